@@ -1,0 +1,1 @@
+"""Text on its way to the model: files, vocabularies and batches."""
