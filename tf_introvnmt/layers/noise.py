@@ -1,0 +1,52 @@
+"""The randomness of one training step."""
+
+import tensorflow as tf
+
+
+class Noise:
+    """Random numbers that depend only on the seed, the step and a sentence's row in the batch.
+
+    So a resumed run repeats an unbroken one, and several devices repeat one. Layers take a
+    `Noise` in training and None otherwise.
+
+    Args:
+        seed: The run's seed.
+        step: Scalar, the number of the training step.
+        first_row: Where this replica's sentences start in the whole batch.
+    """
+
+    def __init__(self, seed: int, step: tf.Tensor | int, first_row: tf.Tensor | int = 0) -> None:
+        self._key = tf.cast([seed], tf.uint64)
+        self._step = tf.cast(step, tf.int64)
+        self._first_row = tf.cast(first_row, tf.int64)
+        self._draws = 0
+
+    def uniform(self, shape: tf.Tensor) -> tf.Tensor:
+        """Float32 in (0, 1). The first axis of `shape` is the batch."""
+        # Philox gives four numbers for each value of its counter, so a row padded to a multiple
+        # of four starts at a counter that any replica can work out.
+        row_size = tf.reduce_prod(tf.cast(shape[1:], tf.int64))
+        blocks = (row_size + 3) // 4
+        self._draws += 1
+        counter = tf.stack([self._first_row * blocks, self._step * 2**16 + self._draws])
+        rows = tf.raw_ops.StatelessRandomUniformV2(
+            shape=tf.stack([tf.cast(shape[0], tf.int64), 4 * blocks]),
+            key=self._key,
+            counter=tf.cast(counter, tf.uint64),
+            alg=tf.random.Algorithm.PHILOX.value,
+        )
+        return tf.maximum(tf.reshape(rows[:, :row_size], shape), 2.0**-24)
+
+    def normal(self, shape: tf.Tensor) -> tf.Tensor:
+        return tf.math.ndtri(self.uniform(shape))
+
+    def gumbel(self, shape: tf.Tensor) -> tf.Tensor:
+        return -tf.math.log(-tf.math.log(self.uniform(shape)))
+
+
+def dropout(x: tf.Tensor, rate: float, noise: Noise | None) -> tf.Tensor:
+    """Inverted dropout on `x` [B, ...]; the identity without `noise`."""
+    if noise is None or rate == 0:
+        return x
+    keep = tf.cast(noise.uniform(tf.shape(x)) >= rate, x.dtype) / (1 - rate)
+    return x * tf.ensure_shape(keep, x.shape)

@@ -1,0 +1,44 @@
+"""Where the files of a run, a stage and an export are, and which of them a path means."""
+
+from pathlib import Path
+
+from tf_introvnmt.config import SYSTEMS
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.files import StrPath
+from tf_introvnmt.models.manifest import Manifest
+
+BEST = "best.npz"
+LAST = "last.npz"
+VOCABULARIES = "source.model", "target.model"
+EXPORT = "export"
+EXPORT_EXTRAS = "assets.extra"  # the folder of a SavedModel that TensorFlow leaves to its author
+
+
+def is_export(folder: Path) -> bool:
+    return (folder / "saved_model.pb").is_file()
+
+
+def manifest_of(folder: Path) -> Manifest:
+    """The manifest of a stage or a SavedModel."""
+    return Manifest.load(folder / EXPORT_EXTRAS if is_export(folder) else folder)
+
+
+def export_versions(export_dir: Path) -> dict[int, Path]:
+    """The numbered folders of `export_dir`, as TF Serving sees them."""
+    children = export_dir.iterdir() if export_dir.is_dir() else ()
+    return {int(p.name): p for p in children if p.name.isascii() and p.name.isdigit()}
+
+
+def find_model(path: StrPath) -> Path:
+    """The stage or SavedModel meant by a run, a stage, an export or one version of an export."""
+    folder = Path(path)
+    versions = export_versions(folder)
+    stages = [folder / system for system in reversed(SYSTEMS)]
+    for candidate in [folder, *stages, *(versions[v] for v in sorted(versions, reverse=True))]:
+        if (candidate / BEST).is_file() or is_export(candidate):
+            return candidate
+    cause = "holds no trained model" if folder.exists() else "does not exist"
+    raise UserError(
+        f"{folder} {cause}. Give the folder of a run that has been validated at least once, "
+        "one of its stages, or an export."
+    )

@@ -1,0 +1,52 @@
+"""model.json: what a stored model is and how it is meant to be run."""
+
+import json
+from pathlib import Path
+from typing import Any, Self
+
+import pydantic
+
+from tf_introvnmt.config import BleuConfig, ModelConfig, SearchConfig, Section, System
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.files import write_json
+
+FORMAT_VERSION = 1  # of runs, stages and exports alike
+MANIFEST = "model.json"
+
+
+class Manifest(Section):
+    format_version: int = FORMAT_VERSION
+    system: System
+    model: ModelConfig
+    max_length: int
+    search: SearchConfig
+    bleu: BleuConfig
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / MANIFEST, self.model_dump())
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        try:
+            return cls.model_validate(read_versioned(folder / MANIFEST))
+        except pydantic.ValidationError as error:
+            raise damaged(folder / MANIFEST, error.errors()[0]["msg"]) from None
+
+
+def read_versioned(path: Path) -> dict[str, Any]:
+    """Reads one of our JSON files, unless a later release wrote it."""
+    try:
+        content = dict(json.loads(path.read_bytes()))
+        version = int(content["format_version"])
+    except (OSError, ValueError, TypeError, KeyError) as error:
+        raise damaged(path, error) from None
+    if version > FORMAT_VERSION:
+        raise UserError(
+            f"{path} has format version {version}, and this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade tf_introvnmt."
+        )
+    return content
+
+
+def damaged(path: Path, cause: object) -> UserError:
+    return UserError(f"{path} is missing or damaged ({cause}). Restore it from a copy.")

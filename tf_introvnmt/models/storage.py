@@ -1,0 +1,62 @@
+"""Saving and loading a stage's model. Weights are plain arrays, so loading runs no code."""
+
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tf_introvnmt.data.vocabulary import Vocabularies, pieces_of
+from tf_introvnmt.files import replacing, write_bytes
+from tf_introvnmt.models.folders import BEST, VOCABULARIES
+from tf_introvnmt.models.manifest import Manifest, damaged
+from tf_introvnmt.models.model import TranslationModel
+
+
+def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    with replacing(path) as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def load_arrays(path: Path) -> dict[str, np.ndarray]:
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            return dict(arrays)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise damaged(path, error) from None
+
+
+def save_vocabularies(folder: Path, vocabularies: Vocabularies) -> None:
+    for name, model in zip(VOCABULARIES, vocabularies, strict=True):
+        write_bytes(folder / name, model)
+
+
+def load_vocabularies(folder: Path) -> Vocabularies:
+    def load(path: Path) -> bytes:
+        try:
+            model = path.read_bytes()
+            is_whole = bool(model and pieces_of(model))
+        except (OSError, RuntimeError, ValueError):
+            is_whole = False
+        if not is_whole:
+            raise damaged(path, "it is not a SentencePiece model")
+        return model
+
+    return Vocabularies(*(load(folder / name) for name in VOCABULARIES))
+
+
+def inference_model(manifest: Manifest, vocabularies: Vocabularies) -> TranslationModel:
+    """An untrained model in float32, which any server can run and which no batch shape sways."""
+    return TranslationModel(manifest.system, manifest.model, vocabularies.sizes(), dtype="float32")
+
+
+def load_stage(folder: Path) -> tuple[TranslationModel, Vocabularies, Manifest]:
+    """The best model of a stage, with what is needed to run it."""
+    manifest, vocabularies = Manifest.load(folder), load_vocabularies(folder)
+    model = inference_model(manifest, vocabularies)
+    try:
+        model.assign_weights(load_arrays(folder / BEST))
+    except (KeyError, ValueError):
+        raise damaged(folder / BEST, "its weights do not fit the files beside it") from None
+    return model, vocabularies, manifest
