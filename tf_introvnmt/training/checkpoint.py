@@ -1,0 +1,64 @@
+"""last.npz: all that is needed to go on with a stage as if it had never stopped."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tf_introvnmt.models.folders import LAST
+from tf_introvnmt.models.manifest import damaged
+from tf_introvnmt.models.storage import load_arrays, save_arrays
+from tf_introvnmt.training.trainer import Trainer
+
+
+@dataclasses.dataclass
+class StageState:
+    step: int = 0  # also fixes the position in the data and all randomness
+    progress: float = 0.0
+    run_seconds: float = 0.0
+    best_bleu: float | None = None
+    best_step: int = 0
+    stale_validations: int = 0
+    skipped_updates: int = 0
+    finished: bool = False
+    metrics: dict[str, float] = dataclasses.field(default_factory=dict)  # the last logged means
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "steps": self.step,
+            "best_step": self.best_step,
+            "greedy_dev_bleu": self.best_bleu,
+            "skipped_updates": self.skipped_updates,
+            "last_metrics": self.metrics,
+        }
+
+
+def save_checkpoint(folder: Path, trainer: Trainer, state: StageState) -> None:
+    # One file, so that the weights, the optimizers and the state are always of the same step.
+    arrays = trainer.model.named_weights()
+    for optimizer in trainer.optimizers:
+        arrays |= {name: variable.numpy() for name, variable in optimizer.state.items()}
+    save_arrays(folder / LAST, arrays | {"state": np.array(json.dumps(dataclasses.asdict(state)))})
+
+
+def restore_checkpoint(folder: Path, trainer: Trainer) -> None:
+    arrays = load_arrays(folder / LAST)
+    try:
+        trainer.model.assign_weights(arrays)
+        for optimizer in trainer.optimizers:
+            for name, variable in optimizer.state.items():
+                variable.assign(arrays[name])
+    except (KeyError, ValueError):
+        raise damaged(folder / LAST, "its weights do not fit the run's config") from None
+
+
+def read_state(folder: Path) -> StageState:
+    """The state of the stage in `folder`; that of a new stage if it has no checkpoint."""
+    if not (folder / LAST).exists():
+        return StageState()
+    try:
+        return StageState(**json.loads(load_arrays(folder / LAST)["state"].item()))
+    except (KeyError, ValueError, TypeError):
+        raise damaged(folder / LAST, "it holds no training state") from None

@@ -1,0 +1,54 @@
+"""Algorithm 1 of the paper: the inferer E and the decoder D trained against each other."""
+
+import tensorflow as tf
+
+from tf_introvnmt.layers.gumbel import gumbel_softmax
+from tf_introvnmt.layers.latent import kl_divergence, sample
+from tf_introvnmt.training.adam import Adam
+from tf_introvnmt.training.objectives import cross_entropy, decoder_loss, inferer_loss
+from tf_introvnmt.training.trainer import Batch, Metrics, Trainer
+
+
+class IntrospectiveTrainer(Trainer):
+    def make_optimizers(self) -> list[Adam]:
+        return [
+            Adam("adam_E", self.model.inferer.weights, self.config.training),
+            Adam("adam_D", self.model.decoder.weights, self.config.training),
+        ]
+
+    def update(self, batch: Batch) -> tuple[Metrics, tf.Tensor]:
+        """The line numbers are those of Algorithm 1."""
+        E, D, stage = self.model.inferer, self.model.decoder, self.config.stages.introvnmt
+        adam_E, adam_D = self.optimizers
+        y, mask, noise = batch.target, batch.mask, batch.noise
+
+        # Lines 3-6. D stays as it is until line 16, so lines 11-12 reuse this pass.
+        with tf.GradientTape() as tape_E, tf.GradientTape() as tape_D:
+            x = E(batch.source, noise=noise)
+            prior, posterior = E.prior(x), E.posterior(x, y, mask)
+            logits_prior = D(source=x, z=sample(prior, noise), target=y, noise=noise)
+            logits_post = D(source=x, z=sample(posterior, noise), target=y, noise=noise)
+            ce = cross_entropy(logits_post, y, self.config.training.label_smoothing)
+            fakes = [gumbel_softmax(l, stage.temperature, noise) for l in (logits_prior, logits_post)]
+
+        # Lines 7-10: E learns to tell real from generated. It is given bare ids, which is ng(y').
+        with tape_E:
+            kl_real = kl_divergence(posterior, prior)
+            kl_E = [kl_divergence(E.posterior(x, fake.ids, mask), prior) for fake in fakes]
+            loss_E = inferer_loss(ce, kl_real, kl_E, stage)
+            mean_E = batch.mean(loss_E)
+        norm_E = adam_E.minimize(mean_E, tape_E, batch.rate)
+
+        # Lines 13-16: D learns to pass for real with the updated E, through the Gumbel samples.
+        x = E(batch.source, noise=noise)
+        prior = E.prior(x)
+        with tape_D:
+            kl_D = [kl_divergence(E.posterior(x, fake, mask), prior) for fake in fakes]
+            loss_D = decoder_loss(ce, kl_D, stage)
+            mean_D = batch.mean(loss_D)
+        norm_D = adam_D.minimize(mean_D, tape_D, batch.rate)
+
+        losses = {"loss/E": loss_E, "loss/D": loss_D, "loss/cross_entropy": ce}
+        curves = "kl/E_real", "kl/E_x", "kl/E_xy", "kl/D_x", "kl/D_xy"  # Fig. 3
+        kls = dict(zip(curves, [kl_real, *kl_E, *kl_D], strict=True))
+        return losses | kls, tf.norm([norm_E, norm_D])

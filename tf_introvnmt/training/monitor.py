@@ -1,0 +1,93 @@
+"""What is seen of a stage while it trains: the progress bar, TensorBoard curves and warnings."""
+
+import collections
+import math
+import statistics
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import tensorflow as tf
+from tqdm import tqdm
+
+from tf_introvnmt.config import Config, System
+from tf_introvnmt.console import note, warn
+from tf_introvnmt.training.checkpoint import StageState
+from tf_introvnmt.training.diagnosis import diagnose, generated_kl
+
+LOG_EVERY = 50  # steps; also the window of every mean that is shown
+
+
+class Monitor:
+    def __init__(self, system: System, config: Config, folder: Path, state: StageState) -> None:
+        self._system, self._config, self._state = system, config, state
+        self._window: collections.deque[Mapping[str, float]] = collections.deque(maxlen=LOG_EVERY)
+        self._times: collections.deque[float] = collections.deque([time.monotonic()], LOG_EVERY + 1)
+        self._warned: set[str] = set()
+        self._writer = tf.summary.create_file_writer(str(folder))
+        self._bar = tqdm(
+            desc=system,
+            total=1.0,
+            initial=state.progress,
+            bar_format="{desc} {percentage:3.0f}%|{bar}| {remaining} left{postfix}",
+            smoothing=0,
+            miniters=0,
+            leave=False,
+            disable=not sys.stderr.isatty(),  # a log file gets a line at each validation instead
+        )
+
+    def record_step(self, metrics: Mapping[str, float]) -> None:
+        if math.isfinite(metrics["gradient_norm"]):
+            self._window.append(metrics)
+            self._times.append(time.monotonic())
+        self._bar.set_postfix_str(self._status(), refresh=False)
+        self._bar.update(self._state.progress - self._bar.n)
+        if self._state.step % LOG_EVERY == 0:
+            self._log()
+
+    def record_validation(self, bleu: float) -> None:
+        self._log()
+        self._write({"dev/bleu": bleu})
+        self._writer.flush()
+        best = " (best)" if self._state.best_step == self._state.step else ""
+        where = f"{self._system} {self._state.progress:4.0%}"
+        note(f"{where}: {self._status()}, greedy dev BLEU {bleu:.2f}{best}")
+
+    def close(self) -> None:
+        self._bar.close()
+        self._writer.close()
+
+    def _means(self) -> dict[str, float]:
+        if not self._window:
+            return {}
+        means = {key: statistics.fmean(m[key] for m in self._window) for key in self._window[0]}
+        seconds_a_step = (self._times[-1] - self._times[0]) / len(self._window)
+        return means | {"tokens_per_second": means["tokens"] / seconds_a_step}
+
+    def _status(self) -> str:
+        parts = [f"step {self._state.step:,}"]
+        if means := self._means():
+            per_token = means["loss/cross_entropy"] / means["tokens"] * means["sentences"]
+            parts += [f"{means['tokens_per_second']:,.0f} tokens/s", f"CE {per_token:.2f}"]
+        if "kl/E_real" in means:
+            parts.append(f"KL {means['kl/E_real']:.2f}")
+        if "kl/E_x" in means:
+            parts.append(f"generated KL {generated_kl(means):.2f}")
+        if self._state.skipped_updates:
+            parts.append(f"{self._state.skipped_updates} updates skipped")
+        return ", ".join(parts)
+
+    def _log(self) -> None:
+        state = self._state
+        state.metrics = self._means()
+        self._write(state.metrics | {"skipped_updates": state.skipped_updates})
+        for kind, message in diagnose(self._system, self._config, state.step, state.metrics).items():
+            if kind not in self._warned:
+                self._warned.add(kind)
+                warn(message)
+
+    def _write(self, scalars: Mapping[str, float]) -> None:
+        with self._writer.as_default(step=self._state.step):
+            for name, value in scalars.items():
+                tf.summary.scalar(name, value)

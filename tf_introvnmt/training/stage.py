@@ -1,0 +1,152 @@
+"""The training loop of one stage: steps, validation, checkpoints and early stopping."""
+
+import contextlib
+import dataclasses
+import math
+from pathlib import Path
+
+import tensorflow as tf
+
+from tf_introvnmt.config import Config, System, stages_of
+from tf_introvnmt.console import note
+from tf_introvnmt.data.batching import training_batches
+from tf_introvnmt.data.corpus import Corpus
+from tf_introvnmt.data.preparation import EncodedCorpus
+from tf_introvnmt.data.splits import bleu_settings
+from tf_introvnmt.data.vocabulary import Vocabularies
+from tf_introvnmt.decoding.graph import InferenceGraph
+from tf_introvnmt.decoding.translator import Translator
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.evaluation.metrics import bleu
+from tf_introvnmt.models.folders import BEST
+from tf_introvnmt.models.manifest import Manifest
+from tf_introvnmt.models.storage import inference_model, load_arrays, save_arrays, save_vocabularies
+from tf_introvnmt.training.checkpoint import (
+    StageState,
+    read_state,
+    restore_checkpoint,
+    save_checkpoint,
+)
+from tf_introvnmt.training.interruption import deferred_interruption
+from tf_introvnmt.training.monitor import Monitor
+from tf_introvnmt.training.schedule import Clock, Schedule
+from tf_introvnmt.training.systems import build_trainer
+
+MAX_SKIPS_IN_A_ROW = 20
+VALIDATION_BATCH_SIZE = 256
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """What the stages of a run have in common."""
+
+    config: Config
+    folder: Path
+    vocabularies: Vocabularies
+    train: EncodedCorpus
+    dev: Corpus
+    clock: Clock
+    strategy: tf.distribute.Strategy
+
+
+class Stage:
+    """One system of a run, set to go on from its checkpoint or from the stage before it."""
+
+    def __init__(self, run: Run, system: System) -> None:
+        config, stages = run.config, stages_of(run.config)
+        self.run, self.system, self.settings = run, system, stages[system]
+        self.folder = run.folder / system
+        self.state = read_state(self.folder)
+        self.trainer = build_trainer(system, config, run.vocabularies.sizes(), run.strategy)
+        self.manifest = Manifest(
+            system=system,
+            model=config.model,
+            max_length=config.text.max_length,
+            search=config.search,
+            bleu=bleu_settings(config),
+        )
+        earlier = list(stages)[: list(stages).index(system)]
+        if self.state.step > 0:
+            restore_checkpoint(self.folder, self.trainer)
+            note(f"{system}: resuming at step {self.state.step:,}.")
+        else:
+            if earlier:
+                self.trainer.model.warm_start(load_arrays(run.folder / earlier[-1] / BEST))
+            self.folder.mkdir(exist_ok=True)
+            self.manifest.save(self.folder)
+            save_vocabularies(self.folder, run.vocabularies)
+        # Validation runs the graph that users will, on a float32 copy of the model.
+        model = inference_model(self.manifest, run.vocabularies)
+        self.graph = InferenceGraph(model, run.vocabularies, self.manifest)
+
+    def train(self) -> StageState:
+        """Trains until the steps, the time or the patience run out.
+
+        Raises:
+            KeyboardInterrupt: After Ctrl-C or SIGTERM, once the checkpoint is saved.
+            UserError: Training has diverged.
+        """
+        run, config, state = self.run, self.run.config, self.state
+        # Each stage gets an order of its own, so that short stages do not see the same batches.
+        seed = config.seed * 100 + list(stages_of(config)).index(self.system)
+        batches = training_batches(*run.train, config.training.batch_size, seed, state.step)
+        self.trainer.train_step.get_concrete_function()  # traced before the schedule is fitted
+        schedule = Schedule(config, self.system, run.clock, state.progress)
+        monitor = Monitor(self.system, config, self.folder, state)
+        skips_in_a_row = 0
+        with contextlib.closing(monitor), deferred_interruption() as interruption:
+            for source, target in batches:
+                rate = schedule.learning_rate(state.step, state.progress)
+                results = self.trainer.train_step(source, target, state.step, rate)
+                metrics = {name: float(value) for name, value in results.items()}
+                state.step += 1
+                state.progress = schedule.progress(state.step)
+
+                skipped = not math.isfinite(metrics["gradient_norm"])
+                state.skipped_updates += skipped
+                skips_in_a_row = skips_in_a_row + 1 if skipped else 0
+                if skips_in_a_row == MAX_SKIPS_IN_A_ROW:
+                    raise self._diverged()
+                monitor.record_step(metrics)
+
+                if state.progress == 1 or state.step % self.settings.validate_every == 0:
+                    monitor.record_validation(self._validate())
+                    self._save()
+                if state.finished:
+                    break
+                if interruption.is_set():
+                    self._save()
+                    break
+        if interruption.is_set():
+            note(f"Stopped at step {state.step:,}. Run the same command to go on.")
+            raise KeyboardInterrupt
+        if state.progress < 1:
+            note(f"{self.system}: stopped early, as dev BLEU has ceased to rise.")
+        return state
+
+    def _validate(self) -> float:
+        """Measures dev BLEU, keeps the model if it is the best, and decides whether to go on."""
+        state, dev, weights = self.state, self.run.dev, self.trainer.model.named_weights()
+        self.graph.model.assign_weights(weights)
+        translations = Translator(self.graph, self.manifest).translate(
+            dev.sources, beam_size=1, batch_size=VALIDATION_BATCH_SIZE
+        )
+        score = bleu(translations, dev.targets, self.manifest.bleu)
+        best = -math.inf if state.best_bleu is None else state.best_bleu
+        state.stale_validations = 0 if score > best else state.stale_validations + 1
+        if score >= best:  # on a tie the later model has had more training
+            save_arrays(self.folder / BEST, weights)
+            state.best_bleu, state.best_step = score, state.step
+        state.finished = state.progress == 1 or state.stale_validations >= self.settings.patience
+        return score
+
+    def _save(self) -> None:
+        self.state.run_seconds = self.run.clock.elapsed()
+        save_checkpoint(self.folder, self.trainer, self.state)
+
+    def _diverged(self) -> UserError:
+        return UserError(
+            f"Training has diverged: {MAX_SKIPS_IN_A_ROW} gradients in a row were not finite, up "
+            f"to step {self.state.step:,} of {self.system}. The checkpoints in {self.folder} are "
+            "untouched. Start a new run with a lower training.learning_rate."
+        )

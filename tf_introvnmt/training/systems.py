@@ -1,0 +1,53 @@
+"""Builds the model and the trainer of a system on the hardware at hand."""
+
+from pathlib import Path
+
+import keras
+import tensorflow as tf
+
+from tf_introvnmt.config import Config, System
+from tf_introvnmt.models.model import TranslationModel
+from tf_introvnmt.training.introspective import IntrospectiveTrainer
+from tf_introvnmt.training.likelihood import LikelihoodTrainer, VariationalTrainer
+from tf_introvnmt.training.trainer import Trainer
+
+TRAINERS: dict[System, type[Trainer]] = {
+    "rnnsearch": LikelihoodTrainer,
+    "vnmt": VariationalTrainer,
+    "introvnmt": IntrospectiveTrainer,
+}
+
+
+def build_trainer(
+    system: System,
+    config: Config,
+    vocab_sizes: tuple[int, int],
+    strategy: tf.distribute.Strategy,
+) -> Trainer:
+    """A trainer for a new model, whose weights depend on `config.seed` alone."""
+    keras.utils.set_random_seed(config.seed)
+    policy = "mixed_bfloat16" if precision(config) == "bfloat16" else "float32"
+    with strategy.scope():
+        model = TranslationModel(system, config.model, vocab_sizes, dtype=policy)
+    return TRAINERS[system](model, config, strategy)
+
+
+def default_strategy() -> tf.distribute.MirroredStrategy:
+    """Mirrors over the visible GPUs, or else runs on the CPU."""
+    gpus = tf.config.list_logical_devices("GPU")
+    return tf.distribute.MirroredStrategy([gpu.name for gpu in gpus] or ["/cpu:0"])
+
+
+def precision(config: Config) -> str:
+    if config.training.precision != "auto":
+        return config.training.precision
+    return "bfloat16" if _has_bfloat16() else "float32"
+
+
+def _has_bfloat16() -> bool:
+    """Whether the hardware has bfloat16 instructions. Emulated, it is slower than float32."""
+    if gpus := tf.config.get_visible_devices("GPU"):
+        details = map(tf.config.experimental.get_device_details, gpus)
+        return all(gpu.get("compute_capability", (0, 0)) >= (8, 0) for gpu in details)
+    cpu = Path("/proc/cpuinfo")
+    return cpu.exists() and not {"avx512_bf16", "amx_bf16"}.isdisjoint(cpu.read_text().split())

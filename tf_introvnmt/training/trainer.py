@@ -1,0 +1,83 @@
+"""What every system's train step shares: one graph, run on each replica's rows of a batch."""
+
+import abc
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from tf_introvnmt.config import Config
+from tf_introvnmt.data.pieces import PAD
+from tf_introvnmt.layers.noise import Noise
+from tf_introvnmt.models.model import TranslationModel
+from tf_introvnmt.training.adam import Adam
+
+Metrics = dict[str, tf.Tensor]
+
+
+class Batch(NamedTuple):
+    """One replica's part of a batch. Rows of nothing but padding may fill it up."""
+
+    source: tf.Tensor  # [B, S]
+    target: tf.Tensor  # [B, T]
+    mask: tf.Tensor  # [B, T], False on padding
+    weights: tf.Tensor  # [B], 1 / (sentences in the whole batch), and 0 for a filler row
+    step: tf.Tensor
+    rate: tf.Tensor
+    noise: Noise
+
+    def mean(self, values: tf.Tensor) -> tf.Tensor:
+        """This replica's part of the mean of `values` [B] over the whole batch."""
+        return tf.reduce_sum(values * self.weights)
+
+
+class Trainer(abc.ABC):
+    """A model, its optimizers, and the `train_step` that a subclass fills in.
+
+    Build the model under `strategy.scope()`.
+    """
+
+    def __init__(
+        self, model: TranslationModel, config: Config, strategy: tf.distribute.Strategy
+    ) -> None:
+        self.model, self.config, self.strategy = model, config, strategy
+        with strategy.scope():
+            self.optimizers = self.make_optimizers()
+        ids = tf.TensorSpec([None, None], tf.int32)
+        signature = [ids, ids, tf.TensorSpec([], tf.int64), tf.TensorSpec([], tf.float32)]
+        # With a fixed signature the step is traced once, whatever shapes the batches have.
+        self.train_step = tf.function(self._train_step, input_signature=signature, autograph=False)
+
+    def make_optimizers(self) -> list[Adam]:
+        return [Adam("adam", self.model.weights, self.config.training)]
+
+    @abc.abstractmethod
+    def update(self, batch: Batch) -> tuple[Metrics, tf.Tensor]:
+        """Updates the model on one replica. Gives metrics, each [B], and the gradient's norm."""
+
+    def _train_step(
+        self, source: tf.Tensor, target: tf.Tensor, step: tf.Tensor, rate: tf.Tensor
+    ) -> Metrics:
+        """Trains on the ids `source` [B, S] and `target` [B, T], and gives scalar metrics."""
+        replicas = self.strategy.num_replicas_in_sync
+        rows = (tf.shape(source)[0] + replicas - 1) // replicas
+        filler = [[0, rows * replicas - tf.shape(source)[0]], [0, 0]]
+        source, target = tf.pad(source, filler), tf.pad(target, filler)
+        mask = tf.not_equal(target, PAD)
+        is_sentence = tf.cast(mask[:, 0], tf.float32)
+        weights = is_sentence / tf.reduce_sum(is_sentence)
+
+        def replica_step() -> tuple[Metrics, tf.Tensor]:
+            first = rows * tf.distribute.get_replica_context().replica_id_in_sync_group
+            x, y, y_mask, w = (t[first : first + rows] for t in (source, target, mask, weights))
+            batch = Batch(x, y, y_mask, w, step, rate, Noise(self.config.seed, step, first))
+            metrics, norm = self.update(batch)
+            return {name: batch.mean(value) for name, value in metrics.items()}, norm
+
+        metrics, norm = self.strategy.run(tf.autograph.experimental.do_not_convert(replica_step))
+        return {
+            **{name: self.strategy.reduce("SUM", part, None) for name, part in metrics.items()},
+            "gradient_norm": self.strategy.experimental_local_results(norm)[0],
+            "tokens": tf.reduce_sum(tf.cast(mask, tf.float32)),
+            "sentences": tf.reduce_sum(is_sentence),
+            "learning_rate": rate,
+        }
