@@ -1,0 +1,18 @@
+"""Variational and introspective neural machine translation in Keras 3 and TensorFlow.
+
+What `__all__` lists is the public API. The submodules are private and may change.
+"""
+
+import os
+
+# The layers hold TensorFlow ops, whichever backend the user's keras.json names.
+os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+
+from tf_introvnmt.api import export, load, train
+from tf_introvnmt.config import Config
+from tf_introvnmt.config_files import load_config
+from tf_introvnmt.decoding.translator import Translator
+from tf_introvnmt.errors import UserError
+
+__version__ = "0.1.0"
+__all__ = ["Config", "Translator", "UserError", "export", "load", "load_config", "train"]

@@ -1,0 +1,93 @@
+"""The public functions. TensorFlow is imported late, so that a mistake is reported at once."""
+
+from pathlib import Path
+from typing import Any
+
+from tf_introvnmt.config import Config
+from tf_introvnmt.console import note
+from tf_introvnmt.data.corpus import Splits
+from tf_introvnmt.data.splits import bleu_settings, load_splits
+from tf_introvnmt.decoding.translator import Translator
+from tf_introvnmt.evaluation.metrics import corpus_scores
+from tf_introvnmt.files import StrPath, write_json
+from tf_introvnmt.models.folders import EXPORT, find_model, is_export
+from tf_introvnmt.models.manifest import FORMAT_VERSION, read_versioned
+from tf_introvnmt.runtime import start_tensorflow
+from tf_introvnmt.training.run_folder import RESULTS, claim
+from tf_introvnmt.training.schedule import Clock
+
+SAMPLES = 5
+
+# Kept back from max_minutes for the export and the final scores; ample on two slow cores.
+EXPORT_SECONDS = 30
+SECONDS_A_SCORED_SENTENCE = 0.012
+
+
+def train(config: Config, run_dir: StrPath) -> dict[str, Any]:
+    """Learns the vocabulary, trains each stage, exports the last and scores that export.
+
+    Called again with the same arguments, it goes on from where it stopped.
+
+    Returns:
+        What is also written to `results.json`: scores, samples, and a summary of each stage.
+    """
+    clock, folder = Clock(config.max_minutes), Path(run_dir)
+    splits = load_splits(config)
+    scored = len(splits.dev) + len(splits.test or ())
+    clock.reserve(EXPORT_SECONDS + SECONDS_A_SCORED_SENTENCE * scored)
+    with claim(folder, config, splits):
+        if (folder / RESULTS).exists():
+            note(f"The run in {folder} is already finished. For a new one, give another --run_dir.")
+            return read_versioned(folder / RESULTS)
+
+        start_tensorflow()
+        from tf_introvnmt.training.run import train_stages
+
+        states = train_stages(config, folder, splits, clock)
+        note("Exporting and scoring the model.")
+        version = export(folder, folder / EXPORT)
+        results = {
+            "format_version": FORMAT_VERSION,
+            "system": config.system,
+            "export": str(version.relative_to(folder)),
+            **_final_scores(load(version), splits, config),
+            "stages": {system: state.summary() for system, state in states.items()},
+            "minutes": clock.elapsed() / 60,
+        }
+        write_json(folder / RESULTS, results)
+        return results
+
+
+def load(model: StrPath) -> Translator:
+    """Loads a run (its last stage), one stage of a run, or an export (its newest version)."""
+    folder = find_model(model)
+    start_tensorflow()
+    from tf_introvnmt.decoding.graph import InferenceGraph
+    from tf_introvnmt.models.storage import load_stage
+    from tf_introvnmt.serving.export import load_export
+
+    if is_export(folder):
+        return Translator(*load_export(folder))
+    graph = InferenceGraph(*load_stage(folder))
+    return Translator(graph, graph.manifest)
+
+
+def export(model: StrPath, export_dir: StrPath) -> Path:
+    """Writes `model` as the next numbered SavedModel under `export_dir`, and gives its folder."""
+    folder = find_model(model)
+    start_tensorflow()
+    from tf_introvnmt.serving.export import export_version
+
+    return export_version(folder, Path(export_dir))
+
+
+def _final_scores(translator: Translator, splits: Splits, config: Config) -> dict[str, Any]:
+    scores = {}
+    for name, corpus in ("dev", splits.dev), ("test", splits.test):
+        if corpus is not None:
+            translations = translator.translate(corpus.sources)
+            scores[name] = corpus_scores(translations, corpus.targets, bleu_settings(config))
+    sources, references = splits.dev.sources[:SAMPLES], splits.dev.targets[:SAMPLES]
+    rows = zip(sources, translator.translate(sources), references, strict=True)
+    samples = [dict(zip(("source", "translation", "reference"), row, strict=True)) for row in rows]
+    return {"beam_size": config.search.beam_size, "scores": scores, "samples": samples}

@@ -1,0 +1,1 @@
+"""The `introvnmt` command: one thin module a subcommand."""

@@ -1,0 +1,20 @@
+"""Writes a model as the next numbered SavedModel in a folder that TF Serving can watch.
+
+Example:
+  introvnmt export --model=runs/mine --export_dir=models/en-de
+"""
+
+from absl import flags
+
+from tf_introvnmt import api
+from tf_introvnmt.cli import shared_flags
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    shared_flags.define_model(values)
+    flags.DEFINE_string("export_dir", None, "The folder that holds the numbered versions.", values)
+
+
+def run(values: flags.FlagValues) -> None:
+    shared_flags.require(values, "model", "export_dir")
+    print(api.export(values.model, values.export_dir))

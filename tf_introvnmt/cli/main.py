@@ -1,0 +1,105 @@
+"""Picks the subcommand, parses its flags, and turns a user's mistake into one message."""
+
+import difflib
+import inspect
+import io
+import os
+import sys
+import textwrap
+from collections.abc import Sequence
+from types import ModuleType
+
+from absl import flags
+
+import tf_introvnmt
+from tf_introvnmt.cli import evaluate, export, score, train, translate
+from tf_introvnmt.errors import UserError
+
+# Each has a docstring (its help), `define_flags(values)` and `run(values)`.
+COMMANDS: dict[str, ModuleType] = {
+    "train": train,
+    "translate": translate,
+    "evaluate": evaluate,
+    "score": score,
+    "export": export,
+}
+HELP = {"-h", "-help", "--help", "--helpfull"}
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Runs one command line and gives its exit status."""
+    try:
+        _dispatch(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as in `introvnmt translate | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except UserError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        remedy = "Check the path, its permissions and the free space."
+        print(f"Error: {error.strerror or error}{where}. {remedy}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _dispatch(arguments: Sequence[str]) -> None:
+    name, *rest = arguments or ["--help"]
+    if name in HELP | {"help"}:
+        print(_overview())
+    elif name == "--version":
+        print(tf_introvnmt.__version__)
+    elif name not in COMMANDS:
+        guess = "".join(f" Did you mean '{c}'?" for c in difflib.get_close_matches(name, COMMANDS, 1))
+        raise UserError(f"'{name}' is not a command.{guess} Start with one of: {', '.join(COMMANDS)}.")
+    else:
+        # Flags of its own for each command, apart from those that libraries define globally.
+        command, values = COMMANDS[name], flags.FlagValues()
+        command.define_flags(values)
+        if HELP.isdisjoint(rest):
+            _parse(name, rest, values)
+            command.run(values)
+        else:
+            print(_command_help(command, values))
+
+
+def _parse(name: str, arguments: Sequence[str], values: flags.FlagValues) -> None:
+    remedy = f"See 'introvnmt {name} --help'."
+    try:
+        _, *strays = values([name, *arguments])
+    except flags.Error as error:
+        raise UserError(f"{' '.join(str(error).split()).rstrip('.?')}. {remedy}") from None
+    if strays:
+        raise UserError(f"'{strays[0]}' is not a flag. Write --name=value. {remedy}")
+
+
+def _overview() -> str:
+    lines = [f"  {name:<11}{_doc(command).splitlines()[0]}" for name, command in COMMANDS.items()]
+    usage = "Usage: introvnmt COMMAND [--flag=value ...] [--flagfile=FILE]"
+    return "\n".join([usage, "", *lines, "", "'introvnmt COMMAND --help' shows a command's flags."])
+
+
+def _command_help(command: ModuleType, values: flags.FlagValues) -> str:
+    lines = [_doc(command), "", "Flags:"]
+    for name in values:
+        flag = values[name]
+        default = "" if flag.default in (None, []) else f" Default: {flag.default}."
+        text = flag.help.split(";\n")[0].rstrip(".") + "." + default  # absl adds a tail to lists
+        lines.append(
+            textwrap.fill(text, 96, initial_indent=f"  --{name:<16}", subsequent_indent=" " * 20)
+        )
+    return "\n".join(lines)
+
+
+def _doc(command: ModuleType) -> str:
+    return inspect.getdoc(command) or ""

@@ -1,0 +1,30 @@
+"""Judges given translations, and prints a tab-separated row for each pair.
+
+The columns are log_prob and tokens and, if the model has a latent variable, kl and quality
+(0 to 1, higher is better).
+
+Example:
+  introvnmt score --model=runs/mine --source=test.en --target=candidates.de
+"""
+
+from absl import flags
+
+from tf_introvnmt import api
+from tf_introvnmt.cli import shared_flags
+from tf_introvnmt.data.corpus import read_corpus
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    shared_flags.define_model(values)
+    shared_flags.define_corpus(values)
+    shared_flags.define_encoding(values)
+    shared_flags.define_batch_size(values)
+
+
+def run(values: flags.FlagValues) -> None:
+    shared_flags.require(values, "model", "source", "target")
+    corpus = read_corpus(values.source, values.target, values.encoding)
+    rows = api.load(values.model).score(corpus.sources, corpus.targets, batch_size=values.batch_size)
+    print(*(name for name, value in rows[0]._asdict().items() if value is not None), sep="\t")
+    for row in rows:
+        print(*(f"{value:.6g}" for value in row if value is not None), sep="\t")
