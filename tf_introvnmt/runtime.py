@@ -5,6 +5,7 @@ import os
 import platform
 import sys
 import warnings
+from pathlib import Path
 
 
 def start_tensorflow() -> None:
@@ -23,7 +24,7 @@ def start_tensorflow() -> None:
     # Some lines come from C++ before any log level applies, so silence the descriptor itself.
     stderr = os.dup(2)
     try:
-        with open(os.devnull, "wb") as nowhere:
+        with Path(os.devnull).open("wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)
         import tensorflow as tf
 

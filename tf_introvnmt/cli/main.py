@@ -60,8 +60,12 @@ def _dispatch(arguments: Sequence[str]) -> None:
     elif name == "--version":
         print(tf_introvnmt.__version__)
     elif name not in COMMANDS:
-        guess = "".join(f" Did you mean '{c}'?" for c in difflib.get_close_matches(name, COMMANDS, 1))
-        raise UserError(f"'{name}' is not a command.{guess} Start with one of: {', '.join(COMMANDS)}.")
+        guess = "".join(
+            f" Did you mean '{c}'?" for c in difflib.get_close_matches(name, COMMANDS, 1)
+        )
+        raise UserError(
+            f"'{name}' is not a command.{guess} Start with one of: {', '.join(COMMANDS)}."
+        )
     else:
         # Flags of its own for each command, apart from those that libraries define globally.
         command, values = COMMANDS[name], flags.FlagValues()

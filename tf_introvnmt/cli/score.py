@@ -24,7 +24,9 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     shared_flags.require(values, "model", "source", "target")
     corpus = read_corpus(values.source, values.target, values.encoding)
-    rows = api.load(values.model).score(corpus.sources, corpus.targets, batch_size=values.batch_size)
+    rows = api.load(values.model).score(
+        corpus.sources, corpus.targets, batch_size=values.batch_size
+    )
     print(*(name for name, value in rows[0]._asdict().items() if value is not None), sep="\t")
     for row in rows:
         print(*(f"{value:.6g}" for value in row if value is not None), sep="\t")

@@ -16,7 +16,15 @@ from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.config import SYSTEMS
 from tf_introvnmt.config_files import load_config, parse_override, presets
 
-DATA_FLAGS = "source", "target", "dev_source", "dev_target", "test_source", "test_target", "encoding"
+DATA_FLAGS = (
+    "source",
+    "target",
+    "dev_source",
+    "dev_target",
+    "test_source",
+    "test_target",
+    "encoding",
+)
 CONFIG_KEYS = {name: name for name in ("system", "seed", "max_minutes")} | {
     name: f"data.{name}" for name in DATA_FLAGS
 }
@@ -26,7 +34,9 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("config", None, f"A YAML file or a preset: {', '.join(presets())}.", values)
     flags.DEFINE_string("run_dir", None, "The folder for all that the run writes.", values)
     flags.DEFINE_string("system", None, f"The last stage to train: {', '.join(SYSTEMS)}.", values)
-    flags.DEFINE_multi_string("set", [], "key.path=value, to change the config. Repeatable.", values)
+    flags.DEFINE_multi_string(
+        "set", [], "key.path=value, to change the config. Repeatable.", values
+    )
     flags.DEFINE_integer("seed", None, "Seed of all randomness.", flag_values=values)
     budget = "Time for the whole run. The stages share it, and the schedule is fitted to it."
     flags.DEFINE_float("max_minutes", None, budget, flag_values=values)
@@ -39,7 +49,9 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     shared_flags.require(values, "config", "run_dir")
     overrides = dict(map(parse_override, values.set))
-    overrides |= {key: values[name].value for name, key in CONFIG_KEYS.items() if values[name].present}
+    overrides |= {
+        key: values[name].value for name, key in CONFIG_KEYS.items() if values[name].present
+    }
     results = api.train(load_config(values.config, overrides), values.run_dir)
     _report(results, Path(values.run_dir))
 

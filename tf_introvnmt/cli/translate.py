@@ -43,7 +43,9 @@ def run(values: flags.FlagValues) -> None:
     is_typed = values.input == "-" and sys.stdin.isatty()
     chunk_size = 1 if is_typed else CHUNK_BATCHES * values.batch_size
     to_stdout = values.output == "-"
-    output = contextlib.nullcontext(sys.stdout.buffer) if to_stdout else replacing(Path(values.output))
+    output = (
+        contextlib.nullcontext(sys.stdout.buffer) if to_stdout else replacing(Path(values.output))
+    )
     with output as file, tqdm(unit=" lines", leave=False, disable=to_stdout or None) as bar:
         while chunk := list(itertools.islice(lines, chunk_size)):
             found = translator.n_best(
@@ -59,6 +61,8 @@ def _format(source: str, hypotheses: list[Hypothesis], style: str) -> str:
     texts, scores = zip(*hypotheses, strict=True)
     if style == "text":
         return "\t".join(texts) if any(texts) else ""
-    row = json.dumps({"source": source, "translations": texts, "scores": scores}, ensure_ascii=False)
+    row = json.dumps(
+        {"source": source, "translations": texts, "scores": scores}, ensure_ascii=False
+    )
     # JSON allows these bare, but many readers take them for the end of a line.
     return row.translate({c: f"\\u{c:04x}" for c in (0x85, 0x2028, 0x2029)})

@@ -4,6 +4,8 @@ import tensorflow as tf
 
 POOL_BATCHES = 100  # sorted together: enough to leave little padding, few enough to stay random
 
+plain = tf.autograph.experimental.do_not_convert  # AutoGraph is slow, and has nothing to do here
+
 
 def training_batches(
     source: tf.RaggedTensor, target: tf.RaggedTensor, batch_size: int, seed: int, start: int = 0
@@ -29,11 +31,11 @@ def training_batches(
         order = shuffle(tf.range(pairs), 2 * number)
         order = tf.gather(order, tf.argsort(pools + tf.gather(lengths, order), stable=True))
         firsts = shuffle(tf.range(per_epoch) * batch_size, 2 * number + 1)
-        return tf.data.Dataset.from_tensor_slices(firsts).map(lambda i: order[i : i + batch_size])
+        batch = plain(lambda first: order[first : first + batch_size])
+        return tf.data.Dataset.from_tensor_slices(firsts).map(batch)
 
     def pad(rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         return tf.gather(source, rows).to_tensor(), tf.gather(target, rows).to_tensor()
 
-    plain = tf.autograph.experimental.do_not_convert
     epochs = tf.data.Dataset.counter(start // per_epoch)
     return epochs.flat_map(plain(epoch)).skip(start % per_epoch).map(plain(pad)).prefetch(2)

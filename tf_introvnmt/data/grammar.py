@@ -117,4 +117,6 @@ def _noun_phrase(rng: random.Random, case: int, formal: bool) -> Phrase:
         adjective = rng.choice(list(ADJECTIVES))
         noun = f"{adjective} {noun}"
         nomen = f"{ADJECTIVES[adjective]}{endings[gender][case]} {nomen}"
-    return Phrase(f"{determiner} {noun}", f"{article} {nomen}", PLURAL if gender == "p" else SINGULAR)
+    return Phrase(
+        f"{determiner} {noun}", f"{article} {nomen}", PLURAL if gender == "p" else SINGULAR
+    )

@@ -18,7 +18,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")  # what errors="surrogateescape" make
 def read_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
     """The lines of `path`, or of stdin if it is "-", without a BOM or line endings.
 
-    A line ends at \\n alone. Were \\r or U+2028 to end one, the sides of a corpus would drift apart.
+    Only \\n ends a line. If \\r or U+2028 did too, the sides of a corpus would drift apart.
     """
     name, number = "standard input" if path == "-" else str(path), 0
     try:

@@ -15,7 +15,9 @@ def load_splits(config: Config) -> Splits:
     data = config.data
 
     def read(source: str | None, target: str | None) -> Corpus | None:
-        return None if source is None or target is None else read_corpus(source, target, data.encoding)
+        return (
+            None if source is None or target is None else read_corpus(source, target, data.encoding)
+        )
 
     train = read(data.source, data.target)
     dev, test = read(data.dev_source, data.dev_target), read(data.test_source, data.test_target)

@@ -52,6 +52,9 @@ def _learn(sentences: list[str], size: int, key: str) -> bytes:
     if len(sentences) > MAX_SENTENCES:
         sentences = random.Random(0).sample(sentences, MAX_SENTENCES)
     model = io.BytesIO()
+    # The default rules would turn "m²" into "m2", and with no rule at all tensorflow-text logs a
+    # line each time it loads the model. This rule never applies to clean text.
+    normalizer = sentencepiece.SentencePieceNormalizer(norm_map=[("\t", " ")])
     try:
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(sentences),
@@ -61,7 +64,7 @@ def _learn(sentences: list[str], size: int, key: str) -> bytes:
             hard_vocab_limit=False,
             byte_fallback=True,  # a character never seen becomes its bytes, not <unk>
             character_coverage=0.9999,
-            normalization_rule_name="identity",  # the default would turn "m²" into "m2"
+            normalizer=normalizer,
             max_sentence_length=MAX_SENTENCE_BYTES,
             pad_id=PAD,
             unk_id=UNK,

@@ -123,7 +123,9 @@ def _keep_best(finished: Finished, rows: tf.Tensor, new: Finished) -> Finished:
     )
     scores, best = tf.math.top_k(scores, tf.shape(finished.scores)[1])
     return Finished(
-        tf.tensor_scatter_nd_update(finished.ids, rows[:, None], tf.gather(ids, best, batch_dims=1)),
+        tf.tensor_scatter_nd_update(
+            finished.ids, rows[:, None], tf.gather(ids, best, batch_dims=1)
+        ),
         tf.tensor_scatter_nd_update(finished.scores, rows[:, None], scores),
     )
 

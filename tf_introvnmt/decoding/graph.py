@@ -49,7 +49,9 @@ class InferenceGraph:
             return i + 1, texts.write(i + 1, text), scores.write(i + 1, score)
 
         def results(dtype: tf.DType) -> tf.TensorArray:
-            array = tf.TensorArray(dtype, 0, dynamic_size=True, element_shape=[None], infer_shape=False)
+            array = tf.TensorArray(
+                dtype, 0, dynamic_size=True, element_shape=[None], infer_shape=False
+            )
             return array.write(0, tf.zeros([0], dtype))  # all there is, if every line is blank
 
         _, texts, scores = tf.while_loop(
@@ -58,7 +60,9 @@ class InferenceGraph:
             (0, results(tf.string), results(tf.float32)),
             parallel_iterations=1,
         )
-        texts, scores = (tf.reshape(x.concat(), [tf.size(lines), beam_size]) for x in (texts, scores))
+        texts, scores = (
+            tf.reshape(x.concat(), [tf.size(lines), beam_size]) for x in (texts, scores)
+        )
         joined = tf.strings.unsorted_segment_join(texts, lines, tf.size(text), separator=" ")
         return {
             "translations": tf.strings.strip(joined),

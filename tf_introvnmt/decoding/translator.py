@@ -60,7 +60,9 @@ class Translator:
         results: list[list[Hypothesis]] = [[] for _ in lines]
         for rows in _batches([len(line) for line in lines], batch_size):
             found = self._graph.search([lines[i] for i in rows], beam_size, search.length_penalty)
-            texts, scores = (found[key].numpy()[:, :n].tolist() for key in ("translations", "scores"))
+            texts, scores = (
+                found[key].numpy()[:, :n].tolist() for key in ("translations", "scores")
+            )
             for row, *hypotheses in zip(rows, texts, scores, strict=True):
                 results[row] = [Hypothesis(t.decode(), s) for t, s in zip(*hypotheses, strict=True)]
         return results

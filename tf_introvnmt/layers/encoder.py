@@ -35,6 +35,8 @@ class BidirectionalEncoder(keras.layers.Layer):
             return tf.reverse_sequence(x, lengths, seq_axis=1, batch_axis=0)
 
         memory = tf.concat([self.forward(embedded), reverse(self.backward(reverse(embedded)))], -1)
-        weights = tf.cast(is_text, tf.float32) / tf.cast(tf.maximum(lengths, 1), tf.float32)[:, None]
+        weights = (
+            tf.cast(is_text, tf.float32) / tf.cast(tf.maximum(lengths, 1), tf.float32)[:, None]
+        )
         summary = tf.matmul(tf.cast(weights, memory.dtype)[:, None], memory)
         return Encoded(memory, is_text, tf.squeeze(summary, 1))

@@ -46,7 +46,7 @@ class GRU(keras.layers.Layer):
         return transition
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
-        """Reads `inputs` [B, T, input_size] from a zero state and gives every state [B, T, units]."""
+        """Reads `inputs` [B, T, input_size] from a zero state, and gives states [B, T, units]."""
         start = tf.zeros([tf.shape(inputs)[0], self.units], self.compute_dtype)
         gates = self.input_gates(swap_batch_and_time(inputs))
         return swap_batch_and_time(tf.scan(self.bind(), gates, start))

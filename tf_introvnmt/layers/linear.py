@@ -29,7 +29,9 @@ class Linear(keras.layers.Layer):
         self.units, self.use_bias, self.initializer = units, use_bias, initializer
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
-        self.kernel = self.add_weight((input_shape[-1], self.units), self.initializer, name="kernel")
+        self.kernel = self.add_weight(
+            (input_shape[-1], self.units), self.initializer, name="kernel"
+        )
         self.bias = self.add_weight((self.units,), "zeros", name="bias") if self.use_bias else None
 
     def bind(self) -> Callable[[tf.Tensor], tf.Tensor]:

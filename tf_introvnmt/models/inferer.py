@@ -1,5 +1,6 @@
 """The inferer E: everything that reads sentences."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -46,20 +47,29 @@ class Inferer(keras.layers.Layer):
     def prior(self, source: Encoded) -> Distribution:
         return self.prior_network.distribution(source.summary)
 
-    def posterior(
-        self, source: Encoded, target: tf.Tensor | GumbelSample, mask: tf.Tensor
-    ) -> Distribution:
-        """The paper's Enc(x, y).
+    def posterior(self, source: Encoded, target: tf.Tensor, mask: tf.Tensor) -> Distribution:
+        """The paper's Enc(x, y), for the ids `target` [B, T]. `mask` is False on padding."""
+        return self.posteriors(source, [target], mask)[0]
+
+    def posteriors(
+        self, source: Encoded, targets: Sequence[tf.Tensor | GumbelSample], mask: tf.Tensor
+    ) -> list[Distribution]:
+        """Enc(x, y) for several y of the same lengths, read in one pass.
 
         Args:
             source: The encoded x.
-            target: Ids [B, T], or a sample through which gradient should flow back to D.
+            targets: Each is ids [B, T], or a sample through which gradient flows back to D.
             mask: [B, T], False on padding. A sampled id may be PAD without being padding.
         """
+        embedded = tf.concat([self._embed_target(target) for target in targets], axis=0)
+        summaries = self.encoder(embedded, tf.tile(mask, [len(targets), 1])).summary
+        return [
+            self.posterior_network.distribution(tf.concat([source.summary, summary], -1))
+            for summary in tf.split(summaries, len(targets))
+        ]
+
+    def _embed_target(self, target: tf.Tensor | GumbelSample) -> tf.Tensor:
         # No dropout here: it would hide the very errors that E is to find in a generated sentence.
         if isinstance(target, GumbelSample):
-            embedded = embed_straight_through(target, self.target_embedding)
-        else:
-            embedded = self.target_embedding(target)
-        summaries = tf.concat([source.summary, self.encoder(embedded, mask).summary], -1)
-        return self.posterior_network.distribution(summaries)
+            return embed_straight_through(target, self.target_embedding)
+        return self.target_embedding(target)

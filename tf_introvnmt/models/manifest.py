@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import pydantic
 
-from tf_introvnmt.config import BleuConfig, ModelConfig, SearchConfig, Section, System
+from tf_introvnmt.config import BleuConfig, Config, ModelConfig, SearchConfig, Section, System
+from tf_introvnmt.data.splits import bleu_settings
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_json
 
@@ -21,6 +22,16 @@ class Manifest(Section):
     max_length: int
     search: SearchConfig
     bleu: BleuConfig
+
+    @classmethod
+    def of(cls, system: System, config: Config) -> Self:
+        return cls(
+            system=system,
+            model=config.model,
+            max_length=config.text.max_length,
+            search=config.search,
+            bleu=bleu_settings(config),
+        )
 
     def save(self, folder: Path) -> None:
         write_json(folder / MANIFEST, self.model_dump())

@@ -67,5 +67,7 @@ class TranslationModel(keras.layers.Layer):
     def warm_start(self, weights: Weights) -> None:
         """Takes over the weights of an earlier stage. Parts that it lacked stay as initialised."""
         # E has not read the target language before; D's embeddings are a better start than noise.
-        borrowed = {"model/inferer/target_embedding/table": weights["model/decoder/embedding/table"]}
+        borrowed = {
+            "model/inferer/target_embedding/table": weights["model/decoder/embedding/table"]
+        }
         self.assign_weights({**self.named_weights(), **borrowed, **weights})

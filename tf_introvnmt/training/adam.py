@@ -17,7 +17,9 @@ class Adam:
 
     EPSILON = 1e-8
 
-    def __init__(self, name: str, weights: Sequence[keras.Variable], config: TrainingConfig) -> None:
+    def __init__(
+        self, name: str, weights: Sequence[keras.Variable], config: TrainingConfig
+    ) -> None:
         def local_variable(initial_value: tf.Tensor) -> tf.Variable:
             # Every replica makes the same update to its own copy, so nothing needs to be merged.
             return tf.Variable(

@@ -8,7 +8,9 @@ COLLAPSED_NATS = 0.1
 NEAR_MARGIN = 0.2  # as a fraction of the margin
 
 
-def diagnose(system: System, config: Config, step: int, means: Mapping[str, float]) -> dict[str, str]:
+def diagnose(
+    system: System, config: Config, step: int, means: Mapping[str, float]
+) -> dict[str, str]:
     """Warnings, by kind, about the mean metrics of the steps that led up to `step`."""
     stage, real = getattr(config.stages, system), means.get("kl/E_real")
     if real is None or step <= max(stage.warmup_steps, getattr(stage, "kl_warmup_steps", 0)):

@@ -26,15 +26,16 @@ class IntrospectiveTrainer(Trainer):
         with tf.GradientTape() as tape_E, tf.GradientTape() as tape_D:
             x = E(batch.source, noise=noise)
             prior, posterior = E.prior(x), E.posterior(x, y, mask)
-            logits_prior = D(source=x, z=sample(prior, noise), target=y, noise=noise)
-            logits_post = D(source=x, z=sample(posterior, noise), target=y, noise=noise)
-            ce = cross_entropy(logits_post, y, self.config.training.label_smoothing)
-            fakes = [gumbel_softmax(l, stage.temperature, noise) for l in (logits_prior, logits_post)]
+            z_prior, z_post = sample(prior, noise), sample(posterior, noise)
+            y_prior = D(source=x, z=z_prior, target=y, noise=noise)  # logits [B, T, V]
+            y_post = D(source=x, z=z_post, target=y, noise=noise)
+            ce = cross_entropy(y_post, y, self.config.training.label_smoothing)
+            fakes = [gumbel_softmax(fake, stage.temperature, noise) for fake in (y_prior, y_post)]
 
         # Lines 7-10: E learns to tell real from generated. It is given bare ids, which is ng(y').
         with tape_E:
             kl_real = kl_divergence(posterior, prior)
-            kl_E = [kl_divergence(E.posterior(x, fake.ids, mask), prior) for fake in fakes]
+            kl_E = [kl_divergence(q, prior) for q in E.posteriors(x, [f.ids for f in fakes], mask)]
             loss_E = inferer_loss(ce, kl_real, kl_E, stage)
             mean_E = batch.mean(loss_E)
         norm_E = adam_E.minimize(mean_E, tape_E, batch.rate)
@@ -43,7 +44,7 @@ class IntrospectiveTrainer(Trainer):
         x = E(batch.source, noise=noise)
         prior = E.prior(x)
         with tape_D:
-            kl_D = [kl_divergence(E.posterior(x, fake, mask), prior) for fake in fakes]
+            kl_D = [kl_divergence(q, prior) for q in E.posteriors(x, fakes, mask)]
             loss_D = decoder_loss(ce, kl_D, stage)
             mean_D = batch.mean(loss_D)
         norm_D = adam_D.minimize(mean_D, tape_D, batch.rate)

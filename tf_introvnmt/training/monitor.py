@@ -82,7 +82,9 @@ class Monitor:
         state = self._state
         state.metrics = self._means()
         self._write(state.metrics | {"skipped_updates": state.skipped_updates})
-        for kind, message in diagnose(self._system, self._config, state.step, state.metrics).items():
+        for kind, message in diagnose(
+            self._system, self._config, state.step, state.metrics
+        ).items():
             if kind not in self._warned:
                 self._warned.add(kind)
                 warn(message)

@@ -30,7 +30,9 @@ def train_stages(
         vocabularies = learn_vocabularies(corpus, config.text)
     train = encode_corpus(corpus, vocabularies, config.text)
     run = Run(config, folder, vocabularies, train, splits.dev, clock, default_strategy())
-    devices = ", ".join(name.rpartition("device:")[2] for name in run.strategy.extended.worker_devices)
+    devices = ", ".join(
+        name.rpartition("device:")[2] for name in run.strategy.extended.worker_devices
+    )
     note(f"Training {', '.join(pending)} on {devices} in {precision(config)}.")
     for system in pending:
         states[system] = Stage(run, system).train()

@@ -1,4 +1,4 @@
-"""Guards a run's folder: one process at a time, and only ever the config and corpus it began with."""
+"""Guards a run's folder: one process at a time, and only the config and corpus it began with."""
 
 import contextlib
 import fcntl

@@ -10,7 +10,9 @@ from tf_introvnmt.config import Config, System, stages_of
 class Clock:
     """Seconds that a run has taken, over all the times it was started, and those it has left."""
 
-    def __init__(self, max_minutes: float | None, now: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self, max_minutes: float | None, now: Callable[[], float] = time.monotonic
+    ) -> None:
         self._budget = math.inf if max_minutes is None else 60 * max_minutes
         self._now, self._start = now, now()
 

@@ -12,7 +12,6 @@ from tf_introvnmt.console import note
 from tf_introvnmt.data.batching import training_batches
 from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.data.preparation import EncodedCorpus
-from tf_introvnmt.data.splits import bleu_settings
 from tf_introvnmt.data.vocabulary import Vocabularies
 from tf_introvnmt.decoding.graph import InferenceGraph
 from tf_introvnmt.decoding.translator import Translator
@@ -58,13 +57,7 @@ class Stage:
         self.folder = run.folder / system
         self.state = read_state(self.folder)
         self.trainer = build_trainer(system, config, run.vocabularies.sizes(), run.strategy)
-        self.manifest = Manifest(
-            system=system,
-            model=config.model,
-            max_length=config.text.max_length,
-            search=config.search,
-            bleu=bleu_settings(config),
-        )
+        self.manifest = Manifest.of(system, config)
         earlier = list(stages)[: list(stages).index(system)]
         if self.state.step > 0:
             restore_checkpoint(self.folder, self.trainer)

@@ -1,0 +1,107 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import tf_introvnmt
+from tests.helpers import write_lines
+from tf_introvnmt import api
+from tf_introvnmt.cli.main import run
+from tf_introvnmt.data.grammar import demo_splits
+
+DEV = demo_splits().dev
+
+
+@pytest.fixture
+def command(stored_run, translator, monkeypatch, capsys):
+    """Runs a command on the stored run, which is loaded only once, and gives what it printed."""
+    monkeypatch.setattr(api, "load", lambda _: translator)
+
+    def command(name, *flags):
+        assert run([name, f"--model={stored_run}", *flags]) == 0
+        return capsys.readouterr().out
+
+    return command
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    source = write_lines(tmp_path / "dev.en", DEV.sources)
+    return f"--source={source}", f"--target={write_lines(tmp_path / 'dev.de', DEV.targets)}"
+
+
+def test_translate_keeps_lines_in_step_across_chunks(command, translator, tmp_path):
+    blanks = ["", "  ", "\t", "\u200b"]
+    lines = [blanks[i // 4 % 4] if i % 4 == 0 else DEV.sources[i] for i in range(100)]
+    out = command("translate", f"--input={write_lines(tmp_path / 'in', lines)}", "--batch_size=2")
+    assert out.split("\n") == [*translator.translate(lines), ""]
+    assert [not line for line in out.splitlines()] == [i % 4 == 0 for i in range(100)]
+
+
+def test_n_best_is_one_line_in_either_format(command, tmp_path):
+    lines = ['The "dog"\u2028sees you.', ""]
+    flags = f"--input={write_lines(tmp_path / 'in', lines)}", "--n_best=3"
+    rows = list(map(json.loads, command("translate", *flags, "--format=jsonl").splitlines()))
+    assert [row["source"] for row in rows] == lines
+    assert len(rows[0]["scores"]) == len(set(rows[0]["translations"])) == 3
+    assert command("translate", *flags) == "\t".join(rows[0]["translations"]) + "\n\n"
+
+
+def test_a_failed_translation_keeps_the_old_output(command, stored_run, tmp_path, capsys):
+    (tmp_path / "in").write_bytes(b"The dog sees you.\n" * 20 + b"\xff\n")
+    (tmp_path / "out").write_text("old")
+    files = f"--input={tmp_path / 'in'}", f"--output={tmp_path / 'out'}"
+    assert run(["translate", f"--model={stored_run}", *files, "--batch_size=1"]) == 1
+    assert "Line 21" in capsys.readouterr().err
+    assert (tmp_path / "out").read_text() == "old"
+
+
+def test_logged_and_evaluated_bleu_are_the_sacrebleu_commands(command, corpus, expected, tmp_path):
+    output = tmp_path / "output.de"
+    command("translate", f"--input={tmp_path / 'dev.en'}", f"--output={output}", "--beam_size=1")
+    sacrebleu = [sys.executable, "-m", "sacrebleu", tmp_path / "dev.de", "-i", output, "-w", "4"]
+    theirs = json.loads(subprocess.check_output(sacrebleu))
+    (ours,) = json.loads(command("evaluate", *corpus, "--beam_size=1", "--format=json"))
+    assert 10 < theirs["score"] < 100
+    assert ours["BLEU"]["signature"] == theirs["signature"]
+    assert ours["BLEU"]["score"] == pytest.approx(theirs["score"], abs=1e-4)
+    assert expected["logged_dev_bleu"] == pytest.approx(theirs["score"], abs=1e-4)
+
+
+def test_evaluate_tests_later_models_against_the_first(command, corpus, stored_run):
+    lines = command("evaluate", f"--model={stored_run}", *corpus, "--beam_size=1").splitlines()
+    assert ["p = " in line for line in lines] == [False] * 5 + [True] * 3
+
+
+def test_score_prints_a_row_for_each_pair(command, corpus, translator):
+    header, *rows = (line.split("\t") for line in command("score", *corpus).splitlines())
+    assert header == ["log_prob", "tokens", "kl", "quality"]
+    for row, score in zip(rows, translator.score(DEV.sources, DEV.targets), strict=True):
+        assert list(map(float, row)) == pytest.approx(score, rel=1e-5)
+
+
+def test_score_has_no_kl_without_a_latent(corpus, stored_run, capsys):
+    assert run(["score", f"--model={stored_run / 'rnnsearch'}", *corpus]) == 0
+    assert capsys.readouterr().out.startswith("log_prob\ttokens\n-")
+
+
+def test_export_prints_the_new_version(stored_run, tmp_path, capsys):
+    assert run(["export", f"--model={stored_run / 'export'}", f"--export_dir={tmp_path}"]) == 0
+    assert capsys.readouterr().out == f"{tmp_path / '1'}\n"
+
+
+@pytest.mark.slow
+def test_a_pipe_carries_translations_and_no_chatter(stored_run, expected):
+    ours = ("TF_", "KERAS_")  # set by this process, as they would not be in a user's shell
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(ours)} | {"LC_ALL": "C"}
+    process = subprocess.run(
+        [sys.executable, "-m", tf_introvnmt.__name__, "translate", f"--model={stored_run}"],
+        input="\n".join(expected["sources"]).encode(),
+        capture_output=True,
+        env=environment,
+        check=True,
+    )
+    assert process.stdout.decode().splitlines() == expected["translations"]["introvnmt"]
+    assert process.stderr == b""

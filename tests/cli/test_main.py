@@ -1,0 +1,51 @@
+import subprocess
+import sys
+
+import pytest
+
+from tf_introvnmt.cli.main import COMMANDS, run
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_has_help_of_its_own_with_an_example(name, capsys):
+    assert run([name, "--help"]) == 0
+    text = capsys.readouterr().out
+    assert f"introvnmt {name} --" in text
+    assert ("--run_dir" in text) == (name == "train")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("trian", "Did you mean 'train'?"),
+        ("train --config=demo", "--run_dir is missing"),
+        ("train demo", "'demo' is not a flag"),
+        ("train --confg=demo", "Did you mean: config"),
+        ("train --config=demo --run_dir=run --seed=x", "--seed=x"),
+        ("train --config=demo --run_dir=run --set=seed", "has no value"),
+        ("train --config=demo --run_dir=run --source=a", "give both source and target"),
+        ("train --config=demo --run_dir=run --source=a --target=b", "Cannot read a"),
+        ("train --config=wmt14 --run_dir=run", "names no corpus"),
+        ("train --flagfile=absent", "absent"),
+        ("translate --model=absent", "absent does not exist"),
+        ("translate --model=absent --beam_size=65", "from 1 to 64"),
+    ],
+)
+def test_a_mistake_is_one_line_and_writes_nothing(line, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert run(line.split()) == 1
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n"), list(tmp_path.iterdir())) == ("", 1, [])
+    assert message in err
+
+
+def test_help_and_mistakes_do_not_wait_for_tensorflow(tmp_path):
+    program = """
+import sys
+from tf_introvnmt.cli.main import run
+assert run(["train", "--help"]) == 0
+assert run(["train", "--config=demo", "--run_dir=" + sys.argv[1], "--source=a", "--target=b"]) == 1
+print("tensorflow" in sys.modules)
+"""
+    output = subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True)
+    assert output.endswith("\nFalse\n")

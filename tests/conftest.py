@@ -1,0 +1,53 @@
+import json
+import tarfile
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+import tf_introvnmt
+from tf_introvnmt.runtime import start_tensorflow
+
+STORED = Path(__file__).parent / "stored"
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=50, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_configure():
+    start_tensorflow()
+    import tensorflow as tf
+
+    (cpu,) = tf.config.list_physical_devices("CPU")
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+
+
+def unpack_stored_run(folder, version=1):
+    with tarfile.open(STORED / f"format_{version}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder / "run"
+
+
+@pytest.fixture(scope="session")
+def stored_run(tmp_path_factory):
+    """A tiny run on the demo corpus, stopped in its last stage. Tests must not change it."""
+    return unpack_stored_run(tmp_path_factory.mktemp("stored"))
+
+
+@pytest.fixture
+def run_copy(tmp_path):
+    """The stored run, for a test to change."""
+    return unpack_stored_run(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def expected():
+    """What the stored run gave when it was made."""
+    return json.loads((STORED / "format_1.json").read_text(encoding="utf-8"))
+
+
+@pytest.fixture(scope="session")
+def translator(stored_run):
+    return tf_introvnmt.load(stored_run)

@@ -1,0 +1,50 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.helpers import write_lines
+from tf_introvnmt import UserError, load_config
+from tf_introvnmt.data.corpus import Corpus, hold_out, read_corpus
+from tf_introvnmt.data.splits import bleu_settings, load_splits
+
+
+def read(tmp_path, sources, targets):
+    return read_corpus(write_lines(tmp_path / "en", sources), write_lines(tmp_path / "de", targets))
+
+
+def test_odd_breaks_inside_a_line_do_not_shift_the_sides(tmp_path):
+    corpus = read(tmp_path, ["a\rb", "c\u2028d"], ["x", "y"])
+    assert list(corpus.pairs()) == [("a\rb", "x"), ("c\u2028d", "y")]
+
+
+def test_unequal_files_are_refused_with_both_counts(tmp_path):
+    with pytest.raises(UserError, match=r"en has 3 lines but .*de has 2"):
+        read(tmp_path, "abc", "xy")
+
+
+def test_empty_lines_at_the_end_of_one_side_are_harmless(tmp_path):
+    assert read(tmp_path, ["a", "b", "", " "], ["x", "y"]) == Corpus(["a", "b"], ["x", "y"])
+
+
+def test_a_corpus_without_text_is_refused(tmp_path):
+    with pytest.raises(UserError, match="holds no text"):
+        read(tmp_path, [], [])
+
+
+@given(st.lists(st.integers(0, 40), min_size=2).filter(lambda n: len(set(n)) > 1), st.integers())
+def test_no_held_out_source_is_trained_on(numbers, seed):
+    corpus = Corpus.from_pairs((f"s {n}" + " " * (i % 2), f"t {i}") for i, n in enumerate(numbers))
+    train, dev = hold_out(corpus, 3, seed)
+    trained, held = ({source.strip() for source in part.sources} for part in (train, dev))
+    assert 1 <= len(dev) == len(held) <= 3
+    assert trained == {f"s {n}" for n in numbers} - held
+    assert {*train.pairs(), *dev.pairs()} <= set(corpus.pairs())
+
+
+def test_own_files_take_nothing_from_the_presets_data(tmp_path):
+    lines = write_lines(tmp_path / "text", [f"sentence {n}" for n in range(50)])
+    config = load_config("multi30k", {"data.source": lines, "data.target": lines})
+    splits = load_splits(config)
+    assert (len(splits.train), len(splits.dev), splits.test) == (45, 5, None)
+    assert bleu_settings(config).tokenize == "13a"
+    assert bleu_settings(load_config("multi30k")).tokenize == "none"

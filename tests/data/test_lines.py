@@ -1,0 +1,48 @@
+import gzip
+
+import pytest
+
+from tf_introvnmt import UserError
+from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS, read_lines
+
+LINES = ["Grüße", "", "a\rb\u2028c\x85d\x0ce", "last"]
+TEXT = "\n".join(LINES)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "encoding"),
+    [
+        ("plain", f"{TEXT}\n".encode(), "utf-8"),
+        ("no_last_newline", TEXT.encode(), "utf-8"),
+        ("windows", f"{TEXT}\n".replace("\n", "\r\n").encode("utf-8-sig"), "utf-8"),
+        ("wide", TEXT.encode("utf-16"), "utf-16"),
+        ("packed.GZ", gzip.compress(TEXT.encode(), mtime=0), "utf-8"),
+    ],
+)
+def test_a_line_ends_at_a_newline_and_nowhere_else(name, content, encoding, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    assert list(read_lines(tmp_path / name, encoding)) == LINES
+
+
+def test_a_bad_byte_is_found_by_its_line(tmp_path):
+    (tmp_path / "de").write_bytes(b"gut\n" * 5000 + "schön\n".encode("cp1252"))
+    with pytest.raises(UserError, match=r"Line 5001 of .*de is not valid utf-8.*--encoding"):
+        list(read_lines(tmp_path / "de"))
+    assert list(read_lines(tmp_path / "de", "cp1252"))[-1] == "schön"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "encoding", "message"),
+    [
+        ("cut.gz", gzip.compress(b"text\n" * 100)[:-12], "utf-8", "not a whole gzip file"),
+        ("long", b"a" * (MAX_LINE_CHARACTERS + 1), "utf-8", "over 1,000,000 characters"),
+        ("text", b"text", "utf-9", "not a text encoding"),
+        ("missing", None, "utf-8", "No such file"),
+    ],
+    ids=["truncated", "long", "encoding", "missing"],
+)
+def test_an_unreadable_file_gets_its_cause(name, content, encoding, message, tmp_path):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(UserError, match=message):
+        list(read_lines(tmp_path / name, encoding))

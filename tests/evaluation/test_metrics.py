@@ -1,0 +1,26 @@
+from tf_introvnmt.config import BleuConfig
+from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.evaluation.metrics import bleu, compare
+
+REFERENCES = demo_splits(train=1, held_out=60).dev.targets
+SETTINGS = BleuConfig(tokenize="13a")
+
+
+def test_case_and_tokenizer_are_as_configured():
+    lowered = [line.lower() for line in REFERENCES]
+    spaced = [line.replace(".", " .") for line in REFERENCES]
+    assert bleu(lowered, REFERENCES, BleuConfig(tokenize="13a", lowercase=True)) > 99.9
+    assert bleu(lowered, REFERENCES, SETTINGS) < 80
+    assert bleu(spaced, REFERENCES, SETTINGS) > 99.9
+    assert bleu(spaced, REFERENCES, BleuConfig(tokenize="none")) < 90
+
+
+def test_the_bootstrap_tells_a_real_difference_from_chance():
+    def spoil(rows):
+        return [line[4:] if row in rows else line for row, line in enumerate(REFERENCES)]
+
+    systems = [spoil(range(0, 60, 2)), spoil(range(1, 60, 2)), REFERENCES]
+    first, alike, better = compare(systems, REFERENCES, SETTINGS)
+    assert "p_value" not in first["BLEU"]
+    assert better["BLEU"]["p_value"] < 0.01 < alike["BLEU"]["p_value"]
+    assert (round(better["chrF"]["score"]), better["TER"]["score"]) == (100, 0)

@@ -1,0 +1,74 @@
+"""Tiny models and batches that several test files use."""
+
+import numpy as np
+import tensorflow as tf
+
+from tf_introvnmt import load_config
+from tf_introvnmt.data.pieces import EOS, FIRST_TEXT_ID
+from tf_introvnmt.training.systems import build_trainer
+
+VOCAB_SIZES = 13, 11  # unequal, as every size below is, so that a swapped axis cannot pass
+
+TINY = {
+    "model.embedding_size": 6,
+    "model.encoder_size": 4,
+    "model.decoder_size": 7,
+    "model.attention_size": 5,
+    "model.latent_size": 3,
+    "training.precision": "float32",
+}
+
+
+def tiny_config(overrides=None):
+    return load_config("demo", TINY | (overrides or {}))
+
+
+def tiny_trainer(system, overrides=None, strategy=None):
+    strategy = strategy or tf.distribute.MirroredStrategy(["/cpu:0"])
+    return build_trainer(system, tiny_config(overrides), VOCAB_SIZES, strategy)
+
+
+def tiny_model(system):
+    """A model in which no weight is zero or small, so that every one of them matters."""
+    model = tiny_trainer(system, strategy=tf.distribute.get_strategy()).model
+    return scramble(model)
+
+
+def scramble(model):
+    rng = np.random.default_rng(0)
+    model.assign_weights({k: rng.normal(0, 0.4, v.shape) for k, v in model.named_weights().items()})
+    return model
+
+
+def sentences(lengths, vocab_size, seed=0):
+    """Padded ids of random sentences with these numbers of pieces, and then EOS."""
+    rng = np.random.default_rng(seed)
+    rows = [[*rng.integers(FIRST_TEXT_ID, vocab_size, length), EOS] for length in lengths]
+    return tf.ragged.constant(rows, tf.int32).to_tensor()
+
+
+def batch(source_lengths=(3, 1, 4), target_lengths=(2, 4, 3), seed=0):
+    return (
+        sentences(source_lengths, VOCAB_SIZES[0], seed),
+        sentences(target_lengths, VOCAB_SIZES[1], seed + 1),
+    )
+
+
+def changed(before, after):
+    return {name for name in before if not np.array_equal(before[name], after[name])}
+
+
+def write_lines(path, lines):
+    path.write_bytes("".join(f"{line}\n" for line in lines).encode())
+    return str(path)
+
+
+def gaussian_kl(mean_q, variance_q, mean_p, variance_p):
+    """Eq. 6 as the paper writes it."""
+    terms = 1 - np.log(variance_p) + np.log(variance_q) - variance_q / variance_p
+    return -0.5 * (terms - (mean_q - mean_p) ** 2 / variance_p).sum(axis=-1)
+
+
+def log_softmax(logits):
+    logits = np.asarray(logits, np.float64)
+    return logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)

@@ -1,0 +1,68 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import tf_introvnmt
+from tf_introvnmt.serving import export as export_module
+
+LINES = ["The dog sees the cat.", "", "\u200b \t", "You 🦜 <unk>.", "My cat hears you. " * 30]
+
+# What TF Serving does: no Python objects, only the graph, its signature and the text ops.
+V1_SESSION = """
+import json, sys
+import tensorflow.compat.v1 as tf
+import tensorflow_text
+
+with tf.Session(graph=tf.Graph()) as session:
+    graph = tf.saved_model.load(session, ["serve"], sys.argv[1])
+    signature = graph.signature_def["serving_default"]
+    outputs = {key: tensor.name for key, tensor in signature.outputs.items()}
+    found = session.run(outputs, {signature.inputs["text"].name: json.load(sys.stdin)})
+shapes = [[d.size for d in t.tensor_shape.dim] for t in signature.outputs.values()]
+assert shapes == [[-1], [-1]], shapes
+assert not any(name.startswith(("tf_introvnmt", "tensorflow_probability")) for name in sys.modules)
+print(json.dumps([[text.decode() for text in found["translation"]], found["score"].tolist()]))
+"""
+
+
+@pytest.mark.slow
+def test_a_moved_export_serves_in_a_new_process_without_its_run(run_copy, translator, tmp_path):
+    version = tf_introvnmt.export(run_copy, run_copy / "export")
+    assert version == run_copy / "export/2"
+    moved = version.rename(tmp_path / "moved")
+    shutil.rmtree(run_copy)
+
+    command = [sys.executable, "-c", V1_SESSION, moved]
+    output = subprocess.check_output(command, input=json.dumps(LINES), text=True, cwd=tmp_path)
+
+    translations, scores = json.loads(output)
+    wanted = [best for (best,) in translator.n_best(LINES, 1)]
+    assert translations == [best.text for best in wanted]
+    assert [bool(text) for text in translations] == [True, False, False, True, True]
+    np.testing.assert_allclose(scores, [best.score for best in wanted], atol=1e-5)
+    pairs = LINES, LINES[::-1]
+    np.testing.assert_allclose(
+        tf_introvnmt.load(moved).score(*pairs), translator.score(*pairs), 1e-4
+    )
+
+
+def test_an_export_is_copied_as_the_next_version(stored_run, tmp_path):
+    (tmp_path / "7").mkdir()
+    assert tf_introvnmt.export(stored_run / "export", tmp_path) == tmp_path / "8"
+    graphs = stored_run / "export/1/saved_model.pb", tmp_path / "8/saved_model.pb"
+    assert graphs[0].read_bytes() == graphs[1].read_bytes()
+
+
+def test_a_failed_export_leaves_nothing_for_a_server_to_find(stored_run, tmp_path, monkeypatch):
+    def fail_halfway(_, folder):
+        folder.mkdir()
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(export_module, "_save", fail_halfway)
+    with pytest.raises(OSError, match="No space"):
+        tf_introvnmt.export(stored_run, tmp_path)
+    assert list(tmp_path.iterdir()) == []

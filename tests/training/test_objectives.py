@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tests.helpers import log_softmax, sentences
+from tf_introvnmt.config import IntrospectiveStageConfig
+from tf_introvnmt.data.pieces import PAD
+from tf_introvnmt.training.objectives import (
+    cross_entropy,
+    decoder_loss,
+    inferer_loss,
+    variational_loss,
+)
+
+CE = np.float32([20, 30, 40])
+REAL = np.float32([0.5, 2, 7])
+FAKES = [np.float32([1, 6, 3]), np.float32([9, 2, 4])]  # on both sides of the margin
+WEIGHTS = IntrospectiveStageConfig(margin=5, alpha=0.7, beta=0.3, gamma=1.9)
+
+
+@pytest.mark.parametrize("smoothing", [0, 0.1])
+def test_cross_entropy_and_its_gradient_are_those_of_the_plain_formula(smoothing):
+    target = sentences([4, 1], 9)
+    logits = tf.constant(np.random.default_rng(0).normal(50, 10, (2, 5, 9)), tf.float32)
+    with tf.GradientTape() as tape:
+        tape.watch(logits)
+        losses = cross_entropy(logits, target, smoothing)
+    gradient = tape.gradient(losses, logits, tf.constant([2.0, 3.0]))
+
+    labels = (1 - smoothing) * np.eye(9)[target] + smoothing / 9
+    mask, log_probs = (target != PAD).numpy()[:, :, None], log_softmax(logits)
+    np.testing.assert_allclose(losses, -(mask * labels * log_probs).sum(axis=(1, 2)), rtol=1e-5)
+    wanted = mask * (np.exp(log_probs) - labels) * np.reshape([2, 3], (2, 1, 1))
+    np.testing.assert_allclose(gradient, wanted, atol=1e-5)
+
+
+def test_the_variational_loss_is_equation_1_less_the_free_nats():
+    np.testing.assert_allclose(variational_loss(CE, REAL, 1.0, 0), CE + REAL)
+    np.testing.assert_allclose(variational_loss(CE, REAL, 0.5, 2), [20, 30, 42.5])
+
+
+def test_the_inferers_loss_is_equation_7():
+    hinges = np.maximum(0, 5 - FAKES[0]) + np.maximum(0, 5 - FAKES[1])
+    wanted = 0.7 * REAL + 0.3 * hinges + 1.9 * CE
+    np.testing.assert_allclose(inferer_loss(CE, REAL, FAKES, WEIGHTS), wanted, rtol=1e-6)
+
+
+def test_the_decoders_loss_is_equation_8():
+    wanted = 0.3 * (FAKES[0] + FAKES[1]) + 1.9 * CE
+    np.testing.assert_allclose(decoder_loss(CE, FAKES, WEIGHTS), wanted, rtol=1e-6)

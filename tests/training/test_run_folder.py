@@ -1,0 +1,50 @@
+import pytest
+
+from tf_introvnmt import UserError, load_config
+from tf_introvnmt.data.corpus import Corpus
+from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.training.run_folder import claim
+
+SPLITS = demo_splits()
+
+
+def enter(folder, config, splits=SPLITS):
+    with claim(folder, config, splits):
+        return load_config(folder / "config.yaml")
+
+
+def test_a_changed_config_is_refused_by_its_keys(run_copy):
+    stored = (run_copy / "config.yaml").read_bytes()
+    config = load_config(run_copy / "config.yaml", {"model.decoder_size": 99, "seed": 7})
+    with pytest.raises(UserError, match=r"seed was 1 and is now 7; model.decoder_size was \d+ and"):
+        enter(run_copy, config)
+    assert (run_copy / "config.yaml").read_bytes() == stored
+
+
+def test_a_changed_corpus_is_refused(run_copy):
+    splits = SPLITS._replace(dev=Corpus(["a"], ["b"]))
+    with pytest.raises(UserError, match="its dev set has changed"):
+        enter(run_copy, load_config(run_copy / "config.yaml"), splits)
+
+
+def test_the_time_budget_may_change(run_copy):
+    config = load_config(run_copy / "config.yaml", {"max_minutes": 7})
+    assert enter(run_copy, config).max_minutes == 7
+
+
+def test_a_run_that_has_learned_nothing_binds_nothing(tmp_path):
+    enter(tmp_path, load_config("demo"))
+    assert enter(tmp_path, load_config("demo", {"seed": 2})).seed == 2
+
+
+def test_a_folder_of_other_files_is_left_alone(tmp_path):
+    (tmp_path / "config.yaml").write_text("mine")
+    with pytest.raises(UserError, match="not a run's"):
+        enter(tmp_path, load_config("demo"))
+    assert (tmp_path / "config.yaml").read_text() == "mine"
+
+
+def test_two_cannot_train_in_one_folder(tmp_path):
+    config = load_config("demo")
+    with claim(tmp_path, config, SPLITS), pytest.raises(UserError, match="Another process"):
+        enter(tmp_path, config)

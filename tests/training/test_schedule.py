@@ -1,0 +1,68 @@
+import types
+
+import pytest
+
+from tf_introvnmt import load_config
+from tf_introvnmt.training.schedule import Clock, Schedule
+
+CONFIG = load_config(
+    "demo",
+    {
+        "training.learning_rate": 1,
+        "stages.rnnsearch": {"steps": 100, "share": 5, "warmup_steps": 9},
+        "stages.vnmt": {"steps": 100, "share": 3, "warmup_steps": 0},
+        "stages.introvnmt": {"steps": 100, "share": 2, "warmup_steps": 0},
+    },
+)
+
+
+@pytest.fixture
+def time():
+    return types.SimpleNamespace(now=0.0)
+
+
+def test_the_rate_warms_up_and_then_falls_once_over_all_stages():
+    first, second, third = (
+        Schedule(CONFIG, system, Clock(None)) for system in ("rnnsearch", "vnmt", "introvnmt")
+    )
+    assert [first.learning_rate(step, 0) for step in (0, 4, 9, 50)] == [0.1, 0.5, 1, 1]
+    assert first.learning_rate(99, 1) == second.learning_rate(0, 0) == pytest.approx(0.5)
+    assert second.learning_rate(99, 1) == pytest.approx(third.learning_rate(0, 0))
+    assert third.learning_rate(99, 1) == pytest.approx(0)
+
+
+def test_the_papers_rate_is_constant():
+    schedule = Schedule(load_config("wmt14"), "vnmt", Clock(None))
+    assert schedule.learning_rate(0, 0) == schedule.learning_rate(10**5, 0.9) == 1e-4
+
+
+def test_a_stage_ends_with_its_steps_or_its_share_of_the_time(time):
+    schedule = Schedule(CONFIG, "rnnsearch", Clock(10, lambda: time.now))
+    time.now = 150
+    assert (schedule.progress(1), schedule.progress(80), schedule.progress(100)) == (0.5, 0.8, 1)
+    time.now = 300
+    assert schedule.progress(2) == 1
+
+
+def test_time_that_a_stage_leaves_goes_to_the_later_ones(time):
+    clock = Clock(10, lambda: time.now)
+    time.now = 100
+    schedule = Schedule(CONFIG, "vnmt", clock)
+    time.now += 150
+    assert schedule.progress(1) == pytest.approx(0.5)  # of 3/5 of the 500 s left
+
+
+def test_a_resumed_stage_counts_the_time_already_spent(time):
+    clock = Clock(10, lambda: time.now)
+    clock.add(150)
+    schedule = Schedule(CONFIG, "rnnsearch", clock, progress=0.5)
+    time.now = 75
+    assert schedule.progress(1) == pytest.approx(0.75)
+
+
+def test_a_spent_budget_ends_each_stage_after_one_step(time):
+    clock = Clock(1, lambda: time.now)
+    time.now = 100
+    schedule = Schedule(CONFIG, "vnmt", clock)
+    time.now += 0.1
+    assert schedule.progress(1) == 1

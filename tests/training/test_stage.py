@@ -1,0 +1,105 @@
+import dataclasses
+import signal
+
+import numpy as np
+import pytest
+
+from tests.helpers import changed, tiny_config
+from tf_introvnmt import UserError
+from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.data.preparation import encode_corpus
+from tf_introvnmt.data.vocabulary import learn_vocabularies
+from tf_introvnmt.models.storage import load_arrays
+from tf_introvnmt.training import stage as stage_module
+from tf_introvnmt.training.checkpoint import read_state
+from tf_introvnmt.training.schedule import Clock
+from tf_introvnmt.training.stage import MAX_SKIPS_IN_A_ROW, Run, Stage
+from tf_introvnmt.training.systems import default_strategy
+
+pytestmark = pytest.mark.slow
+
+SPLITS = demo_splits(train=40, held_out=3)
+
+
+def make_stage(folder, **settings):
+    overrides = {"system": "rnnsearch", "training.batch_size": 8, "stages.rnnsearch": settings}
+    config = tiny_config(overrides)
+    vocabularies = learn_vocabularies(SPLITS.train, config.text)
+    train = encode_corpus(SPLITS.train, vocabularies, config.text)
+    folder.mkdir(exist_ok=True)
+    run = Run(config, folder, vocabularies, train, SPLITS.dev, Clock(None), default_strategy())
+    return Stage(run, "rnnsearch")
+
+
+def before_each_step(stage, action):
+    """Has `action(step)` called before the train step with that number."""
+    train_step = stage.trainer.train_step
+
+    def watched(source, target, step, rate):
+        action(step)
+        return train_step(source, target, step, rate)
+
+    watched.get_concrete_function = train_step.get_concrete_function
+    stage.trainer.train_step = watched
+
+
+def script_bleu(monkeypatch, scores):
+    scores = iter(scores)
+    monkeypatch.setattr(stage_module, "bleu", lambda *_: next(scores))
+
+
+def test_four_steps_and_four_more_are_eight(tmp_path, monkeypatch):
+    # The best score and a stale validation lie before the break, and the epoch ends after it.
+    script_bleu(monkeypatch, [5, 4, 3, 2] * 2)
+    settings = {"steps": 8, "validate_every": 2}
+    whole = make_stage(tmp_path / "whole", **settings).train()
+
+    first_half = make_stage(tmp_path / "halves", **settings)
+    before_each_step(first_half, lambda step: step == 3 and signal.raise_signal(signal.SIGTERM))
+    with pytest.raises(KeyboardInterrupt):
+        first_half.train()
+    assert read_state(first_half.folder).step == 4
+    halves = make_stage(tmp_path / "halves", **settings).train()
+
+    assert (halves.step, halves.best_step, halves.stale_validations) == (8, 2, 3)
+    assert (
+        dataclasses.replace(halves, run_seconds=whole.run_seconds, metrics=whole.metrics) == whole
+    )
+    for name in "best.npz", "last.npz":
+        arrays = [load_arrays(tmp_path / run / "rnnsearch" / name) for run in ("whole", "halves")]
+        assert changed(*arrays) <= {"state"}
+
+
+def test_it_stops_when_patience_runs_out_and_keeps_the_best(tmp_path, monkeypatch, capsys):
+    script_bleu(monkeypatch, [1, 0, 9, *[8] * 17])
+    stage, weights = make_stage(tmp_path, steps=99, validate_every=1, patience=17), {}
+    before_each_step(
+        stage, lambda step: weights.update({step: stage.trainer.model.named_weights()})
+    )
+    state = stage.train()
+    assert (state.step, state.best_step, state.best_bleu, state.finished) == (20, 3, 9, True)
+    assert not changed(load_arrays(stage.folder / "best.npz"), weights[3])
+    assert "stopped early" in capsys.readouterr().err
+    assert stage.graph.search.experimental_get_tracing_count() == 1
+
+
+def test_bad_gradients_are_skipped_and_a_run_of_them_stops_training(tmp_path):
+    stage = make_stage(tmp_path, steps=99, validate_every=4)
+    bias, good = stage.trainer.model.decoder.output_bias, {}
+
+    def spoil(step):  # step 1 alone, and then every step from 4 on
+        if step in (1, 4):
+            good[step] = stage.trainer.model.named_weights()
+            bias.assign(np.full(bias.shape, np.inf))
+        elif step == 2:
+            bias.assign(good[1][bias.path])
+            assert not changed(good[1], stage.trainer.model.named_weights())
+
+    before_each_step(stage, spoil)
+    with pytest.raises(UserError, match=r"diverged.*learning_rate"):
+        stage.train()
+    assert stage.state.skipped_updates == 1 + MAX_SKIPS_IN_A_ROW
+    saved = read_state(stage.folder)
+    assert (saved.step, saved.skipped_updates) == (4, 1)
+    for name in "best.npz", "last.npz":
+        assert not changed(good[4], load_arrays(stage.folder / name))

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tests.helpers import batch, changed, scramble, tiny_trainer
+from tf_introvnmt import load_config
+from tf_introvnmt.config import SYSTEMS
+from tf_introvnmt.training.systems import build_trainer
+
+
+def eager_step(trainer, source, target, step=0):
+    return trainer.train_step.python_function(source, target, tf.constant(step), tf.constant(0.01))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_two_devices_give_the_weights_of_one(system):
+    # Three sentences leave the second replica short, and one sentence leaves it empty.
+    batches = batch(), batch([2], [3]), batch([1, 2, 3, 4], [4, 3, 2, 1])
+    results = []
+    for devices in ["/cpu:0"], ["/cpu:0", "/cpu:1"]:
+        trainer = tiny_trainer(system, strategy=tf.distribute.MirroredStrategy(devices))
+        before = scramble(trainer.model).named_weights()
+        for step, (source, target) in enumerate(batches):
+            metrics = trainer.train_step(source, target, step, 0.01)
+            assert metrics["gradient_norm"] > trainer.config.training.clip_norm
+        assert changed(before, trainer.model.named_weights()) == set(before)
+        results.append(trainer.model.named_weights() | metrics)
+    for name, value in results[0].items():
+        np.testing.assert_allclose(results[1][name], value, rtol=1e-4, atol=1e-5, err_msg=name)
+    for weight in trainer.model.weights:
+        np.testing.assert_array_equal(*trainer.strategy.experimental_local_results(weight.value))
+
+
+def test_fifty_batch_shapes_are_one_trace():
+    trainer = tiny_trainer("rnnsearch")
+    for step in range(50):
+        rows = 1 + step % 3
+        metrics = trainer.train_step(*batch([1 + step] * rows, [1 + step % 7] * rows), step, 0.01)
+        assert metrics["tokens"] == (2 + step % 7) * rows
+    assert trainer.train_step.experimental_get_tracing_count() == 1
+
+
+@pytest.mark.parametrize("system", ["rnnsearch", "vnmt"])
+def test_padding_changes_neither_loss_nor_gradient(system):
+    results = []
+    for extra in 0, 3:
+        trainer = tiny_trainer(system, {"model.dropout": 0}, tf.distribute.get_strategy())
+        scramble(trainer.model)
+        results.append(eager_step(trainer, *(tf.pad(x, [[0, 1], [0, extra]]) for x in batch())))
+    assert results[0]["sentences"] == 3
+    for name, value in results[0].items():
+        np.testing.assert_allclose(results[1][name], value, rtol=1e-5, err_msg=name)
+
+
+def test_the_kl_weight_rises_to_one():
+    overrides = {"stages.vnmt": {"kl_warmup_steps": 9, "free_nats": 0}}
+    trainer = tiny_trainer("vnmt", overrides, tf.distribute.get_strategy())
+    scramble(trainer.model)
+    for step, weight in (0, 0.1), (4, 0.5), (50, 1):
+        metrics = eager_step(trainer, *batch(), step)
+        penalty = metrics["loss/total"] - metrics["loss/cross_entropy"]
+        assert float(penalty / metrics["kl/E_real"]) == pytest.approx(weight, rel=1e-3)
+
+
+@pytest.mark.slow
+def test_bfloat16_is_close_to_float32_and_keeps_float32_weights():
+    exact = tiny_trainer("introvnmt", strategy=tf.distribute.get_strategy())
+    rounded = tiny_trainer("introvnmt", {"training.precision": "bfloat16"})
+    scramble(exact.model), scramble(rounded.model)
+    wanted, found = eager_step(exact, *batch()), rounded.train_step(*batch(), 0, 0.01)
+    assert found["loss/cross_entropy"] != wanted["loss/cross_entropy"]
+    for name in "loss/cross_entropy", "kl/E_real", "gradient_norm":
+        np.testing.assert_allclose(found[name], wanted[name], rtol=0.05, err_msg=name)
+    assert {weight.dtype for weight in rounded.model.weights} == {"float32"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("preset", ["iwslt14", "wmt14"])
+def test_the_papers_model_builds_and_takes_a_step(preset):
+    config = load_config(preset)
+    sizes = config.text.vocab_size, config.text.target_vocab_size
+    trainer = build_trainer("introvnmt", config, sizes, tf.distribute.get_strategy())
+    watched = trainer.model.inferer.posterior_network.weights[0], trainer.model.decoder.output_bias
+    before = [weight.numpy() for weight in watched]
+    metrics = eager_step(trainer, *batch([2], [2]))
+    assert trainer.model.count_params() > 100e6
+    assert np.isfinite(list(metrics.values())).all()
+    assert all((weight.numpy() != old).any() for weight, old in zip(watched, before, strict=True))

@@ -1,0 +1,14 @@
+# The model that tools/benchmark.py times: 3.4M parameters as RNNSearch.
+data:
+  name: multi30k
+text:
+  vocab_size: 6000
+model:
+  embedding_size: 256
+  encoder_size: 256
+  decoder_size: 256
+  attention_size: 256
+  latent_size: 64
+  dropout: 0.3
+training:
+  batch_size: 64
