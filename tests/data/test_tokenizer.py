@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 import sentencepiece
 import tensorflow as tf
@@ -77,3 +80,14 @@ def test_each_side_can_have_a_vocabulary_of_its_own():
     assert learn_vocabularies(CORPUS, config).sizes() == (320, 330)
     with pytest.raises(UserError, match="empty or too long"):
         learn_vocabularies(Corpus(CORPUS.sources, [""] * 50), config)
+
+
+def test_learning_a_vocabulary_prints_nothing():
+    script = """
+from tf_introvnmt.config import TextConfig
+from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.data.vocabulary import learn_vocabularies
+learn_vocabularies(demo_splits().dev, TextConfig(vocab_size=350))
+"""
+    # In a new process, because SentencePiece's log level outlives a call.
+    assert subprocess.check_output([sys.executable, "-c", script], stderr=subprocess.STDOUT) == b""

@@ -7,6 +7,11 @@ import numpy as np
 import pytest
 
 import tf_introvnmt
+from tests.helpers import scramble, tiny_config
+from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.data.vocabulary import learn_vocabularies
+from tf_introvnmt.models.manifest import Manifest
+from tf_introvnmt.models.storage import inference_model, save_arrays, save_vocabularies
 from tf_introvnmt.serving import export as export_module
 
 LINES = ["The dog sees the cat.", "", "\u200b \t", "You 🦜 <unk>.", "My cat hears you. " * 30]
@@ -29,6 +34,12 @@ print(json.dumps([[text.decode() for text in found["translation"]], found["score
 """
 
 
+def serve(export):
+    """The translations of LINES and their scores, from a new process."""
+    command = [sys.executable, "-c", V1_SESSION, export]
+    return json.loads(subprocess.check_output(command, input=json.dumps(LINES), text=True, cwd="/"))
+
+
 @pytest.mark.slow
 def test_a_moved_export_serves_in_a_new_process_without_its_run(run_copy, translator, tmp_path):
     version = tf_introvnmt.export(run_copy, run_copy / "export")
@@ -36,10 +47,7 @@ def test_a_moved_export_serves_in_a_new_process_without_its_run(run_copy, transl
     moved = version.rename(tmp_path / "moved")
     shutil.rmtree(run_copy)
 
-    command = [sys.executable, "-c", V1_SESSION, moved]
-    output = subprocess.check_output(command, input=json.dumps(LINES), text=True, cwd=tmp_path)
-
-    translations, scores = json.loads(output)
+    translations, scores = serve(moved)
     wanted = [best for (best,) in translator.n_best(LINES, 1)]
     assert translations == [best.text for best in wanted]
     assert [bool(text) for text in translations] == [True, False, False, True, True]
@@ -48,6 +56,23 @@ def test_a_moved_export_serves_in_a_new_process_without_its_run(run_copy, transl
     np.testing.assert_allclose(
         tf_introvnmt.load(moved).score(*pairs), translator.score(*pairs), 1e-4
     )
+
+
+@pytest.mark.slow
+def test_an_export_keeps_the_source_and_target_vocabularies_apart(tmp_path):
+    config = tiny_config({"text.vocab_size": 350, "text.target_vocab_size": 360})
+    vocabularies = learn_vocabularies(demo_splits().dev, config.text)
+    manifest = Manifest.of("rnnsearch", config)
+    manifest.save(tmp_path)
+    save_vocabularies(tmp_path, vocabularies)
+    model = scramble(inference_model(manifest, vocabularies))
+    save_arrays(tmp_path / "best.npz", model.named_weights())
+
+    export = tf_introvnmt.export(tmp_path, tmp_path / "export")
+
+    stage, loaded = tf_introvnmt.load(tmp_path), tf_introvnmt.load(export)
+    assert loaded.translate(LINES) == serve(export)[0] == stage.translate(LINES)
+    np.testing.assert_allclose(*([s[:2] for s in t.score(LINES, LINES)] for t in (stage, loaded)))
 
 
 def test_an_export_is_copied_as_the_next_version(stored_run, tmp_path):

@@ -1,5 +1,7 @@
 """Raw text to piece ids and back, in TensorFlow ops, so that a SavedModel can do it too."""
 
+import hashlib
+
 import tensorflow as tf
 import tensorflow_text as text
 
@@ -26,7 +28,9 @@ def with_eos(pieces: tf.RaggedTensor) -> tf.RaggedTensor:
 class Tokenizer(tf.Module):
     def __init__(self, model: bytes) -> None:
         super().__init__()
-        self._sentencepiece = text.SentencepieceTokenizer(model)
+        # A loaded SavedModel finds a vocabulary by its op's name, so no two may have the same.
+        name = f"sentencepiece_{hashlib.sha256(model).hexdigest()[:16]}"
+        self._sentencepiece = text.SentencepieceTokenizer(model, name=name)
         pieces = pieces_of(model)
         self.starts_word = tf.constant([piece.startswith(WORD_START) for piece in pieces])
         self.ends_sentence = tf.constant([piece.endswith(SENTENCE_ENDS) for piece in pieces])

@@ -52,6 +52,7 @@ def _learn(sentences: list[str], size: int, key: str) -> bytes:
     if len(sentences) > MAX_SENTENCES:
         sentences = random.Random(0).sample(sentences, MAX_SENTENCES)
     model = io.BytesIO()
+    sentencepiece.set_min_log_level(2)
     # The default rules would turn "m²" into "m2", and with no rule at all tensorflow-text logs a
     # line each time it loads the model. This rule never applies to clean text.
     normalizer = sentencepiece.SentencePieceNormalizer(norm_map=[("\t", " ")])
@@ -70,7 +71,6 @@ def _learn(sentences: list[str], size: int, key: str) -> bytes:
             unk_id=UNK,
             bos_id=BOS,
             eos_id=EOS,
-            minloglevel=2,
         )
     except (RuntimeError, ValueError) as error:
         needed = FIRST_TEXT_ID + 256 + len(set().union(*sentences, " "))

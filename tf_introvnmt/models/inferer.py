@@ -42,7 +42,8 @@ class Inferer(keras.layers.Layer):
     def call(self, source: tf.Tensor, noise: Noise | None = None) -> Encoded:
         """Encodes the source ids [B, S]."""
         embedded = dropout(self.source_embedding(source), self.config.dropout, noise)
-        return self.encoder(embedded, tf.not_equal(source, PAD))
+        encoded: Encoded = self.encoder(embedded, tf.not_equal(source, PAD))
+        return encoded
 
     def prior(self, source: Encoded) -> Distribution:
         return self.prior_network.distribution(source.summary)
