@@ -26,6 +26,7 @@ training:
   adam_beta_2: 0.999
   clip_norm: 1.0
   label_smoothing: 0
+  average_steps: 1
 search:
   beam_size: 10
 bleu:

@@ -64,6 +64,8 @@ class TrainingConfig(Section):
     adam_beta_1: Fraction = 0.9
     adam_beta_2: Fraction = 0.98
     clip_norm: PositiveFloat = 1.0
+    weight_decay: Fraction = 0.0
+    average_steps: PositiveInt = 500
     label_smoothing: Fraction = 0.1
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
 

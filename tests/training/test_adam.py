@@ -21,10 +21,15 @@ def step(adam, variables, scale):
     return adam.minimize(loss, tape, tf.constant(0.1))
 
 
-def test_it_makes_the_updates_of_keras_adam():
+@pytest.mark.parametrize("decay", [0, 0.3])
+def test_it_makes_the_updates_of_keras_adam(decay):
     ours, theirs = weights(), weights()
-    adam = Adam("adam", ours, TrainingConfig(adam_beta_1=0.8, adam_beta_2=0.9, clip_norm=2))
-    reference = keras.optimizers.Adam(0.1, 0.8, 0.9, Adam.EPSILON, global_clipnorm=2)
+    config = TrainingConfig(adam_beta_1=0.8, adam_beta_2=0.9, clip_norm=2, weight_decay=decay)
+    adam = Adam("adam", ours, config)
+    reference = keras.optimizers.Adam(
+        0.1, 0.8, 0.9, Adam.EPSILON, weight_decay=decay, global_clipnorm=2
+    )
+    reference.exclude_from_weight_decay(theirs[:1])  # a vector, as a bias is
     for scale in 1, 0.001, 10, 0.01:  # some gradients are clipped and some are not
         step(adam, ours, scale)
         with tf.GradientTape() as tape:

@@ -3,6 +3,7 @@ import signal
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from tests.helpers import changed, tiny_config
 from tf_introvnmt import UserError
@@ -74,7 +75,7 @@ def test_it_stops_when_patience_runs_out_and_keeps_the_best(tmp_path, monkeypatc
     script_bleu(monkeypatch, [1, 0, 9, *[8] * 17])
     stage, weights = make_stage(tmp_path, steps=99, validate_every=1, patience=17), {}
     before_each_step(
-        stage, lambda step: weights.update({step: stage.trainer.model.named_weights()})
+        stage, lambda step: weights.update({step: stage.trainer.average.named_weights()})
     )
     state = stage.train()
     assert (state.step, state.best_step, state.best_bleu, state.finished) == (20, 3, 9, True)
@@ -84,16 +85,13 @@ def test_it_stops_when_patience_runs_out_and_keeps_the_best(tmp_path, monkeypatc
 
 
 def test_bad_gradients_are_skipped_and_a_run_of_them_stops_training(tmp_path):
-    stage = make_stage(tmp_path, steps=99, validate_every=4)
-    bias, good = stage.trainer.model.decoder.output_bias, {}
+    stage, scale, seen = make_stage(tmp_path, steps=99, validate_every=4), tf.Variable(1.0), {}
+    losses = stage.trainer.losses
+    stage.trainer.losses = lambda batch: {k: scale * loss for k, loss in losses(batch).items()}
 
     def spoil(step):  # step 1 alone, and then every step from 4 on
-        if step in (1, 4):
-            good[step] = stage.trainer.model.named_weights()
-            bias.assign(np.full(bias.shape, np.inf))
-        elif step == 2:
-            bias.assign(good[1][bias.path])
-            assert not changed(good[1], stage.trainer.model.named_weights())
+        seen[step] = stage.trainer.model.named_weights(), stage.trainer.average.named_weights()
+        scale.assign(np.inf if step == 1 or step >= 4 else 1)
 
     before_each_step(stage, spoil)
     with pytest.raises(UserError, match=r"diverged.*learning_rate"):
@@ -101,5 +99,6 @@ def test_bad_gradients_are_skipped_and_a_run_of_them_stops_training(tmp_path):
     assert stage.state.skipped_updates == 1 + MAX_SKIPS_IN_A_ROW
     saved = read_state(stage.folder)
     assert (saved.step, saved.skipped_updates) == (4, 1)
-    for name in "best.npz", "last.npz":
-        assert not changed(good[4], load_arrays(stage.folder / name))
+    assert [bool(changed(seen[i][0], seen[i + 1][0])) for i in range(5)] == [1, 0, 1, 1, 0]
+    for weights, name in zip(seen[4], ("last.npz", "best.npz"), strict=True):
+        assert not changed(weights, load_arrays(stage.folder / name))

@@ -25,7 +25,8 @@ def test_two_devices_give_the_weights_of_one(system):
             metrics = trainer.train_step(source, target, step, 0.01)
             assert metrics["gradient_norm"] > trainer.config.training.clip_norm
         assert changed(before, trainer.model.named_weights()) == set(before)
-        results.append(trainer.model.named_weights() | metrics)
+        averages = {f"average/{k}": v for k, v in trainer.average.named_weights().items()}
+        results.append(trainer.model.named_weights() | averages | metrics)
     for name, value in results[0].items():
         np.testing.assert_allclose(results[1][name], value, rtol=1e-4, atol=1e-5, err_msg=name)
     for weight in trainer.model.weights:

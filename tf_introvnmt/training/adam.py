@@ -8,6 +8,16 @@ import tensorflow as tf
 from tf_introvnmt.config import TrainingConfig
 
 
+def local_variable(initial_value: tf.Tensor) -> tf.Variable:
+    """A variable that every replica updates alike in its own copy, so nothing is merged."""
+    return tf.Variable(
+        initial_value,
+        trainable=False,
+        synchronization=tf.VariableSynchronization.ON_READ,
+        aggregation=tf.VariableAggregation.ONLY_FIRST_REPLICA,
+    )
+
+
 class Adam:
     """Sums gradients over replicas, clips their global norm, and applies the fused Adam kernel.
 
@@ -20,15 +30,6 @@ class Adam:
     def __init__(
         self, name: str, weights: Sequence[keras.Variable], config: TrainingConfig
     ) -> None:
-        def local_variable(initial_value: tf.Tensor) -> tf.Variable:
-            # Every replica makes the same update to its own copy, so nothing needs to be merged.
-            return tf.Variable(
-                initial_value,
-                trainable=False,
-                synchronization=tf.VariableSynchronization.ON_READ,
-                aggregation=tf.VariableAggregation.ONLY_FIRST_REPLICA,
-            )
-
         self._config = config
         self._weights = [weight.value for weight in weights]
         self._updates = local_variable(tf.zeros([], tf.int64))
@@ -53,6 +54,10 @@ class Adam:
         beta_1, beta_2 = self._config.adam_beta_1, self._config.adam_beta_2
         updates = tf.cast(self._updates.assign_add(1), tf.float32)
         for weight, (m, v), gradient in zip(self._weights, self._moments, gradients, strict=True):
+            if self._config.weight_decay and weight.shape.rank > 1:  # biases are spared
+                tf.raw_ops.ResourceApplyGradientDescent(
+                    var=weight.handle, alpha=rate * self._config.weight_decay, delta=weight
+                )
             tf.raw_ops.ResourceApplyAdam(
                 var=weight.handle,
                 m=m.handle,

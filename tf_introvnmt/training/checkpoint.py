@@ -38,8 +38,7 @@ class StageState:
 def save_checkpoint(folder: Path, trainer: Trainer, state: StageState) -> None:
     # One file, so that the weights, the optimizers and the state are always of the same step.
     arrays = trainer.model.named_weights()
-    for optimizer in trainer.optimizers:
-        arrays |= {name: variable.numpy() for name, variable in optimizer.state.items()}
+    arrays |= {name: variable.numpy() for name, variable in trainer.state().items()}
     save_arrays(folder / LAST, arrays | {"state": np.array(json.dumps(dataclasses.asdict(state)))})
 
 
@@ -47,9 +46,8 @@ def restore_checkpoint(folder: Path, trainer: Trainer) -> None:
     arrays = load_arrays(folder / LAST)
     try:
         trainer.model.assign_weights(arrays)
-        for optimizer in trainer.optimizers:
-            for name, variable in optimizer.state.items():
-                variable.assign(arrays[name])
+        for name, variable in trainer.state().items():
+            variable.assign(arrays[name])
     except (KeyError, ValueError):
         raise damaged(folder / LAST, "its weights do not fit the run's config") from None
 

@@ -21,15 +21,18 @@ class IntrospectiveTrainer(Trainer):
         E, D, stage = self.model.inferer, self.model.decoder, self.config.stages.introvnmt
         adam_E, adam_D = self.optimizers
         y, mask, noise = batch.target, batch.mask, batch.noise
+        tape_E, tape_D = tf.GradientTape(), tf.GradientTape()
 
-        # Lines 3-6. D stays as it is until line 16, so lines 11-12 reuse this pass.
-        with tf.GradientTape() as tape_E, tf.GradientTape() as tape_D:
+        # Lines 3-6. D stays as it is until line 16, so lines 11-12 reuse these passes.
+        with tape_E:
             x = E(batch.source, noise=noise)
             prior, posterior = E.prior(x), E.posterior(x, y, mask)
             z_prior, z_post = sample(prior, noise), sample(posterior, noise)
-            y_prior = D(source=x, z=z_prior, target=y, noise=noise)  # logits [B, T, V]
-            y_post = D(source=x, z=z_post, target=y, noise=noise)
+        with tape_E, tape_D:  # no more than both need: a loop under two tapes is slower
+            y_post = D(source=x, z=z_post, target=y, noise=noise)  # logits [B, T, V]
             ce = cross_entropy(y_post, y, self.config.training.label_smoothing)
+        with tape_D:
+            y_prior = D(source=x, z=z_prior, target=y, noise=noise)
             fakes = [gumbel_softmax(fake, stage.temperature, noise) for fake in (y_prior, y_post)]
 
         # Lines 7-10: E learns to tell real from generated. It is given bare ids, which is ng(y').

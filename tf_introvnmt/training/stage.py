@@ -119,7 +119,7 @@ class Stage:
 
     def _validate(self) -> float:
         """Measures dev BLEU, keeps the model if it is the best, and decides whether to go on."""
-        state, dev, weights = self.state, self.run.dev, self.trainer.model.named_weights()
+        state, dev, weights = self.state, self.run.dev, self.trainer.average.named_weights()
         self.graph.model.assign_weights(weights)
         translations = Translator(self.graph, self.manifest).translate(
             dev.sources, beam_size=1, batch_size=VALIDATION_BATCH_SIZE

@@ -10,6 +10,7 @@ from tf_introvnmt.data.pieces import PAD
 from tf_introvnmt.layers.noise import Noise
 from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.training.adam import Adam
+from tf_introvnmt.training.average import MovingAverage
 
 Metrics = dict[str, tf.Tensor]
 
@@ -42,6 +43,7 @@ class Trainer(abc.ABC):
         self.model, self.config, self.strategy = model, config, strategy
         with strategy.scope():
             self.optimizers = self.make_optimizers()
+            self.average = MovingAverage(model.weights, config.training.average_steps)
         ids = tf.TensorSpec([None, None], tf.int32)
         signature = [ids, ids, tf.TensorSpec([], tf.int64), tf.TensorSpec([], tf.float32)]
         # With a fixed signature the step is traced once, whatever shapes the batches have.
@@ -49,6 +51,10 @@ class Trainer(abc.ABC):
 
     def make_optimizers(self) -> list[Adam]:
         return [Adam("adam", self.model.weights, self.config.training)]
+
+    def state(self) -> dict[str, tf.Variable]:
+        """All that a step changes besides the model, by name."""
+        return {k: v for part in (*self.optimizers, self.average) for k, v in part.state.items()}
 
     @abc.abstractmethod
     def update(self, batch: Batch) -> tuple[Metrics, tf.Tensor]:
@@ -71,6 +77,7 @@ class Trainer(abc.ABC):
             x, y, y_mask, w = (t[first : first + rows] for t in (source, target, mask, weights))
             batch = Batch(x, y, y_mask, w, step, rate, Noise(self.config.seed, step, first))
             metrics, norm = self.update(batch)
+            self.average.update(step)
             return {name: batch.mean(value) for name, value in metrics.items()}, norm
 
         metrics, norm = self.strategy.run(tf.autograph.experimental.do_not_convert(replica_step))
