@@ -59,6 +59,7 @@ class ModelConfig(Section):
 
 class TrainingConfig(Section):
     batch_size: Annotated[int, Field(ge=1, le=16_384)] = 64  # sentences, over all devices
+    batch_tokens: PositiveInt | None = None  # a batch of long sentences gets fewer, to stay within
     learning_rate: PositiveFloat = 3e-3
     decay: Literal["linear", "none"] = "linear"  # over the whole run, not each stage
     adam_beta_1: Fraction = 0.9

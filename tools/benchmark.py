@@ -2,17 +2,18 @@
 
 Run it on an idle machine:
   python tools/benchmark.py
-  python tools/benchmark.py --config=wmt14 --set=data.name=multi30k --steps=2 --fit_steps=0
+  python tools/benchmark.py --set=training.precision=float32 --fit_steps=0
 """
 
 import itertools
 import json
 import resource
+import statistics
 import sys
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from absl import app, flags
 
@@ -38,25 +39,29 @@ from tf_introvnmt.training.trainer import Trainer
 
 CONFIG = flags.DEFINE_string("config", str(Path(__file__).with_suffix(".yaml")), "What to time.")
 SET = flags.DEFINE_multi_string("set", [], "key.path=value, to change the config.")
-STEPS = flags.DEFINE_integer("steps", 50, "Timed steps of each system.", lower_bound=1)
+ROUNDS = flags.DEFINE_integer("rounds", 5, "Turns that each system takes.", lower_bound=1)
+STEPS = flags.DEFINE_integer("steps", 30, "Timed steps in a turn.", lower_bound=1)
 FIT_STEPS = flags.DEFINE_integer(
-    "fit_steps", 400, "Steps that RNNSearch trains before search is timed; 0 skips search."
+    "fit_steps", 400, "Further steps of RNNSearch before search is timed; 0 skips search."
 )
 
 
-def train(trainer: Trainer, batches: Iterable[Any], first_step: int = 0) -> dict[str, float]:
-    """Takes a step on each batch. Tokens are real target tokens, not padding."""
-    began, tokens, settings = time.perf_counter(), [], trainer.config
+class Timing(NamedTuple):
+    tokens: float  # real target tokens, not padding
+    seconds: float
+
+
+def train(trainer: Trainer, batches: Iterable[Any], first_step: int) -> Timing:
+    began, tokens, settings = time.perf_counter(), 0.0, trainer.config
     for step, (source, target) in enumerate(batches, first_step):
         warmup = min(1, (step + 1) / (settings.stages.rnnsearch.warmup_steps + 1))
         metrics = trainer.train_step(source, target, step, warmup * settings.training.learning_rate)
-        tokens.append(float(metrics["tokens"]))
-    seconds = time.perf_counter() - began
-    return {
-        "tokens_per_second": sum(tokens) / seconds,
-        "step_seconds": seconds / len(tokens),
-        "last_cross_entropy": float(metrics["loss/cross_entropy"]),
-    }
+        tokens += float(metrics["tokens"])
+    return Timing(tokens, time.perf_counter() - began)
+
+
+def spread(values: Sequence[float]) -> dict[str, float]:
+    return {"median": statistics.median(values), "min": min(values), "max": max(values)}
 
 
 def search(
@@ -85,25 +90,35 @@ def main(_: Sequence[str]) -> None:
     corpus = clean_corpus(splits.train)
     vocabularies = learn_vocabularies(corpus, config.text)
     ids = encode_corpus(corpus, vocabularies, config.text)
-    batches = training_batches(*ids, config.training.batch_size, config.seed)
+    batches = training_batches(*ids, config.training, config.seed)
 
     figures: dict[str, Any] = {"precision": precision(config)}
+    trainers, sizes = {}, vocabularies.sizes()
     for system in SYSTEMS:
-        note(f"Timing {system}.")
-        trainer = build_trainer(system, config, vocabularies.sizes(), default_strategy())
-        stream = iter(batches)  # every system gets the same batches
-        start_up = train(trainer, itertools.islice(stream, 1))["step_seconds"]
-        figures[system] = train(trainer, itertools.islice(stream, STEPS.value), 1) | {
-            "start_up_seconds": start_up,
-            "parameters": trainer.model.count_params(),
-        }
-        if system == "rnnsearch" and FIT_STEPS.value:
-            train(trainer, itertools.islice(stream, FIT_STEPS.value), 1 + STEPS.value)
-            figures["search"] = search(
-                config, vocabularies, trainer.model.named_weights(), splits.dev
-            )
-    intro, vnmt = (figures[system]["step_seconds"] for system in ("introvnmt", "vnmt"))
-    figures["intro_step_vs_vnmt"] = intro / vnmt
+        note(f"Starting {system}.")
+        trainers[system] = trainer = build_trainer(system, config, sizes, default_strategy())
+        start_up = train(trainer, batches.take(1), 0).seconds
+        figures[system] = {"parameters": trainer.model.count_params(), "start_up_seconds": start_up}
+
+    # The systems take turns on the same batches, so that a slow spell of the machine hits them all.
+    rounds, stream = [], iter(batches)
+    for number in range(ROUNDS.value):
+        note(f"Round {number + 1} of {ROUNDS.value}.")
+        some, step = list(itertools.islice(stream, STEPS.value)), 1 + number * STEPS.value
+        rounds.append({system: train(trainers[system], some, step) for system in SYSTEMS})
+    for system in SYSTEMS:
+        speeds = [each[system].tokens / each[system].seconds for each in rounds]
+        figures[system]["tokens_per_second"] = spread(speeds)
+    figures["intro_step_vs_vnmt"] = spread(
+        [each["introvnmt"].seconds / each["vnmt"].seconds for each in rounds]
+    )
+
+    if FIT_STEPS.value:
+        note("Training rnnsearch further, to time its search.")
+        trainer = trainers["rnnsearch"]
+        train(trainer, itertools.islice(stream, FIT_STEPS.value), 1 + ROUNDS.value * STEPS.value)
+        weights = trainer.average.named_weights()
+        figures["search"] = search(config, vocabularies, weights, splits.dev)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # bytes on macOS, else kibibytes
     figures["peak_memory_gb"] = peak * (1 if sys.platform == "darwin" else 1024) / 1e9
     print(json.dumps(figures))

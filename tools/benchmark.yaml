@@ -1,4 +1,5 @@
-# The model that tools/benchmark.py times: 3.4M parameters as RNNSearch.
+# The model that tools/benchmark.py times. As RNNSearch it has 5.4M parameters, of which 3.1M are
+# the source's and the target's embeddings.
 data:
   name: multi30k
 text:
@@ -12,3 +13,4 @@ model:
   dropout: 0.3
 training:
   batch_size: 64
+  batch_tokens: 1792

@@ -1,6 +1,8 @@
 import numpy as np
+import pytest
 import tensorflow as tf
 
+from tf_introvnmt.config import TrainingConfig
 from tf_introvnmt.data.batching import training_batches
 
 PAIRS, BATCH_SIZE, PER_EPOCH = 203, 8, 26
@@ -11,8 +13,9 @@ SOURCE, TARGET = (
 )
 
 
-def take(count, seed=1, start=0):
-    batches = training_batches(SOURCE, TARGET, BATCH_SIZE, seed, start)
+def take(count, seed=1, start=0, batch_tokens=None):
+    config = TrainingConfig(batch_size=BATCH_SIZE, batch_tokens=batch_tokens)
+    batches = training_batches(SOURCE, TARGET, config, seed, start)
     return list(batches.take(count).as_numpy_iterator())
 
 
@@ -33,5 +36,15 @@ def test_little_of_the_target_is_padding():
     assert LENGTHS[1].sum() / sum(target.size for _, target in take(PER_EPOCH)) > 0.95
 
 
-def test_starting_later_gives_the_rest_of_the_same_stream():
-    assert numbers(take(30, start=40)) == numbers(take(70)[40:])
+@pytest.mark.parametrize("limit", [None, 40])
+def test_starting_later_gives_the_rest_of_the_same_stream(limit):
+    later, whole = take(30, start=60, batch_tokens=limit), take(90, batch_tokens=limit)
+    assert numbers(later) == numbers(whole[60:])
+
+
+@pytest.mark.parametrize("limit", [5, 40])  # the first is less than some pairs hold
+def test_a_token_limit_shrinks_batches_in_every_epoch_and_loses_no_pair(limit):
+    batches = take(2 * PAIRS, batch_tokens=limit)
+    assert all(side.size <= limit or len(side) == 1 for batch in batches for side in batch)
+    assert max(len(source) for source, _ in batches) > 1
+    assert sorted(numbers(batches)[PAIRS : 2 * PAIRS]) == list(range(1, PAIRS + 1))

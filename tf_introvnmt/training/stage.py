@@ -82,7 +82,7 @@ class Stage:
         run, config, state = self.run, self.run.config, self.state
         # Each stage gets an order of its own, so that short stages do not see the same batches.
         seed = config.seed * 100 + list(stages_of(config)).index(self.system)
-        batches = training_batches(*run.train, config.training.batch_size, seed, state.step)
+        batches = training_batches(*run.train, config.training, seed, state.step)
         self.trainer.train_step.get_concrete_function()  # traced before the schedule is fitted
         schedule = Schedule(config, self.system, run.clock, state.progress)
         monitor = Monitor(self.system, config, self.folder, state)
