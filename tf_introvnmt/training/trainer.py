@@ -54,7 +54,10 @@ class Trainer(abc.ABC):
 
     def state(self) -> dict[str, tf.Variable]:
         """All that a step changes besides the model, by name."""
-        return {k: v for part in (*self.optimizers, self.average) for k, v in part.state.items()}
+        state = dict(self.average.state)
+        for optimizer in self.optimizers:
+            state |= optimizer.state
+        return state
 
     @abc.abstractmethod
     def update(self, batch: Batch) -> tuple[Metrics, tf.Tensor]:
