@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from tf_introvnmt import load_config
 from tf_introvnmt.data.pieces import EOS, FIRST_TEXT_ID
-from tf_introvnmt.training.systems import build_trainer
+from tf_introvnmt.training.systems import build_trainer, default_strategy
 
 VOCAB_SIZES = 13, 11  # unequal, as every size below is, so that a swapped axis cannot pass
 
@@ -24,7 +24,7 @@ def tiny_config(overrides=None):
 
 
 def tiny_trainer(system, overrides=None, strategy=None):
-    strategy = strategy or tf.distribute.MirroredStrategy(["/cpu:0"])
+    strategy = strategy or default_strategy()
     return build_trainer(system, tiny_config(overrides), VOCAB_SIZES, strategy)
 
 

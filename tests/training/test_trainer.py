@@ -5,7 +5,7 @@ import tensorflow as tf
 from tests.helpers import batch, changed, scramble, tiny_trainer
 from tf_introvnmt import load_config
 from tf_introvnmt.config import SYSTEMS
-from tf_introvnmt.training.systems import build_trainer
+from tf_introvnmt.training.systems import build_trainer, mirrored_over
 
 
 def eager_step(trainer, source, target, step=0):
@@ -19,7 +19,7 @@ def test_two_devices_give_the_weights_of_one(system):
     batches = batch(), batch([2], [3]), batch([1, 2, 3, 4], [4, 3, 2, 1])
     results = []
     for devices in ["/cpu:0"], ["/cpu:0", "/cpu:1"]:
-        trainer = tiny_trainer(system, strategy=tf.distribute.MirroredStrategy(devices))
+        trainer = tiny_trainer(system, {"stages.vnmt.free_nats": 0}, mirrored_over(*devices))
         before = scramble(trainer.model).named_weights()
         for step, (source, target) in enumerate(batches):
             metrics = trainer.train_step(source, target, step, 0.01)

@@ -99,6 +99,7 @@ def check_search_sizes(n_best: int, beam_size: int | None, batch_size: int) -> N
 
 
 def _checked(sentences: Iterable[str], limit: int) -> list[str]:
+    """The sentences, with '?' for any lone surrogate, which no tensor can hold."""
     if isinstance(sentences, str):
         raise UserError("Got one string where a list of them is expected. Write [sentence].")
     lines = list(sentences)
@@ -107,7 +108,7 @@ def _checked(sentences: Iterable[str], limit: int) -> list[str]:
             raise UserError(f"Sentence {number} is a {type(line).__name__}. Give strings only.")
         if len(line) > limit:
             raise UserError(f"Sentence {number} is over {limit:,} characters. Split it first.")
-    return lines
+    return [line.encode(errors="replace").decode() for line in lines]
 
 
 def _batches(lengths: list[int], batch_size: int) -> Iterator[list[int]]:

@@ -33,7 +33,7 @@ def load_export(folder: Path) -> tuple[Any, Manifest]:
     manifest = manifest_of(folder)
     try:
         return tf.saved_model.load(os.fspath(folder)), manifest
-    except (OSError, ValueError, tf.errors.OpError) as error:
+    except (OSError, ValueError, IndexError, tf.errors.OpError) as error:
         raise damaged(folder, type(error).__name__) from None
 
 

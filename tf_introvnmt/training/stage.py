@@ -102,7 +102,8 @@ class Stage:
                     raise self._diverged()
                 monitor.record_step(metrics)
 
-                if state.progress == 1 or state.step % self.settings.validate_every == 0:
+                due = state.step % self.settings.validate_every == 0 and not skipped
+                if due or state.progress == 1:
                     monitor.record_validation(self._validate())
                     self._save()
                 if state.finished:

@@ -1,5 +1,6 @@
 """Builds the model and the trainer of a system on the hardware at hand."""
 
+import functools
 from pathlib import Path
 
 import keras
@@ -35,7 +36,14 @@ def build_trainer(
 def default_strategy() -> tf.distribute.MirroredStrategy:
     """Mirrors over the visible GPUs, or else runs on the CPU."""
     gpus = tf.config.list_logical_devices("GPU")
-    return tf.distribute.MirroredStrategy([gpu.name for gpu in gpus] or ["/cpu:0"])
+    return mirrored_over(*[gpu.name for gpu in gpus] or ["/cpu:0"])
+
+
+@functools.cache
+def mirrored_over(*devices: str) -> tf.distribute.MirroredStrategy:
+    # A new strategy numbers its all-reduces from the start again, and TensorFlow then confuses
+    # them with those of an earlier run in the same process.
+    return tf.distribute.MirroredStrategy(list(devices))
 
 
 def precision(config: Config) -> str:
