@@ -52,6 +52,7 @@ def test_a_system_is_trained_after_those_it_starts_from():
         ({"model": 3}, "'model' is a section"),
         ({"model.dropout": 1.5}, "'model.dropout' is 1.5: it should be less than 1"),
         ({"training.learning_rate": float("nan")}, "finite"),
+        ({"training.batch_tokens": "none"}, "write null"),
         ({"system": "gpt"}, "'rnnsearch', 'vnmt' or 'introvnmt'"),
         ({"data.dev_source": "dev.en"}, "give both dev_source and dev_target"),
     ],
@@ -69,8 +70,9 @@ def test_a_wrong_setting_is_named(overrides, message):
         ("[" * 50_000, "not valid YAML"),
         ("just words", "is not a config"),
         ("#" * 200_000, "is over 100,000 bytes"),
+        ("stages: {vnmt: {steps: 5}}\nstages: {}", "line 2 repeats 'stages'"),
     ],
-    ids=["unclosed", "python", "deep", "prose", "huge"],
+    ids=["unclosed", "python", "deep", "prose", "huge", "repeated"],
 )
 def test_a_file_that_is_no_config_is_refused(content, message, tmp_path):
     (tmp_path / "config.yaml").write_text(content)

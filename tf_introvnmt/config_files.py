@@ -10,7 +10,7 @@ import yaml
 
 from tf_introvnmt.config import Config
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.files import StrPath
+from tf_introvnmt.files import StrPath, user_path
 
 MAX_FILE_BYTES = 100_000
 MAX_DEPTH = 3  # stages.vnmt.steps
@@ -68,7 +68,7 @@ def presets() -> dict[str, Path]:
 
 
 def _locate(config: StrPath) -> Path:
-    path = presets().get(str(config), Path(config))
+    path = presets().get(str(config), user_path(config))
     if not path.is_file():
         raise UserError(
             f"There is no preset or config file called '{config}'. "
@@ -86,9 +86,22 @@ def _read_yaml(path: Path) -> Mapping[str, Any]:
     return values or {}
 
 
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which PyYAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise ValueError(f"line {key.start_mark.line + 1} repeats '{key.value}'")
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
 def _parse_yaml(text: str | bytes, origin: str) -> Any:
     try:
-        return yaml.safe_load(text)
+        return yaml.load(text, _Loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         problem = " ".join(str(error).split())
         raise UserError(f"{origin} is not valid YAML: {problem}. Correct it.") from None
@@ -130,4 +143,5 @@ def _explain(problem: Mapping[str, Any]) -> str:
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     value = problem["input"]
     shown = f" is {value!r}" if isinstance(value, str | int | float | None) else ""
-    return f"Config key '{key}'{shown}: {reason}."
+    hint = " For no value, write null." if value in ("none", "None") else ""
+    return f"Config key '{key}'{shown}: {reason}.{hint}"

@@ -72,7 +72,7 @@ def test_logged_and_evaluated_bleu_are_the_sacrebleu_commands(command, corpus, e
 
 def test_evaluate_tests_later_models_against_the_first(command, corpus, stored_run):
     lines = command("evaluate", f"--model={stored_run}", *corpus, "--beam_size=1").splitlines()
-    assert ["p = " in line for line in lines] == [False] * 5 + [True] * 3
+    assert ["p = 1.000" in line for line in lines] == [False] * 5 + [True] * 3
 
 
 def test_score_prints_a_row_for_each_pair(command, corpus, translator):
@@ -92,12 +92,23 @@ def test_export_prints_the_new_version(stored_run, tmp_path, capsys):
     assert capsys.readouterr().out == f"{tmp_path / '1'}\n"
 
 
+def test_a_tilde_is_the_home_folder(run_copy, expected, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(run_copy)
+    write_lines(tmp_path / "in", expected["sources"])
+    assert run(["export", "--model=~/run/export", "--export_dir=~/models [en-de]"]) == 0
+    assert run(["translate", "--model=~/models [en-de]", "--input=~/in", "--output=~/out"]) == 0
+    assert (tmp_path / "out").read_text("utf-8").splitlines() == expected["translations"]["export"]
+    assert not (run_copy / "~").exists()
+
+
 @pytest.mark.slow
 def test_a_pipe_carries_translations_and_no_chatter(stored_run, expected):
     ours = ("TF_", "KERAS_")  # set by this process, as they would not be in a user's shell
     environment = {k: v for k, v in os.environ.items() if not k.startswith(ours)} | {"LC_ALL": "C"}
+    stage = stored_run / "introvnmt"
     process = subprocess.run(
-        [sys.executable, "-m", tf_introvnmt.__name__, "translate", f"--model={stored_run}"],
+        [sys.executable, "-m", tf_introvnmt.__name__, "translate", f"--model={stage}"],
         input="\n".join(expected["sources"]).encode(),
         capture_output=True,
         env=environment,

@@ -28,6 +28,10 @@ def test_each_command_has_help_of_its_own_with_an_example(name, capsys):
         ("train --config=wmt14 --run_dir=run", "names no corpus"),
         ("train --flagfile=absent", "absent"),
         ("translate --model=absent", "absent does not exist"),
+        ("translate --model=absent --input=in.en", "Cannot read in.en"),
+        ("translate --model=absent --output=.", "Is a directory"),
+        ("translate --model=absent --output=no/out.de", "no/out.de)"),
+        ("translate --model=absent --output=out.de", "absent does not exist"),
         ("translate --model=absent --beam_size=65", "from 1 to 64"),
     ],
 )
@@ -37,6 +41,16 @@ def test_a_mistake_is_one_line_and_writes_nothing(line, message, tmp_path, monke
     out, err = capsys.readouterr()
     assert (out, err.count("\n"), list(tmp_path.iterdir())) == ("", 1, [])
     assert message in err
+
+
+@pytest.mark.parametrize(
+    ("encoding", "message"),
+    [("utf-8-sig", "absent does not exist"), ("utf-16", "Save it as UTF-8")],
+)
+def test_a_flagfile_as_windows_saves_it(encoding, message, tmp_path, capsys):
+    (tmp_path / "flags").write_text("--model=absent\r\n--n_best=2\r\n", encoding)
+    assert run(["translate", f"--flagfile={tmp_path / 'flags'}"]) == 1
+    assert message in capsys.readouterr().err
 
 
 def test_help_and_mistakes_do_not_wait_for_tensorflow(tmp_path):

@@ -24,6 +24,7 @@ def test_unequal_files_are_refused_with_both_counts(tmp_path):
 
 def test_empty_lines_at_the_end_of_one_side_are_harmless(tmp_path):
     assert read(tmp_path, ["a", "b", "", " "], ["x", "y"]) == Corpus(["a", "b"], ["x", "y"])
+    assert read(tmp_path, ["a", "b", ""], ["x", ""]) == Corpus(["a", "b"], ["x", ""])
 
 
 def test_a_corpus_without_text_is_refused(tmp_path):

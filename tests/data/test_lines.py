@@ -38,8 +38,9 @@ def test_a_bad_byte_is_found_by_its_line(tmp_path):
         ("long", b"a" * (MAX_LINE_CHARACTERS + 1), "utf-8", "over 1,000,000 characters"),
         ("text", b"text", "utf-9", "not a text encoding"),
         ("missing", None, "utf-8", "No such file"),
+        ("wide", "A dog.\n".encode("utf-16-le"), "utf-8", "Line 1 .* not valid utf-8"),
     ],
-    ids=["truncated", "long", "encoding", "missing"],
+    ids=["truncated", "long", "encoding", "missing", "utf-16"],
 )
 def test_an_unreadable_file_gets_its_cause(name, content, encoding, message, tmp_path):
     if content is not None:

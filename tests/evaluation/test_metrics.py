@@ -24,3 +24,9 @@ def test_the_bootstrap_tells_a_real_difference_from_chance():
     assert "p_value" not in first["BLEU"]
     assert better["BLEU"]["p_value"] < 0.01 < alike["BLEU"]["p_value"]
     assert (round(better["chrF"]["score"]), better["TER"]["score"]) == (100, 0)
+
+
+def test_ter_is_left_out_where_it_would_take_hours(capsys):
+    (scores,) = compare([["a b c d " * 1250]], ["d c b a " * 1250], SETTINGS)
+    assert list(scores) == ["BLEU", "chrF"]
+    assert "TER is left out" in capsys.readouterr().err

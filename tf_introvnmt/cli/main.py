@@ -80,7 +80,10 @@ def _dispatch(arguments: Sequence[str]) -> None:
 def _parse(name: str, arguments: Sequence[str], values: flags.FlagValues) -> None:
     remedy = f"See 'introvnmt {name} --help'."
     try:
-        _, *strays = values([name, *arguments])
+        expanded = values.read_flags_from_files(arguments)
+        _, *strays = values([name, *(flag.removeprefix("\ufeff") for flag in expanded)])
+    except UnicodeDecodeError:
+        raise UserError("The --flagfile is not valid UTF-8. Save it as UTF-8.") from None
     except flags.Error as error:
         raise UserError(f"{' '.join(str(error).split()).rstrip('.?')}. {remedy}") from None
     if strays:

@@ -5,11 +5,9 @@ Examples:
   introvnmt translate --model=runs/demo --input=in.en --output=out.jsonl --n_best=5 --format=jsonl
 """
 
-import contextlib
 import itertools
 import json
 import sys
-from pathlib import Path
 
 from absl import flags
 from tqdm import tqdm
@@ -18,7 +16,7 @@ from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.data.lines import read_lines
 from tf_introvnmt.decoding.translator import Hypothesis, check_search_sizes
-from tf_introvnmt.files import replacing
+from tf_introvnmt.files import open_output
 
 CHUNK_BATCHES = 16  # read and sorted by length together
 
@@ -26,7 +24,7 @@ CHUNK_BATCHES = 16  # read and sorted by length together
 def define_flags(values: flags.FlagValues) -> None:
     shared_flags.define_model(values)
     flags.DEFINE_string("input", "-", "The text to translate, plain or .gz; - is stdin.", values)
-    flags.DEFINE_string("output", "-", "Where to write, in UTF-8; - is stdout.", values)
+    flags.DEFINE_string("output", "-", "Where to write UTF-8, plain or .gz; - is stdout.", values)
     shared_flags.define_encoding(values)
     shared_flags.define_beam_size(values)
     shared_flags.define_batch_size(values)
@@ -38,15 +36,17 @@ def define_flags(values: flags.FlagValues) -> None:
 def run(values: flags.FlagValues) -> None:
     shared_flags.require(values, "model")
     check_search_sizes(values.n_best, values.beam_size, values.batch_size)
-    translator = api.load(values.model)
     lines = read_lines(values.input, values.encoding)
+    if values.input != "-":  # a file that cannot be read is reported before the model is loaded
+        lines = itertools.chain(list(itertools.islice(lines, 1)), lines)
     is_typed = values.input == "-" and sys.stdin.isatty()
     chunk_size = 1 if is_typed else CHUNK_BATCHES * values.batch_size
-    to_stdout = values.output == "-"
-    output = (
-        contextlib.nullcontext(sys.stdout.buffer) if to_stdout else replacing(Path(values.output))
-    )
-    with output as file, tqdm(unit=" lines", leave=False, disable=to_stdout or None) as bar:
+    no_bar = values.output == "-" or None  # None: a bar only on a terminal
+    with (
+        open_output(values.output) as file,
+        tqdm(unit=" lines", leave=False, disable=no_bar) as bar,
+    ):
+        translator = api.load(values.model)
         while chunk := list(itertools.islice(lines, chunk_size)):
             found = translator.n_best(
                 chunk, values.n_best, beam_size=values.beam_size, batch_size=values.batch_size

@@ -45,9 +45,9 @@ def read_corpus(source: StrPath, target: StrPath, encoding: str = "utf-8") -> Co
     sources, targets = list(read_lines(source, encoding)), list(read_lines(target, encoding))
     if len(sources) != len(targets):
         counts = len(sources), len(targets)
-        for lines in sources, targets:  # editors leave empty lines at the end
-            while lines and not lines[-1].strip():
-                lines.pop()
+        shorter, longer = sorted((sources, targets), key=len)
+        while len(longer) > len(shorter) and not longer[-1].strip():
+            longer.pop()  # editors leave empty lines at the end
         if len(sources) != len(targets):
             raise UserError(
                 f"{source} has {counts[0]:,} lines but {target} has {counts[1]:,}. "

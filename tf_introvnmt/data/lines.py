@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.files import StrPath
+from tf_introvnmt.files import StrPath, is_gzip, user_path
 
 MAX_LINE_CHARACTERS = 1_000_000
 
@@ -32,7 +32,8 @@ def read_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
                         f"Line {number} of {name} is over {MAX_LINE_CHARACTERS:,} characters. "
                         "Put each sentence on a line of its own."
                     )
-                if _UNDECODED.search(line):
+                # UTF-16 with no BOM can be valid UTF-8, with a NUL beside each letter.
+                if _UNDECODED.search(line) or (number == 1 and 3 * line.count("\0") > len(line)):
                     raise _undecodable(name, number, encoding)
                 yield line.removeprefix("\ufeff") if number == 1 else line
     except UnicodeError:
@@ -49,9 +50,9 @@ def read_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
 
 def _open(path: StrPath, encoding: str) -> TextIO:
     errors = "surrogateescape"  # a strict decoder fails a buffer at a time, which hides the line
-    if str(path).lower().endswith(".gz"):
-        return gzip.open(path, "rt", encoding=encoding, errors=errors, newline="\n")
-    file = sys.stdin.fileno() if path == "-" else path
+    if is_gzip(path):
+        return gzip.open(user_path(path), "rt", encoding=encoding, errors=errors, newline="\n")
+    file = sys.stdin.fileno() if path == "-" else user_path(path)
     return open(file, encoding=encoding, errors=errors, newline="\n", closefd=path != "-")
 
 

@@ -8,6 +8,7 @@ import pooch
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Splits, read_corpus
 from tf_introvnmt.errors import UserError
+from tf_introvnmt.files import user_path
 
 BASE_URL = (
     "https://raw.githubusercontent.com/multi30k/dataset/"
@@ -30,7 +31,7 @@ SHA256 = {
 def multi30k_splits() -> Splits:
     """Reads $INTROVNMT_DATA/multi30k/tok if that variable is set, and the user's cache if not."""
     root = os.environ.get("INTROVNMT_DATA")
-    folder = Path(root or pooch.os_cache("tf_introvnmt")) / "multi30k" / "tok"
+    folder = user_path(root or pooch.os_cache("tf_introvnmt")) / "multi30k" / "tok"
     for name in SHA256:
         if not (folder / name).exists():
             _download(name, folder)

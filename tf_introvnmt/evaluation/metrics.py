@@ -1,5 +1,6 @@
 """BLEU, chrF and TER, as sacreBLEU computes them."""
 
+import itertools
 import logging
 from collections.abc import Sequence
 from typing import Any
@@ -8,8 +9,10 @@ from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.significance import PairedTest
 
 from tf_introvnmt.config import BleuConfig
+from tf_introvnmt.console import note
 
 BOOTSTRAP_SAMPLES = 1000
+MAX_TER_WORDS = 250  # a line of this many takes TER seconds, and one of thousands takes hours
 
 Scores = dict[str, dict[str, Any]]  # by metric: its score and signature, and perhaps a p_value
 
@@ -21,23 +24,22 @@ def bleu(translations: Sequence[str], references: Sequence[str], config: BleuCon
 def corpus_scores(
     translations: Sequence[str], references: Sequence[str], config: BleuConfig
 ) -> Scores:
-    return {
-        name: {
-            "score": metric.corpus_score(translations, [references]).score,
-            "signature": str(metric.get_signature()),
-        }
-        for name, metric in _metrics(config, references).items()
-    }
+    """BLEU and chrF, which take little time whatever the text."""
+    return _scores(_quick_metrics(config, references), translations)
 
 
 def compare(
     systems: Sequence[Sequence[str]], references: Sequence[str], config: BleuConfig
 ) -> list[Scores]:
     """Each system's scores and, for all but the first, a paired bootstrap test against it."""
+    metrics = _quick_metrics(config, references)
+    if all(len(line.split()) <= MAX_TER_WORDS for line in itertools.chain(references, *systems)):
+        metrics["TER"] = TER(references=[references])
+    else:
+        note(f"TER is left out, as a line has over {MAX_TER_WORDS} words. Split it to get TER.")
     if len(systems) == 1:
-        return [corpus_scores(systems[0], references, config)]
+        return [_scores(metrics, systems[0])]
     logging.getLogger("sacrebleu").setLevel(logging.WARNING)
-    metrics = _metrics(config, references)
     named = [(str(number), system) for number, system in enumerate(systems)]
     signatures, results = PairedTest(named, metrics, None, "bs", BOOTSTRAP_SAMPLES)()
     scores: list[Scores] = [{} for _ in systems]
@@ -45,7 +47,9 @@ def compare(
         for system, result in zip(scores, results[key], strict=True):
             system[name] = {"score": result.score, "signature": str(signature)}
             if result.p_value is not None:
-                system[name]["p_value"] = float(result.p_value)
+                # sacreBLEU gives two identical systems its smallest p-value.
+                is_tie = result.score == results[key][0].score
+                system[name]["p_value"] = 1.0 if is_tie else float(result.p_value)
     return scores
 
 
@@ -54,9 +58,15 @@ def _bleu(config: BleuConfig, **kwargs: Any) -> BLEU:
     return BLEU(lowercase=config.lowercase, tokenize=config.tokenize, force=True, **kwargs)
 
 
-def _metrics(config: BleuConfig, references: Sequence[str]) -> dict[str, Any]:
+def _quick_metrics(config: BleuConfig, references: Sequence[str]) -> dict[str, Any]:
+    return {"BLEU": _bleu(config, references=[references]), "chrF": CHRF(references=[references])}
+
+
+def _scores(metrics: dict[str, Any], translations: Sequence[str]) -> Scores:
     return {
-        "BLEU": _bleu(config, references=[references]),
-        "chrF": CHRF(references=[references]),
-        "TER": TER(references=[references]),
+        name: {
+            "score": metric.corpus_score(translations, None).score,
+            "signature": str(metric.get_signature()),
+        }
+        for name, metric in metrics.items()
     }
