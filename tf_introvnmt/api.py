@@ -9,11 +9,11 @@ from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.splits import bleu_settings, load_splits
 from tf_introvnmt.decoding.translator import Translator
 from tf_introvnmt.evaluation.metrics import corpus_scores
-from tf_introvnmt.files import StrPath, write_json
-from tf_introvnmt.models.folders import EXPORT, find_model, is_export
+from tf_introvnmt.files import StrPath, user_path, write_json
+from tf_introvnmt.models.folders import EXPORT, RESULTS, find_model, is_export
 from tf_introvnmt.models.manifest import FORMAT_VERSION, read_versioned
-from tf_introvnmt.runtime import start_tensorflow
-from tf_introvnmt.training.run_folder import RESULTS, claim
+from tf_introvnmt.runtime import start_tensorflow, using_tensorflow
+from tf_introvnmt.training.run_folder import claim
 from tf_introvnmt.training.schedule import Clock
 
 SAMPLES = 5
@@ -31,7 +31,7 @@ def train(config: Config, run_dir: StrPath) -> dict[str, Any]:
     Returns:
         What is also written to `results.json`: scores, samples, and a summary of each stage.
     """
-    clock, folder = Clock(config.max_minutes), Path(run_dir)
+    clock, folder = Clock(config.max_minutes), user_path(run_dir)
     splits = load_splits(config)
     scored = len(splits.dev) + len(splits.test or ())
     clock.reserve(EXPORT_SECONDS + SECONDS_A_SCORED_SENTENCE * scored)
@@ -40,10 +40,10 @@ def train(config: Config, run_dir: StrPath) -> dict[str, Any]:
             note(f"The run in {folder} is already finished. For a new one, give another --run_dir.")
             return read_versioned(folder / RESULTS)
 
-        start_tensorflow()
-        from tf_introvnmt.training.run import train_stages
+        with using_tensorflow():
+            from tf_introvnmt.training.run import train_stages
 
-        states = train_stages(config, folder, splits, clock)
+            states = train_stages(config, folder, splits, clock)
         note("Exporting and scoring the model.")
         version = export(folder, folder / EXPORT)
         results = {
@@ -51,7 +51,7 @@ def train(config: Config, run_dir: StrPath) -> dict[str, Any]:
             "system": config.system,
             "export": str(version.relative_to(folder)),
             **_final_scores(load(version), splits, config),
-            "stages": {system: state.summary() for system, state in states.items()},
+            "stages": {system: state.summary() for system, state in states.items() if state.step},
             "minutes": clock.elapsed() / 60,
         }
         write_json(folder / RESULTS, results)
@@ -75,10 +75,10 @@ def load(model: StrPath) -> Translator:
 def export(model: StrPath, export_dir: StrPath) -> Path:
     """Writes `model` as the next numbered SavedModel under `export_dir`, and gives its folder."""
     folder = find_model(model)
-    start_tensorflow()
-    from tf_introvnmt.serving.export import export_version
+    with using_tensorflow():
+        from tf_introvnmt.serving.export import export_version
 
-    return export_version(folder, Path(export_dir))
+        return export_version(folder, user_path(export_dir))
 
 
 def _final_scores(translator: Translator, splits: Splits, config: Config) -> dict[str, Any]:

@@ -1,11 +1,17 @@
-"""Starting TensorFlow in a process of our own: quietly, and on its fast kernels."""
+"""Living with TensorFlow in one process: its start, its memory and its errors."""
 
+import contextlib
+import ctypes
+import gc
 import logging
 import os
 import platform
 import sys
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
+
+from tf_introvnmt.errors import UserError
 
 
 def start_tensorflow() -> None:
@@ -35,3 +41,26 @@ def start_tensorflow() -> None:
     for library in ("tensorflow", "absl"):
         logging.getLogger(library).setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", module="tensorflow|keras|tf_keras")
+
+
+@contextlib.contextmanager
+def using_tensorflow() -> Iterator[None]:
+    """Starts TensorFlow, and turns its reports of a full disk or memory into one message."""
+    start_tensorflow()
+    import tensorflow as tf
+
+    try:
+        yield
+    except tf.errors.ResourceExhaustedError as error:
+        raise UserError(
+            "The disk or the memory is full. Free some space or, for memory, lower "
+            "training.batch_tokens or training.batch_size in a new run. TensorFlow says: "
+            + " ".join(error.message.split())[-300:]
+        ) from None
+
+
+def release_memory() -> None:
+    """Gives back the hundreds of megabytes that building a graph, or dropping one, leaves idle."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

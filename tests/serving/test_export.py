@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import tf_introvnmt
 from tests.helpers import scramble, tiny_config
@@ -85,9 +86,9 @@ def test_an_export_is_copied_as_the_next_version(stored_run, tmp_path):
 def test_a_failed_export_leaves_nothing_for_a_server_to_find(stored_run, tmp_path, monkeypatch):
     def fail_halfway(_, folder):
         folder.mkdir()
-        raise OSError("No space left on device")
+        raise tf.errors.ResourceExhaustedError(None, None, "variables; No space left on device")
 
     monkeypatch.setattr(export_module, "_save", fail_halfway)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(tf_introvnmt.UserError, match=r"disk .* is full.*No space"):
         tf_introvnmt.export(stored_run, tmp_path)
     assert list(tmp_path.iterdir()) == []

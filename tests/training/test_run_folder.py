@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tf_introvnmt import UserError, load_config
@@ -25,6 +27,36 @@ def test_a_changed_corpus_is_refused(run_copy):
     splits = SPLITS._replace(dev=Corpus(["a"], ["b"]))
     with pytest.raises(UserError, match="its dev set has changed"):
         enter(run_copy, load_config(run_copy / "config.yaml"), splits)
+
+
+def test_an_edit_to_the_runs_own_config_is_noticed(run_copy):
+    path = run_copy / "config.yaml"
+    path.write_text(path.read_text().replace("seed: 1", "seed: 2"))
+    with pytest.raises(UserError, match="seed was 1 and is now 2"):
+        enter(run_copy, load_config(path))
+
+
+def test_best_weights_bind_a_run_without_its_checkpoints(run_copy):
+    for path in run_copy.glob("*/last.npz"):
+        path.unlink()
+    with pytest.raises(UserError, match="seed was 1"):
+        enter(run_copy, load_config(run_copy / "config.yaml", {"seed": 9}))
+
+
+def test_a_stage_may_change_until_it_begins(run_copy):
+    config = load_config(run_copy / "config.yaml", {"stages.introvnmt.beta": 0.25})
+    with pytest.raises(UserError, match=r"beta was 0\.5"):
+        enter(run_copy, config)
+    shutil.rmtree(run_copy / "introvnmt")
+    assert enter(run_copy, config) == config
+
+
+def test_the_test_set_may_change_until_it_is_scored(run_copy):
+    config = load_config(run_copy / "config.yaml")
+    enter(run_copy, config, SPLITS._replace(test=Corpus(["a"], ["b"])))
+    (run_copy / "results.json").touch()
+    with pytest.raises(UserError, match=r"its test set has changed.*introvnmt evaluate"):
+        enter(run_copy, config)
 
 
 def test_the_time_budget_may_change(run_copy):

@@ -60,7 +60,7 @@ def test_a_resumed_stage_counts_the_time_already_spent(time):
     assert schedule.progress(1) == pytest.approx(0.75)
 
 
-def test_a_spent_budget_ends_each_stage_after_one_step(time):
+def test_a_budget_that_runs_out_ends_each_stage_after_one_step(time):
     clock = Clock(1, lambda: time.now)
     time.now = 100
     schedule = Schedule(CONFIG, "vnmt", clock)

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.helpers import changed, tiny_config
+from tests.helpers import changed, scramble, tiny_config
 from tf_introvnmt import UserError
 from tf_introvnmt.data.grammar import demo_splits
 from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.vocabulary import learn_vocabularies
-from tf_introvnmt.models.storage import load_arrays
+from tf_introvnmt.models.storage import load_arrays, save_arrays
 from tf_introvnmt.training import stage as stage_module
 from tf_introvnmt.training.checkpoint import read_state
 from tf_introvnmt.training.schedule import Clock
@@ -22,14 +22,14 @@ pytestmark = pytest.mark.slow
 SPLITS = demo_splits(train=40, held_out=3)
 
 
-def make_stage(folder, **settings):
-    overrides = {"system": "rnnsearch", "training.batch_size": 8, "stages.rnnsearch": settings}
+def make_stage(folder, system="rnnsearch", **settings):
+    overrides = {"system": system, "training.batch_size": 8, f"stages.{system}": settings}
     config = tiny_config(overrides)
     vocabularies = learn_vocabularies(SPLITS.train, config.text)
     train = encode_corpus(SPLITS.train, vocabularies, config.text)
     folder.mkdir(exist_ok=True)
     run = Run(config, folder, vocabularies, train, SPLITS.dev, Clock(None), default_strategy())
-    return Stage(run, "rnnsearch")
+    return Stage(run, system)
 
 
 def before_each_step(stage, action):
@@ -69,6 +69,13 @@ def test_four_steps_and_four_more_are_eight(tmp_path, monkeypatch):
     for name in "best.npz", "last.npz":
         arrays = [load_arrays(tmp_path / run / "rnnsearch" / name) for run in ("whole", "halves")]
         assert changed(*arrays) <= {"state"}
+
+
+def test_a_stage_starts_from_the_best_of_the_one_before(tmp_path):
+    first = make_stage(tmp_path)
+    best = scramble(first.trainer.model).named_weights()
+    save_arrays(first.folder / "best.npz", best)
+    assert not changed(best, make_stage(tmp_path, "vnmt").trainer.model.named_weights())
 
 
 def test_it_stops_when_patience_runs_out_and_keeps_the_best(tmp_path, monkeypatch, capsys):

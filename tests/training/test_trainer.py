@@ -5,6 +5,7 @@ import tensorflow as tf
 from tests.helpers import batch, changed, scramble, tiny_trainer
 from tf_introvnmt import load_config
 from tf_introvnmt.config import SYSTEMS
+from tf_introvnmt.layers.noise import Noise
 from tf_introvnmt.training.systems import build_trainer, mirrored_over
 
 
@@ -42,8 +43,10 @@ def test_fifty_batch_shapes_are_one_trace():
     assert trainer.train_step.experimental_get_tracing_count() == 1
 
 
-@pytest.mark.parametrize("system", ["rnnsearch", "vnmt"])
-def test_padding_changes_neither_loss_nor_gradient(system):
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_padding_changes_neither_loss_nor_gradient(system, monkeypatch):
+    # Gumbel noise is drawn for a whole padded row. Without it, the fakes can be compared too.
+    monkeypatch.setattr(Noise, "gumbel", lambda _, shape: tf.zeros(shape))
     results = []
     for extra in 0, 3:
         trainer = tiny_trainer(system, {"model.dropout": 0}, tf.distribute.get_strategy())

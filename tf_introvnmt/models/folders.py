@@ -2,11 +2,15 @@
 
 from pathlib import Path
 
-from tf_introvnmt.config import SYSTEMS
+from tf_introvnmt.config import SYSTEMS, System
+from tf_introvnmt.console import note
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.files import StrPath
+from tf_introvnmt.files import StrPath, user_path
 from tf_introvnmt.models.manifest import Manifest
 
+RUN = "run.json"
+CONFIG = "config.yaml"
+RESULTS = "results.json"
 BEST = "best.npz"
 LAST = "last.npz"
 VOCABULARIES = "source.model", "target.model"
@@ -23,6 +27,12 @@ def manifest_of(folder: Path) -> Manifest:
     return Manifest.load(folder / EXPORT_EXTRAS if is_export(folder) else folder)
 
 
+def latest_stage(run: Path) -> System | None:
+    """The last stage of which `run` holds any weights."""
+    begun = [s for s in SYSTEMS if (run / s / BEST).exists() or (run / s / LAST).exists()]
+    return begun[-1] if begun else None
+
+
 def export_versions(export_dir: Path) -> dict[int, Path]:
     """The numbered folders of `export_dir`, as TF Serving sees them."""
     children = export_dir.iterdir() if export_dir.is_dir() else ()
@@ -31,11 +41,13 @@ def export_versions(export_dir: Path) -> dict[int, Path]:
 
 def find_model(path: StrPath) -> Path:
     """The stage or SavedModel meant by a run, a stage, an export or one version of an export."""
-    folder = Path(path)
+    folder = user_path(path)
     versions = export_versions(folder)
     stages = [folder / system for system in reversed(SYSTEMS)]
     for candidate in [folder, *stages, *(versions[v] for v in sorted(versions, reverse=True))]:
         if (candidate / BEST).is_file() or is_export(candidate):
+            if (folder / RUN).exists() and not (folder / RESULTS).exists():
+                note(f"The run in {folder} is not finished: using its {candidate.name} stage.")
             return candidate
     cause = "holds no trained model" if folder.exists() else "does not exist"
     raise UserError(

@@ -3,20 +3,16 @@
 import contextlib
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from tf_introvnmt.config import SYSTEMS, Config
-from tf_introvnmt.config_files import differences, load_config, to_yaml
+from tf_introvnmt.config_files import differences, to_yaml
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_bytes, write_json
-from tf_introvnmt.models.folders import LAST
-from tf_introvnmt.models.manifest import FORMAT_VERSION, read_versioned
-
-RUN = "run.json"
-CONFIG = "config.yaml"
-RESULTS = "results.json"
+from tf_introvnmt.models.folders import CONFIG, RESULTS, RUN, latest_stage
+from tf_introvnmt.models.manifest import FORMAT_VERSION, damaged, read_versioned
 
 # These may change on resuming. Files may move, since their contents are compared.
 FREE_KEYS = {"max_minutes", "data.encoding"} | {
@@ -36,14 +32,18 @@ def claim(folder: Path, config: Config, splits: Splits) -> Iterator[None]:
             raise UserError(
                 f"Another process is training in {folder}. Stop it, or give another --run_dir."
             ) from None
-        corpus = {"train": splits.train.fingerprint(), "dev": splits.dev.fingerprint()}
-        if any((folder / system / LAST).exists() for system in SYSTEMS):
-            _check_same_run(folder, config, corpus)
-        elif not (folder / RUN).exists() and _visible_files(folder):
+        corpus = {name: split and split.fingerprint() for name, split in splits._asdict().items()}
+        is_finished = (folder / RESULTS).exists()
+        if not (folder / RUN).exists() and _visible_files(folder):
             raise UserError(f"{folder} holds files that are not a run's. Give a new --run_dir.")
-        else:  # nothing has been learned here, so a failed first try does not bind the second
-            write_json(folder / RUN, {"format_version": FORMAT_VERSION, "corpus_sha256": corpus})
-        write_bytes(folder / CONFIG, to_yaml(config).encode())
+        # Until something has been learned, a failed first try does not bind the second.
+        if is_finished or latest_stage(folder):
+            _check_same_run(folder, config, corpus, is_finished)
+        if not is_finished:
+            # The record has its own copy of the config, because people edit config.yaml.
+            record = {"corpus_sha256": corpus, "config": config.model_dump()}
+            write_json(folder / RUN, {"format_version": FORMAT_VERSION, **record})
+            write_bytes(folder / CONFIG, to_yaml(config).encode())
         yield
     finally:
         os.close(descriptor)
@@ -54,15 +54,26 @@ def _visible_files(folder: Path) -> list[Path]:
     return [p for p in folder.iterdir() if not p.name.startswith(".") and p.suffix != ".log"]
 
 
-def _check_same_run(folder: Path, config: Config, corpus: dict[str, str]) -> None:
-    stored = read_versioned(folder / RUN).get("corpus_sha256", {})
+def _check_same_run(
+    folder: Path, config: Config, corpus: Mapping[str, object], is_finished: bool
+) -> None:
+    record = read_versioned(folder / RUN)
+    try:
+        old_config, old_corpus = Config.model_validate(record["config"]), record["corpus_sha256"]
+    except (KeyError, ValueError):
+        raise damaged(folder / RUN, "it lacks the run's config or checksums") from None
+    # What has not been used yet may change: the test set, and the stages still to come.
+    used = ["train", "dev", "test"] if is_finished else ["train", "dev"]
+    latest = None if is_finished else latest_stage(folder)
+    to_come = tuple(f"stages.{s}." for s in SYSTEMS[SYSTEMS.index(latest or SYSTEMS[-1]) + 1 :])
     changes = [
         f"{key} was {old} and is now {new}"
-        for key, (old, new) in differences(load_config(folder / CONFIG), config).items()
-        if key not in FREE_KEYS
-    ] or [f"its {split} set has changed" for split in corpus if corpus[split] != stored.get(split)]
+        for key, (old, new) in differences(old_config, config).items()
+        if key not in FREE_KEYS and not key.startswith(to_come)
+    ] or [f"its {split} set has changed" for split in used if corpus[split] != old_corpus[split]]
     if changes:
+        other = "score it on new text with 'introvnmt evaluate', " if is_finished else ""
         raise UserError(
             f"Cannot resume the run in {folder}: {'; '.join(changes)}. "
-            "Undo the change, or give a new --run_dir."
+            f"Undo the change, {other}or give a new --run_dir."
         )

@@ -8,7 +8,7 @@ from pathlib import Path
 import tensorflow as tf
 
 from tf_introvnmt.config import Config, System, stages_of
-from tf_introvnmt.console import note
+from tf_introvnmt.console import note, warn
 from tf_introvnmt.data.batching import training_batches
 from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.data.preparation import EncodedCorpus
@@ -20,12 +20,14 @@ from tf_introvnmt.evaluation.metrics import bleu
 from tf_introvnmt.models.folders import BEST
 from tf_introvnmt.models.manifest import Manifest
 from tf_introvnmt.models.storage import inference_model, load_arrays, save_arrays, save_vocabularies
+from tf_introvnmt.runtime import release_memory
 from tf_introvnmt.training.checkpoint import (
     StageState,
     read_state,
     restore_checkpoint,
     save_checkpoint,
 )
+from tf_introvnmt.training.diagnosis import warmup_steps
 from tf_introvnmt.training.interruption import deferred_interruption
 from tf_introvnmt.training.monitor import Monitor
 from tf_introvnmt.training.schedule import Clock, Schedule
@@ -84,14 +86,17 @@ class Stage:
         seed = config.seed * 100 + list(stages_of(config)).index(self.system)
         batches = training_batches(*run.train, config.training, seed, state.step)
         self.trainer.train_step.get_concrete_function()  # traced before the schedule is fitted
+        release_memory()
         schedule = Schedule(config, self.system, run.clock, state.progress)
         monitor = Monitor(self.system, config, self.folder, state)
-        skips_in_a_row = 0
+        first_step, skips_in_a_row = state.step, 0
         with contextlib.closing(monitor), deferred_interruption() as interruption:
             for source, target in batches:
                 rate = schedule.learning_rate(state.step, state.progress)
                 results = self.trainer.train_step(source, target, state.step, rate)
                 metrics = {name: float(value) for name, value in results.items()}
+                if state.step == first_step:  # which also optimized the graph
+                    release_memory()
                 state.step += 1
                 state.progress = schedule.progress(state.step)
 
@@ -116,6 +121,11 @@ class Stage:
             raise KeyboardInterrupt
         if state.progress < 1:
             note(f"{self.system}: stopped early, as dev BLEU has ceased to rise.")
+        elif state.step < min(self.settings.steps, warmup_steps(self.settings)):
+            warn(
+                f"{self.system} ran out of time at step {state.step:,}, before its warm-up of "
+                f"{warmup_steps(self.settings):,} steps was over. Give a new run more minutes."
+            )
         return state
 
     def _validate(self) -> float:

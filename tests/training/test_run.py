@@ -1,0 +1,27 @@
+import functools
+import itertools
+
+import pytest
+
+from tests.helpers import tiny_config
+from tf_introvnmt import UserError, api, load_config
+from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.training.schedule import Clock
+
+
+@pytest.mark.slow
+def test_the_clock_ends_a_run_with_time_left_for_the_export(tmp_path, monkeypatch, capsys):
+    # Each look at this clock takes five seconds, whatever the machine's speed.
+    monkeypatch.setattr(api, "Clock", functools.partial(Clock, now=itertools.count(0, 5).__next__))
+    monkeypatch.setattr(api, "load_splits", lambda _: demo_splits(train=40, held_out=3))
+    results = api.train(tiny_config({"system": "rnnsearch", "max_minutes": 3}), tmp_path)
+    assert 2 < results["minutes"] < 3
+    assert 20 < results["stages"]["rnnsearch"]["steps"] < 30
+    assert "before its warm-up of 50 steps was over" in capsys.readouterr().err
+
+
+def test_a_budget_that_is_already_spent_is_refused(run_copy):
+    before = (run_copy / "introvnmt/last.npz").read_bytes()
+    with pytest.raises(UserError, match=r"has already taken .* give a larger --max_minutes"):
+        api.train(load_config(run_copy / "config.yaml", {"max_minutes": 0.3}), run_copy)
+    assert (run_copy / "introvnmt/last.npz").read_bytes() == before
