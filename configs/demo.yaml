@@ -9,12 +9,14 @@ model:
   encoder_size: 48
   decoder_size: 96
   attention_size: 48
-  latent_size: 8
+  latent_size: 32
   dropout: 0.1
 training:
   batch_size: 32
   learning_rate: 0.006
+# BLEU cannot see whether z has learned du and Sie, since search must guess between them. So the
+# stages with z are validated only at their end, and no earlier model wins by a lucky guess.
 stages:
-  rnnsearch: {steps: 600, share: 0.45, warmup_steps: 50, validate_every: 200}
-  vnmt: {steps: 500, share: 0.35, warmup_steps: 20, validate_every: 250, free_nats: 1.5, kl_warmup_steps: 100}
-  introvnmt: {steps: 300, share: 0.2, warmup_steps: 20, validate_every: 150}
+  rnnsearch: {steps: 400, share: 0.2, warmup_steps: 50, validate_every: 200}
+  vnmt: {steps: 700, share: 0.6, warmup_steps: 20, validate_every: 700, free_nats: 2, kl_warmup_steps: 100}
+  introvnmt: {steps: 200, share: 0.2, warmup_steps: 20, validate_every: 200, free_nats: 1}

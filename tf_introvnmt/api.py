@@ -45,7 +45,7 @@ def train(config: Config, run_dir: StrPath) -> dict[str, Any]:
 
             states = train_stages(config, folder, splits, clock)
         note("Exporting and scoring the model.")
-        version = export(folder, folder / EXPORT)
+        version = export(folder / config.system, folder / EXPORT)
         results = {
             "format_version": FORMAT_VERSION,
             "system": config.system,

@@ -19,7 +19,7 @@ def warnings_of(system, preset, kls, steps, folder, capsys):
 def test_a_collapsed_posterior_is_reported_once_with_the_remedy(tmp_path, capsys):
     (warning,) = warnings_of("vnmt", "demo", [0.01], 6 * LOG_EVERY, tmp_path, capsys)
     assert "collapsed" in warning
-    assert "Raise stages.vnmt.free_nats (now 1.5)" in warning
+    assert "Raise stages.vnmt.free_nats (now 2)" in warning
 
 
 def test_kls_together_at_the_margin_are_reported_with_the_remedy(tmp_path, capsys):

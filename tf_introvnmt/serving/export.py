@@ -32,7 +32,11 @@ def load_export(folder: Path) -> tuple[Any, Manifest]:
     """An object with the `search` and `score` of an `InferenceGraph`, and its manifest."""
     manifest = manifest_of(folder)
     try:
-        return tf.saved_model.load(os.fspath(folder)), manifest
+        # TensorFlow reads the path as a glob, so it is given one without the user's [ or *.
+        with tempfile.TemporaryDirectory() as scratch:
+            link = Path(scratch) / "model"
+            link.symlink_to(folder.resolve())
+            return tf.saved_model.load(os.fspath(link)), manifest
     except (OSError, ValueError, IndexError, tf.errors.OpError) as error:
         raise damaged(folder, type(error).__name__) from None
 
