@@ -27,6 +27,11 @@ def test_empty_lines_at_the_end_of_one_side_are_harmless(tmp_path):
     assert read(tmp_path, ["a", "b", ""], ["x", ""]) == Corpus(["a", "b"], ["x", ""])
 
 
+def test_old_mac_line_endings_are_named(tmp_path):
+    with pytest.raises(UserError, match="bare carriage return"):
+        read(tmp_path, ["a\rb"], ["x\ry"])
+
+
 def test_a_corpus_without_text_is_refused(tmp_path):
     with pytest.raises(UserError, match="holds no text"):
         read(tmp_path, [], [])

@@ -43,6 +43,12 @@ class Splits(NamedTuple):
 def read_corpus(source: StrPath, target: StrPath, encoding: str = "utf-8") -> Corpus:
     """Reads two files in which line n of one translates line n of the other."""
     sources, targets = list(read_lines(source, encoding)), list(read_lines(target, encoding))
+    for path, lines in (source, sources), (target, targets):
+        if len(lines) == 1 and "\r" in lines[0]:
+            raise UserError(
+                f"The lines of {path} end in a bare carriage return, as on an old Mac, so it "
+                "reads as one line. Save it with Unix or Windows line endings."
+            )
     if len(sources) != len(targets):
         counts = len(sources), len(targets)
         shorter, longer = sorted((sources, targets), key=len)
