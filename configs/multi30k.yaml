@@ -10,13 +10,14 @@ model:
   decoder_size: 256
   attention_size: 128
   latent_size: 64
+  readout: rms_norm
   dropout: 0.3
 training:
   batch_size: 64
-  batch_tokens: 1792  # reached by sentences of over 28 pieces
-  learning_rate: 0.003
+  batch_tokens: 1536  # reached by sentences of over 24 pieces
+  learning_rate: 0.004
   weight_decay: 0.1
 stages:
-  rnnsearch: {steps: 10000, share: 0.65, validate_every: 1000}
-  vnmt: {steps: 2000, share: 0.17, warmup_steps: 30, validate_every: 400}
-  introvnmt: {steps: 1000, share: 0.18, warmup_steps: 20, validate_every: 150}
+  rnnsearch: {steps: 10000, share: 0.7, validate_every: 1000}
+  vnmt: {steps: 2000, share: 0.15, warmup_steps: 30, validate_every: 400}
+  introvnmt: {steps: 1000, share: 0.15, warmup_steps: 20, validate_every: 150}

@@ -15,6 +15,7 @@ TINY = {
     "model.decoder_size": 7,
     "model.attention_size": 5,
     "model.latent_size": 3,
+    "model.readout": "rms_norm",  # the demo and the stored run have tanh
     "training.precision": "float32",
 }
 

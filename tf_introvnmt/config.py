@@ -54,6 +54,7 @@ class ModelConfig(Section):
     decoder_size: LayerSize = 256
     attention_size: LayerSize = 256
     latent_size: LayerSize = 64
+    readout: Literal["tanh", "rms_norm"] = "tanh"  # what comes just before the output layer
     dropout: Fraction = 0.3
 
 

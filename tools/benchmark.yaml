@@ -10,7 +10,8 @@ model:
   decoder_size: 256
   attention_size: 256
   latent_size: 64
+  readout: rms_norm
   dropout: 0.3
 training:
   batch_size: 64
-  batch_tokens: 1792
+  batch_tokens: 1536

@@ -13,6 +13,7 @@ MARGIN, ALPHA, BETA, GAMMA, TEMPERATURE = 5, 0.7, 0.3, 1.9, 0.8
 SETTINGS = {
     "stages.introvnmt": {
         "margin": MARGIN,
+        "free_nats": 0,
         "alpha": ALPHA,
         "beta": BETA,
         "gamma": GAMMA,

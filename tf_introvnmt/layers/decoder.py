@@ -49,6 +49,10 @@ class Decoder(keras.layers.Layer):
         )
         self.context_gru = GRU(m, h, name="context_gru", dtype=dtype)
         self.readout = linear("readout", w + h + m, w, dtype=dtype)
+        self.activation = tf.tanh
+        if config.readout == "rms_norm":
+            self.activation = keras.layers.RMSNormalization(name="rms_norm", dtype=dtype)
+            self.activation.build((None, w))
         self.output_bias = self.add_weight((self.vocab_size,), "zeros", name="output_bias")
         if self.latent:
             # Small, so that a warm-started model begins as good as the one it came from.
@@ -121,6 +125,6 @@ class Decoder(keras.layers.Layer):
     def _logits(
         self, embedded: tf.Tensor, state: tf.Tensor, context: tf.Tensor, noise: Noise | None
     ) -> tf.Tensor:
-        hidden = tf.tanh(self.readout(tf.concat([embedded, state, context], -1)))
+        hidden = self.activation(self.readout(tf.concat([embedded, state, context], -1)))
         logits = self.embedding.similarities(dropout(hidden, self.config.dropout, noise))
         return tf.nn.bias_add(tf.cast(logits, tf.float32), tf.cast(self.output_bias, tf.float32))
