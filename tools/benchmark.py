@@ -66,20 +66,22 @@ def spread(values: Sequence[float]) -> dict[str, float]:
 
 def search(
     config: Config, vocabularies: Vocabularies, weights: Weights, corpus: Corpus
-) -> dict[str, float]:
+) -> dict[str, Any]:
     """Times raw text to raw text. The length ratio shows that the outputs were of a real length."""
     manifest = Manifest.of("rnnsearch", config)
     model = inference_model(manifest, vocabularies)
     model.assign_weights(weights)
     translator = Translator(InferenceGraph(model, vocabularies, manifest), manifest)
     translator.translate(corpus.sources[:1])  # traces the graph
-    began = time.perf_counter()
-    translations = translator.translate(corpus.sources)
-    seconds = time.perf_counter() - began
+    speeds = []
+    for _ in range(ROUNDS.value):
+        began = time.perf_counter()
+        translations = translator.translate(corpus.sources)
+        speeds.append(len(corpus) / (time.perf_counter() - began))
     words = [sum(len(line.split()) for line in side) for side in (translations, corpus.targets)]
     return {
         "beam_size": config.search.beam_size,
-        "sentences_per_second": len(corpus) / seconds,
+        "sentences_per_second": spread(speeds),
         "length_ratio": words[0] / words[1],
     }
 

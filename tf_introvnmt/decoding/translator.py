@@ -8,7 +8,7 @@ from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.models.manifest import Manifest
 
-DEFAULT_BATCH_SIZE = 64
+DEFAULT_BATCH_SIZE = 128
 MAX_SCORED_CHARACTERS = 10_000  # a pair is scored whole, in time that grows with its square
 CHARACTERS_A_ROW = 200  # a batch of longer lines has fewer rows, to bound its memory
 
