@@ -32,7 +32,9 @@ def test_the_papers_presets_have_the_papers_settings(name):
 
 def test_an_override_changes_its_key_alone():
     config = load_config("demo", dict([parse_override("stages.vnmt.free_nats=2e-1")]))
-    assert differences(load_config("demo"), config) == {"stages.vnmt.free_nats": (1.5, 0.2)}
+    preset = load_config("demo")
+    was = preset.stages.vnmt.free_nats
+    assert differences(preset, config) == {"stages.vnmt.free_nats": (was, 0.2)}
 
 
 def test_a_config_is_frozen():
