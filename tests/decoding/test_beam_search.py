@@ -6,7 +6,8 @@ import tensorflow as tf
 
 from tests.helpers import log_softmax
 from tf_introvnmt.data.pieces import BOS, EOS, FIRST_TEXT_ID, PAD
-from tf_introvnmt.decoding.beam_search import IMPOSSIBLE, beam_search
+from tf_introvnmt.decoding.beam_search import beam_search
+from tf_introvnmt.decoding.extensions import IMPOSSIBLE
 
 VOCAB_SIZE = FIRST_TEXT_ID + 3
 WORDS = range(FIRST_TEXT_ID, VOCAB_SIZE)

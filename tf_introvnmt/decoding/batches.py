@@ -1,10 +1,12 @@
 """Cutting a request into batches for the inference graph."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 CHARACTERS_A_ROW = 200  # a batch of longer lines has fewer rows, to bound its memory
+AT_ONCE = 2  # a search is a chain of small ops, and one alone leaves a core idle
 
 
 def batches(batch_size: int, *sides: Sequence[str]) -> Iterator[list[int]]:
@@ -19,6 +21,13 @@ def batches(batch_size: int, *sides: Sequence[str]) -> Iterator[list[int]]:
         rows.append(row)
     if rows:
         yield rows
+
+
+def side_by_side(work: Callable[[list[int]], None], groups: Iterable[list[int]]) -> None:
+    """Calls `work` on every group of rows, a few at a time. An error drops those not begun."""
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        for _ in pool.map(work, groups):
+            pass
 
 
 def stack_padded(arrays: Sequence[np.ndarray]) -> np.ndarray:

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_introvnmt.data.pieces import BOS, EOS, FIRST_TEXT_ID, PAD
-
-IMPOSSIBLE = -1e9  # finite, because scores reach clients as JSON
+from tf_introvnmt.data.pieces import BOS, EOS, PAD
+from tf_introvnmt.decoding.extensions import IMPOSSIBLE, best_extensions, safe_log
 
 # (last ids [B, K], state [B, K, ...], condition [B, ...]) -> (logits [B, K, V], next state)
 Step = Callable[[tf.Tensor, Any, Any], tuple[tf.Tensor, Any]]
@@ -58,10 +57,10 @@ def beam_search(
         penalty = tf.cast(length, tf.float32) ** length_penalty
         logits, state = step(live.ids[:, :, -1], live.state, live.condition)
         probs = tf.nn.softmax(logits)
-        parents, pieces, log_probs = _best_extensions(probs, live.log_probs, beam_size)
+        parents, pieces, log_probs = best_extensions(probs, live.log_probs, beam_size)
 
         # An ending counts if it would have made the beam, or if the length limit forces it.
-        endings = live.log_probs + _log(probs[:, :, EOS])
+        endings = live.log_probs + safe_log(probs[:, :, EOS])
         at_limit = length >= tf.gather(max_lengths, live.rows)
         rivals = tf.concat([log_probs, endings], axis=1)
         ahead = tf.reduce_sum(tf.cast(rivals[:, None] > endings[:, :, None], tf.int32), axis=2)
@@ -101,20 +100,6 @@ def beam_search(
     return Finished(*finished)
 
 
-def _best_extensions(
-    probs: tf.Tensor, log_probs: tf.Tensor, beam_size: tf.Tensor | int
-) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """The parent, piece and log-probability [B, K] of the K best continuations that go on."""
-    # Narrowing each hypothesis to its best few first spares two passes over the vocabulary.
-    few = tf.minimum(beam_size + FIRST_TEXT_ID, tf.shape(probs)[2])
-    best_probs, pieces = tf.math.top_k(probs, few)
-    totals = tf.where(pieces >= FIRST_TEXT_ID, log_probs[:, :, None] + _log(best_probs), IMPOSSIBLE)
-    totals, pieces = (tf.reshape(x, [tf.shape(x)[0], -1]) for x in (totals, pieces))
-    width = tf.minimum(beam_size, tf.shape(probs)[1] * (few - FIRST_TEXT_ID))
-    totals, best = tf.math.top_k(totals, width)
-    return best // few, tf.gather(pieces, best, batch_dims=1), totals
-
-
 def _keep_best(finished: Finished, rows: tf.Tensor, new: Finished) -> Finished:
     """Merges `new`, which is about the sentences `rows`, into `finished`."""
     ids, scores = (
@@ -140,7 +125,3 @@ def _keep_sentences(live: _Live, keep: tf.Tensor) -> _Live:
 
 def _append(ids: tf.Tensor, pieces: tf.Tensor | int) -> tf.Tensor:
     return tf.concat([ids, tf.broadcast_to(pieces, tf.shape(ids)[:2])[:, :, None]], axis=2)
-
-
-def _log(probs: tf.Tensor) -> tf.Tensor:
-    return tf.math.log(tf.maximum(probs, 1e-37))

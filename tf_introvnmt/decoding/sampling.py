@@ -5,7 +5,8 @@ from typing import Any
 import tensorflow as tf
 
 from tf_introvnmt.data.pieces import BOS, EOS, FIRST_TEXT_ID, PAD
-from tf_introvnmt.decoding.beam_search import IMPOSSIBLE, Finished, Step
+from tf_introvnmt.decoding.beam_search import Finished, Step
+from tf_introvnmt.decoding.extensions import IMPOSSIBLE
 
 
 def uniforms(

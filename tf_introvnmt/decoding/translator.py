@@ -7,7 +7,7 @@ import numpy as np
 
 from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS
 from tf_introvnmt.decoding import requests
-from tf_introvnmt.decoding.batches import batches, stack_padded
+from tf_introvnmt.decoding.batches import batches, side_by_side, stack_padded
 from tf_introvnmt.decoding.details import Details, explain
 from tf_introvnmt.decoding.mbr import consensus
 from tf_introvnmt.models.manifest import Manifest
@@ -142,11 +142,14 @@ class Translator:
         requests.check_search_sizes(1, None, batch_size)
         x, y = requests.checked_pairs(sources, targets)
         results: dict[int, PairScore] = {}
-        for rows in batches(batch_size, x, y):
+
+        def score(rows: list[int]) -> None:
             found = self._graph.score([x[i] for i in rows], [y[i] for i in rows])
             columns = {name: column.numpy().tolist() for name, column in found.items()}
             for i, row in enumerate(rows):
                 results[row] = PairScore(**{name: column[i] for name, column in columns.items()})
+
+        side_by_side(score, batches(batch_size, x, y))
         return [results[row] for row in range(len(x))]
 
     def _decode(
@@ -164,7 +167,8 @@ class Translator:
         search, no_z = self._manifest.search, np.zeros([0, self._manifest.model.latent_size], "f")
         options = beam_size or max(n, search.beam_size), search.length_penalty
         results: list[list[Hypothesis]] = [[] for _ in lines]
-        for rows in batches(batch_size, lines):
+
+        def decode(rows: list[int]) -> None:
             text = [lines[i] for i in rows]
             draw = (
                 stack_padded([z[i] if z else no_z for i in rows]),
@@ -182,6 +186,8 @@ class Translator:
                 for row, explained in zip(rows, explain(self._graph, found, *draw, n), strict=True):
                     for hypothesis, each in zip(results[row], explained, strict=True):
                         hypothesis.details = each
+
+        side_by_side(decode, batches(batch_size, lines))
         return results
 
     def _function(self, name: str) -> Any:

@@ -1,0 +1,32 @@
+import numpy as np
+import tensorflow as tf
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from tests.helpers import log_softmax
+from tf_introvnmt.config import MAX_BEAM_SIZE
+from tf_introvnmt.data.pieces import FIRST_TEXT_ID
+from tf_introvnmt.decoding.extensions import GROUPS, best_extensions
+
+
+@given(
+    vocab_size=st.integers(FIRST_TEXT_ID + 1, 5 * GROUPS),
+    hypotheses=st.integers(1, 6),
+    beam_size=st.integers(1, MAX_BEAM_SIZE),
+    favoured=st.sampled_from([slice(0), slice(FIRST_TEXT_ID), slice(1, None, GROUPS)]),
+)
+@example(vocab_size=3 * GROUPS, hypotheses=1, beam_size=MAX_BEAM_SIZE, favoured=slice(0))
+def test_it_equals_sorting_the_whole_vocabulary(vocab_size, hypotheses, beam_size, favoured):
+    rng = np.random.default_rng(vocab_size)
+    logits = rng.normal(size=(3, hypotheses, vocab_size))
+    logits[:, :, favoured] += 6  # the reserved ids, or all of one group
+    so_far = np.float32(-rng.random((3, hypotheses)))
+    totals = so_far[:, :, None] + log_softmax(logits)
+
+    found = best_extensions(tf.nn.softmax(np.float32(logits)), tf.constant(so_far), beam_size)
+
+    parents, pieces, scores = (each.numpy() for each in found)
+    wanted = -np.sort(-totals[:, :, FIRST_TEXT_ID:].reshape(3, -1))[:, :beam_size]
+    np.testing.assert_allclose(scores, wanted, atol=1e-5)
+    np.testing.assert_allclose(totals[np.arange(3)[:, None], parents, pieces], wanted, atol=1e-5)
+    assert pieces.min() >= FIRST_TEXT_ID
