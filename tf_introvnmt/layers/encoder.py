@@ -1,5 +1,6 @@
 """The bidirectional encoders."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import keras
@@ -17,10 +18,16 @@ class Encoded(NamedTuple):
 
 def read_backward(rnn: keras.layers.Layer, embedded: tf.Tensor, is_text: tf.Tensor) -> tf.Tensor:
     """States [B, S, units], of which each has read from the sentence's end to its own position."""
-
     # Padding stays last, so the loop needs no mask.
-    def reverse(x: tf.Tensor) -> tf.Tensor:
-        return tf.reverse_sequence(x, _lengths(is_text), seq_axis=1, batch_axis=0)
+    places = tf.reshape(tf.range(tf.size(is_text)), tf.shape(is_text))
+    places = tf.reverse_sequence(places, _lengths(is_text), seq_axis=1, batch_axis=0)
+
+    def move(x: tf.Tensor) -> tf.Tensor:  # whole rows, where `reverse_sequence` moves each number
+        return tf.gather(tf.reshape(x, [-1, x.shape[-1]]), places)
+
+    @tf.custom_gradient
+    def reverse(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+        return move(x), move
 
     return reverse(rnn(reverse(embedded)))
 

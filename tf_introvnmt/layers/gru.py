@@ -6,6 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tf_introvnmt.layers.bptt import Cell, Values, read_sequence
 from tf_introvnmt.layers.linear import linear
 from tf_introvnmt.layers.loop import swap_batch_and_time
 
@@ -32,18 +33,29 @@ class GRU(keras.layers.Layer):
     def bind(self) -> Callable[[tf.Tensor, tf.Tensor], tf.Tensor]:
         """The transition from a state [B, units] and input gates [B, 3 units] to the next state."""
         state_gates = self.state_gates.bind()
-
-        def transition(state: tf.Tensor, input_gates: tf.Tensor) -> tf.Tensor:
-            x_update, x_reset, x_candidate = tf.split(input_gates, 3, axis=1)
-            h_update, h_reset, h_candidate = tf.split(state_gates(state), 3, axis=1)
-            update, reset = tf.sigmoid(x_update + h_update), tf.sigmoid(x_reset + h_reset)
-            candidate = tf.tanh(x_candidate + reset * h_candidate)
-            return candidate + update * (state - candidate)
-
-        return transition
+        return lambda state, gates: _forward((state,), gates, state_gates(state))[0][0]
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
         """Reads `inputs` [B, T, input_size] from a zero state, and gives states [B, T, units]."""
-        start = tf.zeros([tf.shape(inputs)[0], self.units], self.compute_dtype)
+        cell = Cell(_forward, _backward, state_parts=1, kept_parts=5)
         gates = self.input_gates(swap_batch_and_time(inputs))
-        return swap_batch_and_time(tf.scan(self.bind(), gates, start))
+        return read_sequence(cell, gates, self.state_gates.read_kernel())
+
+
+def _forward(state: Values, x: tf.Tensor, h: tf.Tensor) -> tuple[Values, Values]:
+    x_update, x_reset, x_candidate = tf.split(x, 3, axis=1)
+    h_update, h_reset, h_candidate = tf.split(h, 3, axis=1)
+    update, reset = tf.sigmoid(x_update + h_update), tf.sigmoid(x_reset + h_reset)
+    candidate = tf.tanh(x_candidate + reset * h_candidate)
+    gap = state[0] - candidate
+    return (candidate + update * gap,), (update, reset, candidate, h_candidate, gap)
+
+
+def _backward(d_next: Values, kept: Values) -> tuple[Values, tf.Tensor, tf.Tensor]:
+    (d,), (update, reset, candidate, h_candidate, gap) = d_next, kept
+    d_state = d * update
+    d_candidate = tf.raw_ops.TanhGrad(y=candidate, dy=d - d_state)
+    d_update = tf.raw_ops.SigmoidGrad(y=update, dy=d * gap)
+    d_reset = tf.raw_ops.SigmoidGrad(y=reset, dy=d_candidate * h_candidate)
+    d_x = tf.concat([d_update, d_reset, d_candidate], 1)
+    return (d_state,), d_x, tf.concat([d_update, d_reset, d_candidate * reset], 1)

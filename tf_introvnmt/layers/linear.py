@@ -36,8 +36,11 @@ class Linear(keras.layers.Layer):
             self.add_weight((self.units,), "zeros", name="bias") if self.use_bias else None
         )
 
+    def read_kernel(self) -> tf.Tensor:
+        return tf.cast(tf.identity(self.kernel), self.compute_dtype)
+
     def bind(self) -> Callable[[tf.Tensor], tf.Tensor]:
-        kernel = tf.cast(tf.identity(self.kernel), self.compute_dtype)
+        kernel = self.read_kernel()
         if self.bias is None:
             return lambda x: matmul(x, kernel)
         bias = tf.cast(tf.identity(self.bias), self.compute_dtype)

@@ -7,10 +7,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tf_introvnmt.layers.bptt import Cell, Values, read_sequence
 from tf_introvnmt.layers.linear import linear
-from tf_introvnmt.layers.loop import Tensors, unroll
-
-LSTMState = tuple[tf.Tensor, tf.Tensor]  # the output and the memory cell, each [B, units]
+from tf_introvnmt.layers.loop import swap_batch_and_time
 
 
 class LSTM(keras.layers.Layer):
@@ -30,25 +29,35 @@ class LSTM(keras.layers.Layer):
         # The forget gate starts open, so that gradient reaches the early words.
         self.input_gates.bias.assign(np.repeat([0.0, 1.0, 0.0, 0.0], self.units))
 
-    def bind(self) -> Callable[[LSTMState, tf.Tensor], LSTMState]:
-        """The transition from a state and input gates [B, 4 units] to the next state."""
+    def bind(self) -> Callable[[Values, tf.Tensor], Values]:
+        """The transition from (output, cell) and input gates [B, 4 units] to the next two."""
         state_gates = self.state_gates.bind()
-
-        def transition(state: LSTMState, input_gates: tf.Tensor) -> LSTMState:
-            output, cell = state
-            write, forget, candidate, show = tf.split(input_gates + state_gates(output), 4, axis=1)
-            cell = tf.sigmoid(forget) * cell + tf.sigmoid(write) * tf.tanh(candidate)
-            return tf.sigmoid(show) * tf.tanh(cell), cell
-
-        return transition
+        return lambda state, gates: _forward(state, gates, state_gates(state[0]))[0]
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
         """Reads `inputs` [B, T, input_size] from a zero state, and gives outputs [B, T, units]."""
-        zeros, transition = tf.zeros([tf.shape(inputs)[0], self.units], inputs.dtype), self.bind()
+        cell = Cell(_forward, _backward, state_parts=2, kept_parts=6)
+        gates = self.input_gates(swap_batch_and_time(inputs))
+        return read_sequence(cell, gates, self.state_gates.read_kernel())
 
-        def step(state: LSTMState, now: Tensors) -> tuple[LSTMState, Tensors]:
-            state = transition(state, now["gates"])
-            return state, {"output": state[0]}
 
-        gates, keep = {"gates": self.input_gates(inputs)}, {"output": self.units}
-        return unroll(step, (zeros, zeros), gates, keep, self.compute_dtype)["output"]
+def _forward(state: Values, x: tf.Tensor, h: tf.Tensor) -> tuple[Values, Values]:
+    write, forget, candidate, show = tf.split(x + h, 4, axis=1)
+    write, forget, show = map(tf.sigmoid, (write, forget, show))
+    candidate, old_cell = tf.tanh(candidate), state[1]
+    cell = forget * old_cell + write * candidate
+    squashed = tf.tanh(cell)
+    return (show * squashed, cell), (write, forget, candidate, show, old_cell, squashed)
+
+
+def _backward(d_next: Values, kept: Values) -> tuple[Values, tf.Tensor, tf.Tensor]:
+    (d_output, d_cell), (write, forget, candidate, show, old_cell, squashed) = d_next, kept
+    d_cell += tf.raw_ops.TanhGrad(y=squashed, dy=d_output * show)
+    d_gates = [
+        tf.raw_ops.SigmoidGrad(y=write, dy=d_cell * candidate),
+        tf.raw_ops.SigmoidGrad(y=forget, dy=d_cell * old_cell),
+        tf.raw_ops.TanhGrad(y=candidate, dy=d_cell * write),
+        tf.raw_ops.SigmoidGrad(y=show, dy=d_output * squashed),
+    ]
+    both = tf.concat(d_gates, 1)
+    return (tf.zeros_like(d_output), d_cell * forget), both, both
