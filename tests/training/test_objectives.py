@@ -5,6 +5,7 @@ import tensorflow as tf
 from tests.helpers import log_softmax, sentences
 from tf_introvnmt.config import IntrospectiveStageConfig
 from tf_introvnmt.data.pieces import PAD
+from tf_introvnmt.layers.prediction import Prediction
 from tf_introvnmt.training.objectives import (
     cross_entropy,
     decoder_loss,
@@ -20,18 +21,31 @@ WEIGHTS = IntrospectiveStageConfig(margin=5, alpha=0.7, beta=0.3, gamma=1.9)
 
 @pytest.mark.parametrize("smoothing", [0, 0.1])
 def test_cross_entropy_and_its_gradient_are_those_of_the_plain_formula(smoothing):
-    target = sentences([4, 1], 9)
-    logits = tf.constant(np.random.default_rng(0).normal(50, 10, (2, 5, 9)), tf.float32)
+    target, rng = sentences([4, 1], 9), np.random.default_rng(0)
+    shapes = (2, 5, 3), (9, 3), (9,)
+    hidden, table, bias = (np.float32(rng.normal(1, 2, shape)) for shape in shapes)
+    factors = [tf.constant(each) for each in (hidden, table, bias + 100)]  # exp would overflow
     with tf.GradientTape() as tape:
-        tape.watch(logits)
-        losses = cross_entropy(logits, target, smoothing)
-    gradient = tape.gradient(losses, logits, tf.constant([2.0, 3.0]))
+        tape.watch(factors)
+        losses = cross_entropy(Prediction.of(*factors), target, smoothing)
+    gradients = tape.gradient(losses, factors, tf.constant([2.0, 3.0]))
 
     labels = (1 - smoothing) * np.eye(9)[target] + smoothing / 9
-    mask, log_probs = (target != PAD).numpy()[:, :, None], log_softmax(logits)
+    mask, log_probs = (target != PAD).numpy()[:, :, None], log_softmax(hidden @ table.T + bias)
     np.testing.assert_allclose(losses, -(mask * labels * log_probs).sum(axis=(1, 2)), rtol=1e-5)
-    wanted = mask * (np.exp(log_probs) - labels) * np.reshape([2, 3], (2, 1, 1))
-    np.testing.assert_allclose(gradient, wanted, atol=1e-5)
+    d = mask * (np.exp(log_probs) - labels) * np.reshape([2, 3], (2, 1, 1))
+    wanted = d @ table, np.einsum("btv,btw->vw", d, hidden), d.sum(axis=(0, 1))
+    for found, each in zip(gradients, wanted, strict=True):
+        np.testing.assert_allclose(tf.convert_to_tensor(found), each, atol=2e-4)
+
+
+def test_a_token_too_unlikely_for_float32_has_a_finite_loss_and_its_whole_gradient():
+    bias = tf.Variable([0.0, 300, 0])
+    with tf.GradientTape() as tape:
+        prediction = Prediction.of(tf.zeros([1, 1, 2]), tf.zeros([3, 2]), tf.identity(bias))
+        loss = cross_entropy(prediction, tf.constant([[2]]), 0)
+    np.testing.assert_allclose(loss, -np.log(1e-37), rtol=1e-5)
+    np.testing.assert_allclose(tf.convert_to_tensor(tape.gradient(loss, bias)), [0, 1, -1])
 
 
 def test_the_variational_loss_is_equation_1_less_the_free_nats():

@@ -16,6 +16,7 @@ from tf_introvnmt.layers.encoder import Encoded
 from tf_introvnmt.layers.linear import Linear, linear
 from tf_introvnmt.layers.loop import Tensors, unroll
 from tf_introvnmt.layers.noise import Noise, dropout
+from tf_introvnmt.layers.prediction import Prediction
 
 
 class Condition(NamedTuple):
@@ -121,11 +122,17 @@ class Decoder(keras.layers.Layer, abc.ABC):
         inputs, step = self._inputs(embedded, condition, words), self._bind(condition, words)
         return unroll(step, state, inputs, keep, self.compute_dtype) | {"embedded": embedded}
 
+    def read_out(self, outputs: Tensors, noise: Noise | None = None) -> tf.Tensor:
+        """What the output layer reads: [..., W]."""
+        return dropout(self.activation(self._readout(outputs)), self.config.dropout, noise)
+
+    def predict(self, hidden: tf.Tensor) -> Prediction:
+        """The output layer, which is tied to the embeddings."""
+        return Prediction.of(hidden, self.embedding.read(), tf.cast(self.output_bias, tf.float32))
+
     def logits(self, outputs: Tensors, noise: Noise | None = None) -> tf.Tensor:
-        """Float32 [..., V]. The output layer is tied to the embeddings."""
-        hidden = dropout(self.activation(self._readout(outputs)), self.config.dropout, noise)
-        logits = self.embedding.similarities(hidden)
-        return tf.nn.bias_add(tf.cast(logits, tf.float32), tf.cast(self.output_bias, tf.float32))
+        """Float32 [..., V]."""
+        return self.predict(self.read_out(outputs, noise)).logits
 
     def _inputs(
         self, embedded: tf.Tensor, condition: Condition, words: WordLatent | None

@@ -22,10 +22,14 @@ class Embedding(keras.layers.Layer):
             (self.vocab_size, self.size), initializer, name="table", autocast=False
         )
 
+    def read(self) -> tf.Tensor:
+        """The table. After one lookup in the variable itself, every read of it would be a copy."""
+        return tf.convert_to_tensor(self.table.value)
+
     def call(self, ids: tf.Tensor) -> tf.Tensor:
         """Ids [...] to embeddings [..., W]."""
-        return tf.cast(tf.gather(self.table.value, ids) * self.scale, self.compute_dtype)
+        return tf.cast(tf.gather(self.read(), ids) * self.scale, self.compute_dtype)
 
     def similarities(self, x: tf.Tensor) -> tf.Tensor:
         """The product of `x` [..., W] with every row of the table: [..., V]."""
-        return matmul(x, tf.cast(self.table, self.compute_dtype), transpose=True)
+        return matmul(x, tf.cast(self.read(), self.compute_dtype), transpose=True)

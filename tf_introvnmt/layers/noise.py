@@ -22,7 +22,7 @@ class Noise:
         self._draws = 0
 
     def uniform(self, shape: tf.Tensor) -> tf.Tensor:
-        """Float32 in (0, 1). The first axis of `shape` is the batch."""
+        """Float32 in [0, 1). The first axis of `shape` is the batch."""
         # Philox gives four numbers for each value of its counter, so a row padded to a multiple
         # of four starts at a counter that any replica can work out.
         row_size = tf.reduce_prod(tf.cast(shape[1:], tf.int64))
@@ -35,12 +35,13 @@ class Noise:
             counter=tf.cast(counter, tf.uint64),
             alg=tf.random.Algorithm.PHILOX.value,
         )
-        return tf.maximum(tf.reshape(rows[:, :row_size], shape), 2.0**-24)
+        return tf.reshape(rows[:, :row_size], shape)
 
     def normal(self, shape: tf.Tensor) -> tf.Tensor:
-        return tf.math.ndtri(self.uniform(shape))
+        return tf.math.ndtri(tf.maximum(self.uniform(shape), 2.0**-24))
 
     def gumbel(self, shape: tf.Tensor) -> tf.Tensor:
+        """One draw in 8 million is minus infinity, which a softmax takes in its stride."""
         return -tf.math.log(-tf.math.log(self.uniform(shape)))
 
 

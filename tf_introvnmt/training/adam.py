@@ -45,7 +45,8 @@ class Adam:
             The norm of the whole gradient. If it is not finite, nothing has been changed.
         """
         gradients = [tf.convert_to_tensor(g) for g in tape.gradient(loss, self._weights)]
-        gradients = tf.distribute.get_replica_context().all_reduce("SUM", gradients)
+        if (replica := tf.distribute.get_replica_context()).num_replicas_in_sync > 1:
+            gradients = replica.all_reduce("SUM", gradients)
         gradients, norm = tf.clip_by_global_norm(gradients, self._config.clip_norm)
         tf.cond(tf.math.is_finite(norm), lambda: self._apply(gradients, rate), lambda: None)
         return norm

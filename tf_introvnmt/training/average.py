@@ -22,7 +22,9 @@ class MovingAverage:
         # Early on the window is a tenth of the steps taken, so that the start is soon forgotten.
         share = 1 / tf.minimum(1 + tf.cast(step, tf.float32) / 10, self._steps)
         for weight, average in zip(self._weights, self._averages.values(), strict=True):
-            average.assign_add(share * (weight.value - average))
+            # The fused form of `average -= share * gap`, which spares a pass over every weight.
+            gap = average - weight.value
+            tf.raw_ops.ResourceApplyGradientDescent(var=average.handle, alpha=share, delta=gap)
 
     def named_weights(self) -> dict[str, np.ndarray]:
         return {path: average.numpy() for path, average in self._averages.items()}

@@ -34,11 +34,11 @@ class IntrospectiveTrainer(Trainer):
         for_prior, for_post = model.epsilon(y, noise), model.epsilon(y, noise)
         with tape_E, tape_D:  # no more than both need: a loop under two tapes is slower
             outputs, latents = model.reconstruct(x, real, y, mask, for_post, noise)
-            y_post = D.logits(outputs, noise)  # [B, T, V]
+            y_post = D.predict(D.read_out(outputs, noise))
             ce = cross_entropy(y_post, y, self.config.training.label_smoothing)
         with tape_D:
             y_prior = D.logits(model.generate(x, y, for_prior, noise=noise), noise)
-            fakes = [gumbel_softmax(fake, stage.temperature, noise) for fake in (y_prior, y_post)]
+            fakes = [gumbel_softmax(p, stage.temperature, noise) for p in (y_prior, y_post.logits)]
 
         # Lines 7-10: E learns to tell real from generated. It is given bare ids, which is ng(y').
         with tape_E:

@@ -16,8 +16,19 @@ class LikelihoodTrainer(Trainer):
     def losses(self, batch: Batch) -> Metrics:
         E, D, y, noise = self.model.inferer, self.model.decoder, batch.target, batch.noise
         outputs = D(source=E(batch.source, noise=noise), z=None, target=y, noise=noise)
-        ce = cross_entropy(D.logits(outputs, noise), y, self.config.training.label_smoothing)
+        ce = self.cross_entropy(D.read_out(outputs, noise), y)
         return {"loss/total": ce, "loss/cross_entropy": ce}
+
+    def cross_entropy(self, hidden: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        """L_CE [B]. Nothing else can run beside the output layer, so it is done in two halves."""
+        D, smoothing = self.model.decoder, self.config.training.label_smoothing
+        sizes = (tf.shape(y)[0] + tf.range(2)) // 2
+        halves = zip(tf.split(hidden, sizes), tf.split(y, sizes), strict=True)
+        rows = None, None, hidden.shape[2]
+        losses = [
+            cross_entropy(D.predict(tf.ensure_shape(h, rows)), t, smoothing) for h, t in halves
+        ]
+        return tf.concat(losses, 0)
 
     def update(self, batch: Batch) -> tuple[Metrics, tf.Tensor]:
         with tf.GradientTape() as tape:
@@ -43,8 +54,7 @@ class VariationalTrainer(LikelihoodTrainer):
         (reading,) = model.inferer.read(x, [y], mask)
         epsilon, seen = model.epsilon(y, noise), drop_words(y, stage.word_dropout, noise)
         outputs, latents = model.reconstruct(x, reading, seen, mask, epsilon, noise)
-        logits = model.decoder.logits(outputs, noise)
-        ce, kl = cross_entropy(logits, y, self.config.training.label_smoothing), latents.kl()
+        ce, kl = self.cross_entropy(model.decoder.read_out(outputs, noise), y), latents.kl()
         loss = variational_loss(ce, kl, kl_weight(batch.step, stage), stage.free_nats)
         metrics = {"loss/total": loss, "loss/cross_entropy": ce, "kl/E_real": kl}
         if stage.bag_of_words:

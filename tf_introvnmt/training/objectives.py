@@ -6,30 +6,23 @@ import tensorflow as tf
 
 from tf_introvnmt.config import IntrospectiveStageConfig
 from tf_introvnmt.data.pieces import PAD
+from tf_introvnmt.layers.prediction import Prediction
 
 
-def cross_entropy(logits: tf.Tensor, target: tf.Tensor, smoothing: float) -> tf.Tensor:
-    """L_CE of `target` [B, T] under `logits` [B, T, V], summed over all but the padding."""
-    vocab_size = logits.shape[-1]
-    labels = tf.reshape(target, [-1])
-    gold = tf.stack([tf.range(tf.size(labels)), labels], axis=1)
+def cross_entropy(prediction: Prediction, target: tf.Tensor, smoothing: float) -> tf.Tensor:
+    """L_CE of `target` [B, T], summed over all but the padding."""
+    gold = prediction.logit_of(target)
 
-    # The logits are the largest tensor of a step. This makes fewer passes over them than
-    # TensorFlow's own op, which on a CPU takes several times as long as a softmax.
+    # One pass over the logits each way. TensorFlow's own op takes several times as long on a CPU.
     @tf.custom_gradient
-    def per_token(logits: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+    def log_partition(logits: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
         probs = tf.nn.softmax(logits)
-        log_partition = tf.reduce_max(logits, axis=1) - tf.math.log(tf.reduce_max(probs, axis=1))
-        expected = (1 - smoothing) * tf.gather_nd(logits, gold)
-        expected += smoothing * tf.reduce_mean(logits, axis=1)
+        # The floor caps what a token adds to the reported loss at 85 nats, but not its gradient.
+        log_prob = tf.math.log(tf.maximum(tf.gather(probs, target, batch_dims=2), 1e-37))
+        return tf.stop_gradient(gold) - log_prob, lambda upstream: probs * upstream[:, :, None]
 
-        def gradient(upstream: tf.Tensor) -> tf.Tensor:
-            spread = (probs - smoothing / vocab_size) * upstream[:, None]
-            return tf.tensor_scatter_nd_sub(spread, gold, (1 - smoothing) * upstream)
-
-        return log_partition - expected, gradient
-
-    losses = tf.reshape(per_token(tf.reshape(logits, [-1, vocab_size])), tf.shape(target))
+    expected = (1 - smoothing) * gold + smoothing * prediction.mean_logit()
+    losses = log_partition(prediction.logits) - expected
     return tf.reduce_sum(losses * tf.cast(tf.not_equal(target, PAD), tf.float32), axis=1)
 
 

@@ -1,0 +1,37 @@
+"""The output layer's result, kept as factors because its product is a step's largest tensor."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+
+class Prediction(NamedTuple):
+    """The logits [..., V], which are `hidden` times the transposed `table`, plus `bias`.
+
+    What is linear in the logits can be had from the factors, without a pass over the vocabulary.
+    """
+
+    logits: tf.Tensor  # float32
+    hidden: tf.Tensor  # [..., W]
+    table: tf.Tensor  # [V, W]
+    bias: tf.Tensor  # [V]
+
+    @classmethod
+    def of(cls, hidden: tf.Tensor, table: tf.Tensor, bias: tf.Tensor) -> "Prediction":
+        """Multiplies in the dtype of `hidden`; `table` and `bias` are float32."""
+        rows = tf.reshape(hidden, [-1, hidden.shape[-1]])
+        products = tf.matmul(rows, tf.cast(table, rows.dtype), transpose_b=True)
+        # While the rows are flat, TensorFlow fuses the bias into the product.
+        logits = tf.nn.bias_add(tf.cast(products, tf.float32), bias)
+        logits = tf.reshape(logits, [*tf.unstack(tf.shape(hidden))[:-1], table.shape[0]])
+        return cls(logits, tf.cast(hidden, tf.float32), table, bias)
+
+    def logit_of(self, ids: tf.Tensor) -> tf.Tensor:
+        """The logit [...] of each of `ids` [...]."""
+        products = tf.reduce_sum(self.hidden * tf.gather(self.table, ids), -1)
+        return products + tf.gather(self.bias, ids)
+
+    def mean_logit(self) -> tf.Tensor:
+        """The mean [...] over the vocabulary."""
+        products = tf.reduce_sum(self.hidden * tf.reduce_mean(self.table, 0), -1)
+        return products + tf.reduce_mean(self.bias)
