@@ -24,6 +24,10 @@ def start_tensorflow() -> None:
     if platform.machine() == "x86_64":
         # TensorFlow turns oneDNN on for AVX-512 only, but it is faster on AVX2 as well.
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) <= 2:
+        # So few cores are better filled with whole ops: sharing a small one costs what it saves.
+        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+        os.environ.setdefault("TF_ONEDNN_THREADPOOL_USE_CALLER_THREAD", "true")
     if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
         return
 
