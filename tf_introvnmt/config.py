@@ -94,6 +94,8 @@ class TrainingConfig(Section):
     average_steps: PositiveInt = 500
     label_smoothing: Fraction = 0.1
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    cudnn: bool = True  # for the encoders, on a GPU and without jit_compile
+    jit_compile: bool = False
 
 
 class StageConfig(Section):

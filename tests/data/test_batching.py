@@ -48,3 +48,14 @@ def test_a_token_limit_shrinks_batches_in_every_epoch_and_loses_no_pair(limit):
     assert all(side.size <= limit or len(side) == 1 for batch in batches for side in batch)
     assert max(len(source) for source, _ in batches) > 1
     assert sorted(numbers(batches)[PAIRS : 2 * PAIRS]) == list(range(1, PAIRS + 1))
+
+
+@pytest.mark.parametrize("limit", [None, 5, 40])
+def test_for_xla_there_is_one_shape_a_rung_and_no_pair_is_cut_or_lost(limit):
+    config = TrainingConfig(batch_size=BATCH_SIZE, batch_tokens=limit, jit_compile=True)
+    batches = list(training_batches(SOURCE, TARGET, config, 1).take(PAIRS).as_numpy_iterator())
+    rows = {None: (8, 8), 5: (1, 1), 40: (5, 3)}[limit]
+    assert {side.shape for batch in batches for side in batch} == {(rows[0], 8), (rows[1], 12)}
+    for side, lengths in enumerate(LENGTHS):
+        found = [(r[0], np.count_nonzero(r)) for batch in batches for r in batch[side] if r[0]]
+        assert sorted(found[:PAIRS]) == list(enumerate(lengths, 1))

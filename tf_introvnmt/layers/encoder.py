@@ -19,8 +19,9 @@ class Encoded(NamedTuple):
 def read_backward(rnn: keras.layers.Layer, embedded: tf.Tensor, is_text: tf.Tensor) -> tf.Tensor:
     """States [B, S, units], of which each has read from the sentence's end to its own position."""
     # Padding stays last, so the loop needs no mask.
-    places = tf.reshape(tf.range(tf.size(is_text)), tf.shape(is_text))
-    places = tf.reverse_sequence(places, _lengths(is_text), seq_axis=1, batch_axis=0)
+    rows, length = tf.unstack(tf.shape(is_text))
+    places = tf.where(is_text, _lengths(is_text)[:, None] - 1 - tf.range(length), tf.range(length))
+    places += length * tf.range(rows)[:, None]
 
     def move(x: tf.Tensor) -> tf.Tensor:  # whole rows, where `reverse_sequence` moves each number
         return tf.gather(tf.reshape(x, [-1, x.shape[-1]]), places)

@@ -41,5 +41,7 @@ def unroll(
         return i + 1, state, {k: v.write(i, tf.cast(outputs[k], dtype)) for k, v in kept.items()}
 
     kept = {k: tf.TensorArray(dtype, length, element_shape=[None, n]) for k, n in keep.items()}
-    _, _, kept = tf.while_loop(lambda i, *_: i < length, advance, (0, state, kept))
+    # XLA takes the sizes of what the gradient needs from maximum_iterations.
+    start = 0, state, kept
+    _, _, kept = tf.while_loop(lambda *_: True, advance, start, maximum_iterations=length)
     return {name: swap_batch_and_time(array.stack()) for name, array in kept.items()}

@@ -9,8 +9,10 @@ import tensorflow as tf
 
 from tf_introvnmt.config import ModelConfig, Parts
 from tf_introvnmt.data.pieces import PAD
+from tf_introvnmt.layers.cudnn import through_keras
 from tf_introvnmt.layers.embedding import Embedding
 from tf_introvnmt.layers.encoder import BidirectionalEncoder, Encoded, LSTMEncoder, read_backward
+from tf_introvnmt.layers.gru import GRU
 from tf_introvnmt.layers.gumbel import GumbelSample, embed_straight_through
 from tf_introvnmt.layers.latent import (
     Gaussian,
@@ -59,6 +61,14 @@ class Inferer(keras.layers.Layer, abc.ABC):
         embedded = dropout(self.source_embedding(source), self.config.dropout, noise)
         encoded: Encoded = self.encoder(embedded, tf.not_equal(source, PAD))
         return encoded
+
+    def use_cudnn(self) -> None:
+        """Hands every encoder's loop to cuDNN. Such a model can be trained, but not exported."""
+        for rnn in self._rnns():
+            rnn.call = through_keras(rnn)  # type: ignore[assignment,method-assign]
+
+    def _rnns(self) -> list[GRU | LSTM]:
+        return [self.encoder.forward, self.encoder.backward]
 
     def prior(self, source: Encoded) -> Gaussian | None:
         """The prior of the sentence's z."""
@@ -151,6 +161,12 @@ class LSTMInferer(Inferer):
             self.word_posterior = SoftplusPosteriorNetwork(
                 features + cues, z, name="word_posterior"
             )
+
+    def _rnns(self) -> list[GRU | LSTM]:
+        rnns = super()._rnns()
+        if self.parts.has_z:
+            rnns += [self.target_encoder.forward, self.target_encoder.backward]
+        return [*rnns, self.reverse_encoder] if self.parts.word_z else rnns
 
     def _read(self, source_summary: tf.Tensor, embedded: tf.Tensor, mask: tf.Tensor) -> Reading:
         h_m, b_n = tf.stop_gradient(source_summary), self.target_encoder(embedded, mask).summary

@@ -35,6 +35,8 @@ def build_trainer(
     parts = parts_of(system, config.base_system)
     with strategy.scope():
         model = TranslationModel(parts, config.model, vocab_sizes, dtype=policy)
+    if _has_gpu() and config.training.cudnn and not config.training.jit_compile:
+        model.inferer.use_cudnn()
     return TRAINERS[system](model, config, getattr(config.stages, system), strategy)
 
 
@@ -55,6 +57,10 @@ def precision(config: Config) -> str:
     if config.training.precision != "auto":
         return config.training.precision
     return "bfloat16" if _has_bfloat16() else "float32"
+
+
+def _has_gpu() -> bool:
+    return bool(tf.config.list_logical_devices("GPU"))
 
 
 def _has_bfloat16() -> bool:

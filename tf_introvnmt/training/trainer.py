@@ -50,6 +50,9 @@ class Trainer(abc.ABC):
         with strategy.scope():
             self.optimizers = self.make_optimizers()
             self.average = MovingAverage(model.weights, config.training.average_steps)
+        self._step_on_rows = self._plain_step_on_rows
+        if config.training.jit_compile:
+            self._step_on_rows = tf.function(self._step_on_rows, jit_compile=True, autograph=False)
         ids = tf.TensorSpec([None, None], tf.int32)
         signature = [ids, ids, tf.TensorSpec([], tf.int64), tf.TensorSpec([], tf.float32)]
         # With a fixed signature the step is traced once, whatever shapes the batches have.
@@ -69,6 +72,14 @@ class Trainer(abc.ABC):
     def update(self, batch: Batch) -> tuple[Metrics, tf.Tensor]:
         """Updates the model on one replica. Gives metrics, each [B], and the gradient's norm."""
 
+    def _plain_step_on_rows(self, *arguments: tf.Tensor) -> tuple[Metrics, tf.Tensor]:
+        """From the tensors of a `Batch` and the number of its first row."""
+        x, y, mask, weights, step, rate, first = arguments
+        batch = Batch(x, y, mask, weights, step, rate, Noise(self.config.seed, step, first))
+        metrics, norm = self.update(batch)
+        self.average.update(step)
+        return {name: batch.mean(value) for name, value in metrics.items()}, norm
+
     def _train_step(
         self, source: tf.Tensor, target: tf.Tensor, step: tf.Tensor, rate: tf.Tensor
     ) -> Metrics:
@@ -83,11 +94,8 @@ class Trainer(abc.ABC):
 
         def replica_step() -> tuple[Metrics, tf.Tensor]:
             first = rows * tf.distribute.get_replica_context().replica_id_in_sync_group
-            x, y, y_mask, w = (t[first : first + rows] for t in (source, target, mask, weights))
-            batch = Batch(x, y, y_mask, w, step, rate, Noise(self.config.seed, step, first))
-            metrics, norm = self.update(batch)
-            self.average.update(step)
-            return {name: batch.mean(value) for name, value in metrics.items()}, norm
+            own = (t[first : first + rows] for t in (source, target, mask, weights))
+            return self._step_on_rows(*own, step, rate, first)
 
         metrics, norm = self.strategy.run(tf.autograph.experimental.do_not_convert(replica_step))
         return {

@@ -1,0 +1,112 @@
+"""What can be known without a GPU of how the train step would run on one."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from tensorflow.python.framework import kernels
+
+import tf_introvnmt
+from tests.helpers import batch, save_tiny_stage, scramble, tiny_trainer
+from tf_introvnmt.training import systems
+
+ALL_REMEDIES = {"stages.sdec": {"word_dropout": 0.3, "bag_of_words": 1, "kl_cycle_steps": 900}}
+
+
+def nodes_of(function):
+    graph = function.get_concrete_function().graph.as_graph_def()
+    return [*graph.node, *(node for each in graph.library.function for node in each.node_def)]
+
+
+def without_gpu_kernel(nodes):
+    """The ops, with their dtypes, that TensorFlow would place on the host."""
+
+    def fits(kernel, types):
+        return kernel.device_type in ("GPU", "DEFAULT") and all(
+            types[rule.name] in rule.allowed_values.list.type
+            for rule in kernel.constraint
+            if rule.name in types
+        )
+
+    used = {(n.op, tuple((k, v.type) for k, v in n.attr.items() if v.type)) for n in nodes}
+    return {
+        (op, types)
+        for op, types in used
+        if not any(fits(k, dict(types)) for k in kernels.get_registered_kernels_for_op(op).kernel)
+    }
+
+
+@pytest.fixture
+def as_if_on_a_gpu(monkeypatch):
+    monkeypatch.setattr(systems, "_has_gpu", lambda: True)
+    monkeypatch.setattr("keras.src.backend.tensorflow.rnn._is_gpu_available", lambda: True)
+
+
+needs_cuda_build = pytest.mark.skipif(
+    not tf.test.is_built_with_cuda(), reason="this TensorFlow lists no GPU kernels"
+)
+
+
+@needs_cuda_build
+def test_the_check_finds_an_op_that_the_gpu_lacks():
+    @tf.function(input_signature=[tf.TensorSpec([3], tf.bfloat16)])
+    def function(x):
+        return tf.raw_ops.NthElement(input=tf.tanh(x), n=0)
+
+    lacking = {op for op, _ in without_gpu_kernel(nodes_of(function))}
+    assert "NthElement" in lacking
+    assert "Tanh" not in lacking
+
+
+@needs_cuda_build
+@pytest.mark.slow
+@pytest.mark.usefixtures("as_if_on_a_gpu")
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+@pytest.mark.parametrize("system", ["introvnmt", "vrnmt", "sdec"])  # between them, every part
+def test_every_op_has_a_gpu_kernel(system, precision):
+    settings = {"training.precision": precision, "training.weight_decay": 0.1}
+    nodes = nodes_of(tiny_trainer(system, ALL_REMEDIES | settings).train_step)
+    assert {"CudnnRNNV3", "CudnnRNNBackpropV3"} < {node.op for node in nodes}
+    assert not without_gpu_kernel(nodes)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("as_if_on_a_gpu")
+def test_an_export_made_on_a_gpu_holds_no_cudnn(tmp_path):
+    save_tiny_stage(tmp_path, "rnnsearch")
+    saved = (tf_introvnmt.export(tmp_path, tmp_path / "export") / "saved_model.pb").read_bytes()
+    assert b"MatMul" in saved
+    assert b"Cudnn" not in saved
+
+
+def step(system, overrides=None, traced=False):
+    """The metrics and the gradients of one step. Adam's first moment is the gradient."""
+    strategy = None if traced else tf.distribute.get_strategy()
+    trainer = tiny_trainer(system, {"training.adam_beta_1": 0} | (overrides or {}), strategy)
+    scramble(trainer.model)
+    train_step = trainer.train_step if traced else trainer.train_step.python_function
+    metrics = train_step(*batch(), tf.constant(3, tf.int64), tf.constant(1e-4))
+    return metrics | {name: variable.numpy() for name, variable in trainer.state().items()}
+
+
+def assert_alike(found, wanted):
+    for name, value in wanted.items():
+        np.testing.assert_allclose(found[name], value, rtol=1e-3, atol=2e-5, err_msg=name)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("system", ["introvnmt", "sdec"])
+def test_the_keras_layers_that_reach_cudnn_give_the_plain_step(system, monkeypatch):
+    plain = step(system)
+    monkeypatch.setattr(systems, "_has_gpu", lambda: True)  # Keras itself sees the CPU
+    assert_alike(step(system), plain)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("system", ["introvnmt", "sdec"])
+def test_xla_gives_the_plain_step(system, monkeypatch):
+    def from_bits(**arguments):  # XLA draws the same bits, but makes other floats of them
+        bits = tf.raw_ops.StatelessRandomUniformFullIntV2(**arguments, dtype=tf.uint32)
+        return tf.cast(tf.bitwise.right_shift(bits, 9), tf.float32) / 2**23
+
+    monkeypatch.setattr(tf.raw_ops, "StatelessRandomUniformV2", from_bits)
+    assert_alike(step(system, {"training.jit_compile": True}, traced=True), step(system))
