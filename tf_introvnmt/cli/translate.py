@@ -68,7 +68,9 @@ def run(values: flags.FlagValues) -> None:
         tqdm(unit=" lines", leave=False, disable=no_bar) as bar,
     ):
         translator = api.load(values.model)
-        while chunk := list(itertools.islice(lines, chunk_size)):
+        size = math.ceil(chunk_size / CHUNK_BATCHES)  # at first one batch, so output begins soon
+        while chunk := list(itertools.islice(lines, size)):
+            size = chunk_size
             if values.samples:
                 found = translator.sample(
                     chunk, values.samples, mbr=values.mbr, **sampling, **options
