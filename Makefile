@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+PEERS ?= .peers
 
-.PHONY: demo test quick lint install
+.PHONY: demo test quick lint bench install
 
 demo: install
 	$(BIN)/introvnmt train --config=demo --run_dir=runs/demo
@@ -18,6 +19,15 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench: install $(PEERS)/joeynmt/.installed $(PEERS)/opennmt_tf/.installed
+	@$(BIN)/python -m tools.bench.compare --peers=$(PEERS)
+
+# Each peer has an environment of its own, since their pins conflict with ours and each other's.
+$(PEERS)/%/.installed: tools/bench/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement=$<
+	touch $@
 
 install: $(VENV)/.installed
 

@@ -1,5 +1,5 @@
-# The model that tools/benchmark.py times. As RNNSearch it has 5.4M parameters, of which 3.1M are
-# the source's and the target's embeddings.
+# The model that the benchmarks time. As RNNSearch it has 1.9M parameters beside its embeddings, as
+# the peers have with every layer 256 wide: our decoder has two GRUs to their one and is narrower.
 data:
   name: multi30k
 text:
@@ -7,11 +7,10 @@ text:
 model:
   embedding_size: 256
   encoder_size: 256
-  decoder_size: 256
-  attention_size: 256
+  decoder_size: 192
+  attention_size: 128
   latent_size: 64
   readout: rms_norm
   dropout: 0.3
 training:
   batch_size: 64
-  batch_tokens: 1536

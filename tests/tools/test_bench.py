@@ -1,0 +1,47 @@
+import json
+import sys
+
+import pytest
+
+from tools.bench.compare import contestant, ratios, take_turns
+from tools.bench.turns import START_UP_STEPS
+
+TOY = """
+from tools.bench.turns import Turns
+turns = Turns()
+for step in range(turns.total_steps):
+    print("a toolkit's own chatter")
+    turns.step(step)
+turns.search(lambda: ["ein Satz"], parameters=7)
+"""
+
+
+def test_a_turn_counts_its_own_steps_and_neither_start_up_nor_fitting(tmp_path):
+    (tmp_path / "plan.json").write_text(json.dumps({"rounds": 2, "steps": 3, "fit_steps": 5}))
+    with contestant("toy", [sys.executable, "-c", TOY], tmp_path) as toy:
+        reports = take_turns({"toy": toy}, 2)["toy"]
+        fitted, searched = toy.turn(), toy.turn()
+    steps = range(START_UP_STEPS, START_UP_STEPS + 6)
+    assert [report["tokens"] for report in reports] == [sum(steps[:3]), sum(steps[3:])]
+    assert (fitted["parameters"], searched["translations"]) == (7, ["ein Satz"])
+
+
+def test_a_contestant_that_fails_is_named_with_its_error(tmp_path):
+    command = [sys.executable, "-c", "import no_such_toolkit"]
+    with (
+        pytest.raises(SystemExit, match=r"(?s)toy stopped.*no_such_toolkit"),
+        contestant("toy", command, tmp_path),
+    ):
+        pass
+
+
+def test_ratios_are_taken_within_a_round():
+    trained = {"rnnsearch": [60, 10, 40], "same_widths": [1, 1, 1], "float32": [30, 5, 20]}
+    trained |= {"vnmt": [6, 4, 2], "introvnmt": [3, 2, 1]}
+    trained |= {"joeynmt": [10, 10, 5], "opennmt_tf": [20, 5, 40]}
+    searched = {"rnnsearch": [12], "same_widths": [6], "joeynmt": [3], "opennmt_tf": [2]}
+    found = ratios(trained, searched)
+    assert found["train_vs_joeynmt"] == {"median": 6, "min": 1, "max": 8}
+    wanted = {"train_vs_opennmt_tf": 2, "train_float32_vs_opennmt_tf": 1, "intro_step_vs_vnmt": 2}
+    wanted |= {"decode_vs_joeynmt": 4, "decode_vs_opennmt_tf": 6}
+    assert {key: found[key]["median"] for key in wanted} == wanted

@@ -1,0 +1,54 @@
+"""A contestant's side of the comparison. The peers import it, so it needs no other package.
+
+A contestant is a process that works only when `compare.py` gives it a turn, with a line on stdin.
+It ends each turn with a line of JSON on stdout.
+"""
+
+import json
+import os
+import resource
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+START_UP_STEPS = 3  # untimed, since the first steps build graphs and fill caches
+
+
+def peak_memory_gb() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # bytes on macOS, else kibibytes
+    return peak * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+class Turns:
+    """Reads `plan.json` in the working folder. Make it first: start-up is counted from here."""
+
+    def __init__(self) -> None:
+        self.plan = plan = json.loads(Path("plan.json").read_text(encoding="utf-8"))
+        self.timed_steps = START_UP_STEPS + plan["rounds"] * plan["steps"]
+        self.total_steps = self.timed_steps + plan["fit_steps"]
+        self._reports = os.fdopen(os.dup(1), "w")
+        os.dup2(2, 1)  # whatever a toolkit prints is no report
+        self._steps, self._tokens, self._began = 0, 0, time.perf_counter()
+
+    def step(self, tokens: int) -> None:
+        """Call after each training step, with its target tokens: the ends count, padding not."""
+        self._steps, self._tokens = self._steps + 1, self._tokens + tokens
+        if self._steps in range(START_UP_STEPS, self.timed_steps + 1, self.plan["steps"]):
+            self.end_turn(tokens=self._tokens)
+            self._tokens = 0
+
+    def search(self, translate: Callable[[], Sequence[str]], parameters: int) -> None:
+        """Call once trained. `translate` gives the text of the whole dev set's translations."""
+        translate()
+        self.end_turn(parameters=parameters)
+        while True:
+            self.end_turn(translations=list(translate()))
+
+    def end_turn(self, **report: Any) -> None:
+        report |= {"seconds": time.perf_counter() - self._began, "memory_gb": peak_memory_gb()}
+        print(json.dumps(report), file=self._reports, flush=True)
+        if not sys.stdin.readline():
+            os._exit(0)  # the comparison is over; a toolkit's own clean-up would only save files
+        self._began = time.perf_counter()
