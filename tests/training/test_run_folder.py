@@ -71,7 +71,7 @@ def test_the_test_set_may_change_until_it_is_scored(run_copy):
 
 
 def test_the_time_budget_may_change(run_copy):
-    config = load_config(run_copy / "config.yaml", {"max_minutes": 7})
+    config = load_config(run_copy / "config.yaml", {"max_minutes": 7, "training.cudnn": False})
     assert enter(run_copy, config).max_minutes == 7
 
 

@@ -12,7 +12,7 @@ from tf_introvnmt.decoding.details import Details, explain
 from tf_introvnmt.decoding.mbr import consensus
 from tf_introvnmt.models.manifest import Manifest
 
-DEFAULT_BATCH_SIZE = 128
+DEFAULT_BATCH_SIZE = 64
 DEFAULT_SEED = 1
 
 
@@ -210,12 +210,15 @@ def reconstructions(
     reconstruct = translator._function("reconstruct")
     x, y = requests.checked_pairs(sources, targets)
     results = {}
-    for rows in batches(batch_size, x, y):
+
+    def infer(rows: list[int]) -> None:
         seeds = np.full(len(rows), seed, np.int64)
         found = reconstruct([x[i] for i in rows], [y[i] for i in rows], seeds, float(spread))
         arrays = {name: tensor.numpy() for name, tensor in found.items()}
         for i, (row, count) in enumerate(zip(rows, arrays["latents"], strict=True)):
             results[row] = {k: a[i, :count] if a.ndim == 3 else a[i] for k, a in arrays.items()}
+
+    side_by_side(infer, batches(batch_size, x, y))
     return [results[row] for row in range(len(x))]
 
 

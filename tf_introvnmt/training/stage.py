@@ -35,7 +35,7 @@ from tf_introvnmt.training.schedule import Clock, Schedule
 from tf_introvnmt.training.systems import build_trainer
 
 MAX_SKIPS_IN_A_ROW = 20
-VALIDATION_BATCH_SIZE = 256
+VALIDATION_BATCH_SIZE = 128
 # Enough to follow a curve in a second or two; `evaluate` takes more of both.
 DIAGNOSED_PAIRS, DIAGNOSED_DRAWS = 256, 4
 

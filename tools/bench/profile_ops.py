@@ -1,19 +1,23 @@
-"""Says where the time of a train step goes, and how near it comes to the machine's peak.
+"""Says where the time of a train step or of search goes, as one JSON object.
 
-python -m tools.bench.profile_ops --system=rnnsearch --set=training.precision=float32
+python -m tools.bench.profile_ops --system=rnnsearch
+python -m tools.bench.profile_ops --model=runs/multi30k
 """
 
 import collections
 import itertools
 import json
+import os
 import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from absl import app, flags
 
-from tf_introvnmt.config import Config
+import tf_introvnmt
+from tf_introvnmt.config import SYSTEMS, Config, System
 from tf_introvnmt.config_files import load_config, parse_override
 from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.runtime import start_tensorflow
@@ -28,33 +32,37 @@ from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.vocabulary import learn_vocabularies
 from tf_introvnmt.training.systems import build_trainer, default_strategy, precision
 
-SQUARE, SHOWN = 2048, 14
+SQUARE = 1536
+# An op is of the first kind that lists a part of its type, and otherwise "elementwise".
+KINDS = {
+    "matrix products": ["MatMul"],
+    "softmax and random numbers": ["Softmax", "Random"],
+    "optimizer": ["ResourceApply", "L2Loss"],
+    "sums and maxima": ["AddN", "Sum", "Mean", "BiasAddGrad", "MaxPool", "ArgMax", "TopK"],
+    "copies": ["Concat", "Split", "Transpose", "TensorList", "Gather", "Slice", "Zeros", "Tile"],
+}
 
 
-def seconds_by_op(work: Callable[[], object]) -> collections.Counter[str]:
-    """Each event is named `scope/name:Type`. Ops run side by side, so the sum passes the clock."""
+def shares(work: Callable[[], object]) -> dict[str, float]:
+    """Each kind's share of the time that ops take. An op's event is named `scope/name:Type`."""
     with tempfile.TemporaryDirectory() as scratch:
         with tf.profiler.experimental.Profile(scratch, tf.profiler.experimental.ProfilerOptions(3)):
             work()
         space = xplane_pb2.XSpace.FromString(next(Path(scratch).rglob("*.xplane.pb")).read_bytes())
-    seconds: collections.Counter[str] = collections.Counter()
+    times: collections.Counter[str] = collections.Counter()
     for plane in space.planes:
         for event in (event for line in plane.lines for event in line.events):
-            name = plane.event_metadata[event.metadata_id].name
-            if name.count(":") == 1:
-                seconds[name] += event.duration_ps / 1e12
-    return seconds
+            op = plane.event_metadata[event.metadata_id].name.partition(":")[2]
+            if op.replace("_", "").isalnum() and "PartitionedCall" not in op:  # a call holds ops
+                kinds = (kind for kind, parts in KINDS.items() if any(p in op for p in parts))
+                times[next(kinds, "elementwise")] += event.duration_ps
+    return {kind: round(each / times.total(), 3) for kind, each in times.most_common()}
 
 
-def peak_flops(dtype: str) -> float:
-    """The best of several large matrix products."""
-    matrix, times = tf.cast(tf.random.normal([SQUARE, SQUARE]), dtype), []
-    product = tf.function(lambda x: x @ x)
-    for _ in range(20):
-        began = time.perf_counter()
-        product(matrix)
-        times.append(time.perf_counter() - began)
-    return 2 * SQUARE**3 / min(times)
+def seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
 
 
 def rnnsearch_flops(config: Config, vocab_size: int, source: int, target: int) -> int:
@@ -66,41 +74,55 @@ def rnnsearch_flops(config: Config, vocab_size: int, source: int, target: int) -
     return 3 * 2 * (source * encoder + target * decoder)
 
 
-def main(_: Sequence[str]) -> None:
-    values = flags.FLAGS
-    config = load_config(values.config, dict(map(parse_override, values.set)))
+def training(config: Config, system: System, steps: int) -> dict[str, Any]:
     corpus = load_splits(config).train
     vocabularies = learn_vocabularies(corpus, config.text)
     ids = encode_corpus(corpus, vocabularies, config.text)
-    batches = list(itertools.islice(training_batches(*ids, config.training, 1), values.steps))
-    trainer = build_trainer(values.system, config, vocabularies.sizes(), default_strategy())
+    batches = list(itertools.islice(training_batches(*ids, config.training, config.seed), steps))
+    trainer = build_trainer(system, config, vocabularies.sizes(), default_strategy())
 
-    def train() -> float:
-        began = time.perf_counter()
+    def train() -> None:
         for step, (source, target) in enumerate(batches):
             float(trainer.train_step(source, target, step, 1e-4)["tokens"])
-        return time.perf_counter() - began
 
-    clock = min(train() for _ in range(4))
-    by_type: collections.Counter[str] = collections.Counter()
-    for name, seconds in seconds_by_op(train).items():
-        by_type[name.partition(":")[2]] += seconds
-    figures = {
-        "precision": precision(config),
-        "step_ms": 1000 * clock / len(batches),
-        "op_shares": {op: round(t / by_type.total(), 3) for op, t in by_type.most_common(SHOWN)},
-    }
-    if values.system == "rnnsearch":
+    train()
+    figures: dict[str, Any] = {"precision": precision(config), "shares": shares(train)}
+    if system == "rnnsearch":
+        # A large product for every core, timed in turn with the steps since the machine drifts.
+        shape, dtype = [SQUARE, SQUARE], precision(config)
+        matrices = [tf.random.normal(shape, dtype=dtype) for _ in range(4 * (os.cpu_count() or 1))]
+        products = tf.function(lambda xs: [x @ x for x in xs], autograph=False)
+        turns = [(seconds(train), seconds(lambda: products(matrices))) for _ in range(5)]
         tokens = [sum(int(tf.math.count_nonzero(b[side])) for b in batches) for side in (0, 1)]
-        reached = rnnsearch_flops(config, vocabularies.sizes()[1], *tokens) / clock
-        peak = peak_flops(precision(config))
-        figures |= {"gflops": reached / 1e9, "peak_gflops": peak / 1e9, "share": reached / peak}
-    print(json.dumps(figures))
+        reached = rnnsearch_flops(config, vocabularies.sizes()[1], *tokens) / min(turns)[0]
+        peak = 2 * SQUARE**3 * len(matrices) / min(each for _, each in turns)
+        figures |= {"gflops": reached / 1e9, "peak_gflops": peak / 1e9, "of_peak": reached / peak}
+    return figures
+
+
+def search(config: Config, model: str) -> dict[str, Any]:
+    translator, lines = tf_introvnmt.load(model), load_splits(config).dev.sources
+    translator.translate(lines)
+    return {
+        "shares": shares(lambda: translator.translate(lines)),
+        "shares_for_one_sentence": shares(lambda: translator.translate(lines[:50], batch_size=1)),
+    }
+
+
+def main(_: Sequence[str]) -> None:
+    values = flags.FLAGS
+    config = load_config(values.config, dict(map(parse_override, values.set)))
+    if values.model:
+        print(json.dumps(search(config, values.model)))
+    else:
+        print(json.dumps(training(config, values.system, values.steps)))
 
 
 if __name__ == "__main__":
-    flags.DEFINE_string("config", str(Path(__file__).parents[1] / "benchmark.yaml"), "The model.")
+    default = str(Path(__file__).parents[1] / "benchmark.yaml")
+    flags.DEFINE_string("config", default, "The data and the sizes.")
     flags.DEFINE_multi_string("set", [], "key.path=value, to change the config.")
-    flags.DEFINE_string("system", "rnnsearch", "Whose step to profile.")
+    flags.DEFINE_enum("system", "rnnsearch", SYSTEMS, "Whose train step to profile.")
     flags.DEFINE_integer("steps", 20, "Batches to take it on.", lower_bound=1)
+    flags.DEFINE_string("model", None, "Profile this model's search on the dev set instead.")
     app.run(main)

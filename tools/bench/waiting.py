@@ -33,16 +33,12 @@ def whole_command(*arguments: str) -> dict[str, float]:
     return {"seconds": time.perf_counter() - began, "peak_memory_gb": peak / 1e9}
 
 
-def first_line_seconds(model: str, line: str) -> float:
-    began, pipe = time.perf_counter(), subprocess.PIPE
-    with subprocess.Popen(
-        [*COMMAND, "translate", f"--model={model}"], stdin=pipe, stdout=pipe
-    ) as p:
-        assert p.stdin and p.stdout  # noqa: PT018
-        p.stdin.write(f"{line}\n".encode())
-        p.stdin.close()
-        if not p.stdout.readline():
+def first_line_seconds(model: str, path: str) -> float:
+    began, command = time.perf_counter(), ["translate", f"--model={model}", f"--input={path}"]
+    with subprocess.Popen([*COMMAND, *command], stdout=subprocess.PIPE) as process:
+        if not (process.stdout and process.stdout.readline()):
             raise SystemExit("introvnmt translate gave no line.")
+        process.kill()
         return time.perf_counter() - began
 
 
@@ -56,21 +52,24 @@ def latency_ms(model: str, lines: Sequence[str]) -> dict[str, float]:
     return {"median": statistics.median(times), "p95": statistics.quantiles(times, n=20)[-1]}
 
 
-def translate_file(model: str, lines: Sequence[str], count: int) -> dict[str, float]:
+def on_a_file(command: str, model: str, lines: Sequence[str], count: int) -> dict[str, float]:
+    """`score` gets each line as its own translation: the time does not depend on the words."""
     with tempfile.TemporaryDirectory() as scratch:
         path, repeated = Path(scratch, "input"), itertools.islice(itertools.cycle(lines), count)
         path.write_text("".join(f"{line}\n" for line in repeated), encoding="utf-8")
-        return whole_command("translate", f"--model={model}", f"--input={path}")
+        files = ["input"] if command == "translate" else ["source", "target"]
+        return whole_command(command, f"--model={model}", *(f"--{f}={path}" for f in files))
 
 
 def main(_: Sequence[str]) -> None:
     model, lines = flags.FLAGS.model, list(read_lines(flags.FLAGS.input, "utf-8"))
     helps = [whole_command("--help")["seconds"] for _ in range(REPEATS)]
-    first_lines = [first_line_seconds(model, lines[0]) for _ in range(REPEATS)]
+    first_lines = [first_line_seconds(model, flags.FLAGS.input) for _ in range(REPEATS)]
     figures = {
         "help_seconds": statistics.median(helps),
         "first_line_seconds": statistics.median(first_lines),
-        "by_lines": {n: translate_file(model, lines, int(n)) for n in flags.FLAGS.lines},
+        "translate": {n: on_a_file("translate", model, lines, int(n)) for n in flags.FLAGS.lines},
+        "score": {n: on_a_file("score", model, lines, int(n)) for n in flags.FLAGS.pairs},
         "latency_ms": latency_ms(model, lines),  # last: a child's peak memory starts at ours
     }
     print(json.dumps(figures))
@@ -80,4 +79,5 @@ if __name__ == "__main__":
     flags.DEFINE_string("model", None, "An export.", required=True)
     flags.DEFINE_string("input", None, "Source sentences, repeated as needed.", required=True)
     flags.DEFINE_list("lines", "10000,100000", "The sizes of file to translate.")
+    flags.DEFINE_list("pairs", "2000,20000", "The sizes of corpus to score.")
     app.run(main)
