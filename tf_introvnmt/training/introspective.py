@@ -32,7 +32,7 @@ class IntrospectiveTrainer(Trainer):
             x = E(batch.source, noise=noise)
             (real,) = E.read(x, [y], mask)
         for_prior, for_post = model.epsilon(y, noise), model.epsilon(y, noise)
-        with tape_E, tape_D:  # no more than both need: a loop under two tapes is slower
+        with tape_E, tape_D:
             outputs, latents = model.reconstruct(x, real, y, mask, for_post, noise)
             y_post = D.predict(D.read_out(outputs, noise))
             ce = cross_entropy(y_post, y, self.config.training.label_smoothing)

@@ -55,8 +55,16 @@ class Trainer(abc.ABC):
             self._step_on_rows = tf.function(self._step_on_rows, jit_compile=True, autograph=False)
         ids = tf.TensorSpec([None, None], tf.int32)
         signature = [ids, ids, tf.TensorSpec([], tf.int64), tf.TensorSpec([], tf.float32)]
+
+        # Under two tapes TensorFlow readies every loop for second derivatives, which slows the
+        # first. We take none, and it spares a function whose name holds `cflow_gradient_wrapper`.
+        def train_step_cflow_gradient_wrapper(*arguments: tf.Tensor) -> Metrics:
+            return self._train_step(*arguments)
+
         # With a fixed signature the step is traced once, whatever shapes the batches have.
-        self.train_step = tf.function(self._train_step, input_signature=signature, autograph=False)
+        self.train_step = tf.function(
+            train_step_cflow_gradient_wrapper, input_signature=signature, autograph=False
+        )
 
     def make_optimizers(self) -> list[Adam]:
         return [Adam("adam", self.model.weights + self.extra_weights, self.config.training)]
