@@ -37,7 +37,7 @@ def build(plan: dict[str, Any]) -> Any:
         "learning_rate": training["learning_rate"],
         "label_smoothing": training["label_smoothing"],
         "beam_width": plan["search"]["beam_size"],
-        "length_penalty": 2.0,  # its formula is milder than ours: at 1 its outputs are short
+        "length_penalty": 1.5,  # its formula is milder than ours: at 1 its outputs are short
         "maximum_decoding_length": plan["max_output_length"],
     }
     model.initialize(vocabularies, params)
