@@ -30,3 +30,9 @@ def test_it_equals_sorting_the_whole_vocabulary(vocab_size, hypotheses, beam_siz
     np.testing.assert_allclose(scores, wanted, atol=1e-5)
     np.testing.assert_allclose(totals[np.arange(3)[:, None], parents, pieces], wanted, atol=1e-5)
     assert pieces.min() >= FIRST_TEXT_ID
+
+
+def test_a_broken_model_gives_no_piece_beyond_the_vocabulary():
+    vocab_size = FIRST_TEXT_ID + 3
+    _, pieces, _ = best_extensions(tf.fill([2, 3, vocab_size], np.nan), tf.zeros([2, 3]), 5)
+    assert pieces.numpy().max() < vocab_size

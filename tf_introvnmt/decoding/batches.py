@@ -1,12 +1,11 @@
 """Cutting a request into batches for the inference graph."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 CHARACTERS_A_ROW = 200  # a batch of longer lines has fewer rows, to bound its memory
-AT_ONCE = 2  # a search is a chain of small ops, and one alone leaves a core idle
 
 
 def batches(batch_size: int, *sides: Sequence[str]) -> Iterator[list[int]]:
@@ -24,10 +23,30 @@ def batches(batch_size: int, *sides: Sequence[str]) -> Iterator[list[int]]:
 
 
 def side_by_side(work: Callable[[list[int]], None], groups: Iterable[list[int]]) -> None:
-    """Calls `work` on every group of rows, a few at a time. An error drops those not begun."""
-    with ThreadPoolExecutor(AT_ONCE) as pool:
-        for _ in pool.map(work, groups):
-            pass
+    """Calls `work` on every group of rows, two at a time. An error drops those not begun.
+
+    A search is a chain of small ops, and one alone leaves a core idle. The caller's thread does its
+    share, and a lone group wholly. A pool would refuse work once the main thread has ended.
+    """
+    pending, errors = list(groups), []
+    queue = iter(pending)
+
+    def take_turns() -> None:
+        try:
+            for rows in queue:
+                work(rows)
+        except BaseException as error:  # Ctrl-C too
+            pending.clear()
+            errors.append(error)
+
+    helpers = [threading.Thread(target=take_turns)] if len(pending) > 1 else []
+    for helper in helpers:
+        helper.start()
+    take_turns()
+    for helper in helpers:
+        helper.join()
+    if errors:
+        raise errors[0]
 
 
 def stack_padded(arrays: Sequence[np.ndarray]) -> np.ndarray:

@@ -50,4 +50,5 @@ def best_extensions(
     found = totals(tf.gather(tf.reshape(log_probs, [-1]), places), found, pieces)
     found, best = tf.math.top_k(tf.reshape(found, [batch, -1]), width)
     pieces = tf.gather(tf.reshape(pieces, [batch, -1]), best, batch_dims=1)
+    pieces = tf.minimum(pieces, vocab_size - 1)  # among NaNs, the padding could be chosen
     return tf.gather(parents, best // depth, batch_dims=1), pieces, found
