@@ -62,3 +62,12 @@ def test_the_inferers_loss_is_equation_7():
 def test_the_decoders_loss_is_equation_8():
     wanted = 0.3 * (FAKES[0] + FAKES[1]) + 1.9 * CE
     np.testing.assert_allclose(decoder_loss(CE, FAKES, WEIGHTS), wanted, rtol=1e-6)
+
+
+def test_in_bfloat16_a_certain_and_right_prediction_has_no_gradient():
+    table = tf.constant(np.random.default_rng(0).normal(size=(9, 32)), tf.float32)
+    hidden = tf.cast(3 * table[None, 5:6], tf.bfloat16)
+    with tf.GradientTape() as tape:
+        tape.watch(hidden)
+        loss = cross_entropy(Prediction.of(hidden, table, tf.zeros(9)), tf.constant([[5]]), 0)
+    np.testing.assert_allclose(np.float32(tape.gradient(loss, hidden)), 0, atol=1e-6)

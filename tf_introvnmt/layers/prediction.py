@@ -1,4 +1,4 @@
-"""The output layer's result, kept as factors because its product is a step's largest tensor."""
+"""The output layer's result, with its factors: the logits are a step's largest tensor."""
 
 from typing import NamedTuple
 
@@ -6,10 +6,7 @@ import tensorflow as tf
 
 
 class Prediction(NamedTuple):
-    """The logits [..., V], which are `hidden` times the transposed `table`, plus `bias`.
-
-    What is linear in the logits can be had from the factors, without a pass over the vocabulary.
-    """
+    """The logits [..., V], which are `hidden` times the transposed `table`, plus `bias`."""
 
     logits: tf.Tensor  # float32
     hidden: tf.Tensor  # [..., W]
@@ -26,12 +23,7 @@ class Prediction(NamedTuple):
         logits = tf.reshape(logits, [*tf.unstack(tf.shape(hidden))[:-1], table.shape[0]])
         return cls(logits, tf.cast(hidden, tf.float32), table, bias)
 
-    def logit_of(self, ids: tf.Tensor) -> tf.Tensor:
-        """The logit [...] of each of `ids` [...]."""
-        products = tf.reduce_sum(self.hidden * tf.gather(self.table, ids), -1)
-        return products + tf.gather(self.bias, ids)
-
     def mean_logit(self) -> tf.Tensor:
-        """The mean [...] over the vocabulary."""
+        """The mean [...] over the vocabulary, from the factors and so with no pass over it."""
         products = tf.reduce_sum(self.hidden * tf.reduce_mean(self.table, 0), -1)
         return products + tf.reduce_mean(self.bias)

@@ -11,18 +11,24 @@ from tf_introvnmt.layers.prediction import Prediction
 
 def cross_entropy(prediction: Prediction, target: tf.Tensor, smoothing: float) -> tf.Tensor:
     """L_CE of `target` [B, T], summed over all but the padding."""
-    gold = prediction.logit_of(target)
+    labels = tf.reshape(target, [-1])
+    gold = tf.stack([tf.range(tf.size(labels)), labels], axis=1)
 
-    # One pass over the logits each way. TensorFlow's own op takes several times as long on a CPU.
+    # Few passes over the logits. On a CPU TensorFlow's own op takes several times as long.
     @tf.custom_gradient
-    def log_partition(logits: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+    def without_mean(logits: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
         probs = tf.nn.softmax(logits)
         # The floor caps what a token adds to the reported loss at 85 nats, but not its gradient.
-        log_prob = tf.math.log(tf.maximum(tf.gather(probs, target, batch_dims=2), 1e-37))
-        return tf.stop_gradient(gold) - log_prob, lambda upstream: probs * upstream[:, :, None]
+        log_prob = tf.math.log(tf.maximum(tf.gather_nd(probs, gold), 1e-37))
 
-    expected = (1 - smoothing) * gold + smoothing * prediction.mean_logit()
-    losses = log_partition(prediction.logits) - expected
+        def gradient(upstream: tf.Tensor) -> tf.Tensor:
+            spread = probs * upstream[:, None]
+            return tf.tensor_scatter_nd_sub(spread, gold, (1 - smoothing) * upstream)
+
+        return smoothing * tf.gather_nd(logits, gold) - log_prob, gradient
+
+    losses = without_mean(tf.reshape(prediction.logits, [-1, prediction.logits.shape[-1]]))
+    losses = tf.reshape(losses, tf.shape(target)) - smoothing * prediction.mean_logit()
     return tf.reduce_sum(losses * tf.cast(tf.not_equal(target, PAD), tf.float32), axis=1)
 
 
