@@ -15,7 +15,7 @@ from tf_introvnmt.errors import UserError
 
 
 def start_tensorflow() -> None:
-    """Imports TensorFlow without its start-up chatter.
+    """Imports TensorFlow, with threads that suit the machine and without its start-up chatter.
 
     Set TF_CPP_MIN_LOG_LEVEL=0 to see the chatter, for instance to learn why a GPU is not found.
     """

@@ -98,6 +98,8 @@ def assert_alike(found, wanted):
 def test_the_keras_layers_that_reach_cudnn_give_the_plain_step(system, monkeypatch):
     plain = step(system)
     monkeypatch.setattr(systems, "_has_gpu", lambda: True)  # Keras itself sees the CPU
+    for layer in "gru", "lstm":  # no encoder may be left with our own loop
+        monkeypatch.delattr(f"tf_introvnmt.layers.{layer}.read_sequence")
     assert_alike(step(system), plain)
 
 

@@ -14,6 +14,10 @@ class IntrospectiveTrainer(Trainer):
 
     stage: IntrospectiveStageConfig
 
+    # Under two tapes TensorFlow readies each loop for second derivatives, which slows the first.
+    # We take none, and it spares a graph whose name ends like this. Only speed depends on it.
+    GRAPH_NAME = "train_step_cflow_gradient_wrapper"
+
     def make_optimizers(self) -> list[Adam]:
         return [
             Adam("adam_E", self.model.inferer.weights, self.config.training),

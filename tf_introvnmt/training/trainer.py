@@ -38,6 +38,8 @@ class Trainer(abc.ABC):
     Build the model under `strategy.scope()`.
     """
 
+    GRAPH_NAME = "train_step"
+
     def __init__(
         self,
         model: TranslationModel,
@@ -56,15 +58,12 @@ class Trainer(abc.ABC):
         ids = tf.TensorSpec([None, None], tf.int32)
         signature = [ids, ids, tf.TensorSpec([], tf.int64), tf.TensorSpec([], tf.float32)]
 
-        # Under two tapes TensorFlow readies every loop for second derivatives, which slows the
-        # first. We take none, and it spares a function whose name holds `cflow_gradient_wrapper`.
-        def train_step_cflow_gradient_wrapper(*arguments: tf.Tensor) -> Metrics:
+        def train_step(*arguments: tf.Tensor) -> Metrics:
             return self._train_step(*arguments)
 
+        train_step.__name__ = self.GRAPH_NAME
         # With a fixed signature the step is traced once, whatever shapes the batches have.
-        self.train_step = tf.function(
-            train_step_cflow_gradient_wrapper, input_signature=signature, autograph=False
-        )
+        self.train_step = tf.function(train_step, input_signature=signature, autograph=False)
 
     def make_optimizers(self) -> list[Adam]:
         return [Adam("adam", self.model.weights + self.extra_weights, self.config.training)]

@@ -130,7 +130,7 @@ def commands_for(config: Config, precision: str, peers: Path) -> dict[str, list[
     ours, width = [sys.executable, "-m", "tools.bench.run_ours"], config.model.encoder_size
     commands = {system: [*ours, system] for system in ("rnnsearch", "vnmt", "introvnmt")}
     wider = [f"model.{key}={width}" for key in ("decoder_size", "attention_size")]
-    commands["same_widths"] = [*ours, "rnnsearch", *wider]
+    commands["same_widths"] = [*ours, "rnnsearch", *wider, "training.precision=float32"]
     if precision != "float32":
         commands["float32"] = [*ours, "rnnsearch", "training.precision=float32"]
     for peer in PEERS:

@@ -17,8 +17,10 @@ START_UP_STEPS = 3  # untimed, since the first steps build graphs and fill cache
 
 
 def peak_memory_gb() -> float:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # bytes on macOS, else kibibytes
-    return peak * (1 if sys.platform == "darwin" else 1024) / 1e9
+    if sys.platform == "darwin":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
+    # On Linux that figure starts at the parent's peak.
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
 class Turns:
