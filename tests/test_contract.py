@@ -60,7 +60,9 @@ def test_every_weight_has_its_own_name_and_belongs_to_e_or_to_d(model):
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_saving_loading_and_exporting_keep_the_output(system, tmp_path, request):
     original = save_tiny_stage(tmp_path, system, {"base_system": "sent"})
-    exported = tf_introvnmt.load(tf_introvnmt.export(tmp_path, tmp_path / "export"))
+    version = tf_introvnmt.export(tmp_path, tmp_path / "export")
+    assert b"CustomGradient" not in (version / "saved_model.pb").read_bytes()  # loading would warn
+    exported = tf_introvnmt.load(version)
     # For so few lines, running the original eagerly is quicker than tracing it too.
     tf.config.run_functions_eagerly(True)
     request.addfinalizer(lambda: tf.config.run_functions_eagerly(False))

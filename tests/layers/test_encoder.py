@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -20,7 +21,9 @@ def test_reading_backward_has_the_gradient_of_reversing_each_sentence():
     x, upstream = (tf.constant(rng.normal(size=(3, 6, 4)), tf.float32) for _ in range(2))
     with tf.GradientTape(persistent=True) as tape:
         tape.watch(x)
-        ours = read_backward(lambda x: tf.cumsum(x, 1), x, np.arange(6) < lengths[:, None])
+        ours = read_backward(
+            keras.layers.Lambda(lambda x: tf.cumsum(x, 1)), x, np.arange(6) < lengths[:, None]
+        )
         plain = tf.reverse_sequence(tf.cumsum(tf.reverse_sequence(x, lengths, 1), 1), lengths, 1)
     np.testing.assert_array_equal(ours, plain)
     np.testing.assert_array_equal(*(tape.gradient(each, x, upstream) for each in (ours, plain)))

@@ -25,7 +25,14 @@ class Cell(NamedTuple):
     kept_parts: int
 
 
-def read_sequence(cell: Cell, input_gates: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+def own_gradient(trainable: bool) -> Callable[..., Any]:
+    """`tf.custom_gradient`, but not for a frozen layer: an export with one warns as it loads."""
+    return tf.custom_gradient if trainable else lambda function: lambda *x: function(*x)[0]
+
+
+def read_sequence(
+    cell: Cell, input_gates: tf.Tensor, kernel: tf.Tensor, trainable: bool
+) -> tf.Tensor:
     """The outputs [B, T, units] for `input_gates` [T, B, gates], from a zero state.
 
     `kernel` [units, gates] turns an output into the next position's state gates.
@@ -41,7 +48,7 @@ def read_sequence(cell: Cell, input_gates: tf.Tensor, kernel: tf.Tensor) -> tf.T
         start = 0, zeros, written
         return tf.while_loop(lambda *_: True, body, start, maximum_iterations=length)[2]
 
-    @tf.custom_gradient
+    @own_gradient(trainable)
     def recur(input_gates: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Values]]:
         def forward(t: tf.Tensor, state: Values, written: list[tf.TensorArray]) -> Any:
             state, kept = cell.forward(state, input_gates[t], tf.matmul(state[0], kernel))

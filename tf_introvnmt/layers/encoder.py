@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
+from tf_introvnmt.layers.bptt import own_gradient
 from tf_introvnmt.layers.gru import GRU
 from tf_introvnmt.layers.lstm import LSTM
 
@@ -26,7 +27,7 @@ def read_backward(rnn: keras.layers.Layer, embedded: tf.Tensor, is_text: tf.Tens
     def move(x: tf.Tensor) -> tf.Tensor:  # whole rows, where `reverse_sequence` moves each number
         return tf.gather(tf.reshape(x, [-1, x.shape[-1]]), places)
 
-    @tf.custom_gradient
+    @own_gradient(rnn.trainable)
     def reverse(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
         return move(x), move
 

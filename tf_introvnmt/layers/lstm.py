@@ -38,7 +38,7 @@ class LSTM(keras.layers.Layer):
         """Reads `inputs` [B, T, input_size] from a zero state, and gives outputs [B, T, units]."""
         cell = Cell(_forward, _backward, state_parts=2, kept_parts=6)
         gates = self.input_gates(swap_batch_and_time(inputs))
-        return read_sequence(cell, gates, self.state_gates.read_kernel())
+        return read_sequence(cell, gates, self.state_gates.read_kernel(), self.trainable)
 
 
 def _forward(state: Values, x: tf.Tensor, h: tf.Tensor) -> tuple[Values, Values]:

@@ -47,8 +47,10 @@ def load_vocabularies(folder: Path) -> Vocabularies:
 
 
 def inference_model(manifest: Manifest, vocabularies: Vocabularies) -> TranslationModel:
-    """An untrained model in float32, which any server can run and which no batch shape sways."""
-    return TranslationModel(manifest.parts, manifest.model, vocabularies.sizes(), dtype="float32")
+    """A new frozen model in float32, which any server can run and which no batch shape sways."""
+    model = TranslationModel(manifest.parts, manifest.model, vocabularies.sizes(), dtype="float32")
+    model.trainable = False
+    return model
 
 
 def load_stage(folder: Path) -> tuple[TranslationModel, Vocabularies, Manifest]:
