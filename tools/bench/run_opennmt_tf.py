@@ -41,7 +41,7 @@ def build(plan: dict[str, Any]) -> Any:
         "maximum_decoding_length": plan["max_output_length"],
     }
     model.initialize(vocabularies, params)
-    # From its own far smaller embeddings it needs thousands of steps to write whole sentences.
+    # From its own far smaller embeddings it learns too slowly for its search to be worth timing.
     model.create_variables()
     table = model.features_inputter.embedding
     table.assign(tf.random.normal(table.shape, stddev=0.15))
