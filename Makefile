@@ -1,16 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+SERVING_VENV := $(VENV)-serving
 PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+BAZEL ?= bazel
 PEERS ?= .peers
 
-.PHONY: demo test quick lint bench install
+.PHONY: demo test quick lint bench install serving-venv package-test bazel-test
 
 demo: install
 	$(BIN)/introvnmt train --config=demo --run_dir=runs/demo
 
-test: lint
-	$(PYTEST)
+test: lint serving-venv
+	INTROVNMT_SERVING_PYTHON="$$(cd $(SERVING_VENV) && pwd)/bin/python" $(PYTEST)
 
 quick: lint
 	$(PYTEST) -m "not slow"
@@ -19,6 +21,12 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+package-test:
+	PYTHON=$(PYTHON) tools/package_test.sh
+
+bazel-test: install
+	PATH="$$(cd $(BIN) && pwd):$$PATH" $(BAZEL) test //...
 
 bench: install $(PEERS)/joeynmt/.installed $(PEERS)/opennmt_tf/.installed
 	@$(BIN)/python -m tools.bench.compare --peers=$(PEERS)
@@ -29,10 +37,18 @@ $(PEERS)/%/.installed: tools/bench/%.txt
 	$(@D)/bin/pip install --quiet --requirement=$<
 	touch $@
 
+# TF Serving's version of TensorFlow, without this package, for loading exports as it would.
+serving-venv: $(SERVING_VENV)/.installed
+
+$(SERVING_VENV)/.installed: tools/serving/requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --no-compile --requirement=$<
+	touch $@
+
 install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml setup.py constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: run make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint=constraints.txt --editable='.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint=constraints.txt --editable='.[dev]'
 	touch $@

@@ -1,5 +1,10 @@
 """Tiny models and batches that several test files use."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import tensorflow as tf
 
@@ -12,6 +17,7 @@ from tf_introvnmt.models.manifest import Manifest
 from tf_introvnmt.models.storage import inference_model, save_arrays, save_vocabularies
 from tf_introvnmt.training.systems import build_trainer, default_strategy
 
+SERVING_PYTHON = os.environ.get("INTROVNMT_SERVING_PYTHON")  # `make test` sets it
 VOCAB_SIZES = 13, 11  # unequal, as every size below is, so that a swapped axis cannot pass
 
 TINY = {
@@ -57,6 +63,17 @@ def save_tiny_stage(folder, system, overrides=None):
     model = scramble(inference_model(manifest, vocabularies))
     save_arrays(folder / "best.npz", model.named_weights())
     return Translator(InferenceGraph(model, vocabularies, manifest), manifest)
+
+
+def check_export(export, text, *flags):
+    """What the export gives in a process that has only its graph and the text ops."""
+    tool = Path(__file__).parents[1] / "tools/serving/check_export.py"
+    command = [SERVING_PYTHON or sys.executable, "-I", tool, f"--export={export}", *flags]
+    done = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", cwd="/")
+    assert done.returncode == 0, done.stderr
+    assert "Warmed up: serving_default, n_best, sample, score." in done.stderr
+    assert f"TensorFlow {'2.20.0' if SERVING_PYTHON else tf.__version__} runs" in done.stderr
+    return done.stdout
 
 
 def random_epsilon(model, target):

@@ -1,15 +1,24 @@
 """What holds for every system. A new one is tested here as soon as it is in `SYSTEMS`."""
 
+import json
+import shutil
+
 import numpy as np
 import pytest
 import tensorflow as tf
 
 import tf_introvnmt
-from tests.helpers import batch, random_epsilon, save_tiny_stage, tiny_model
-from tf_introvnmt.config import SYSTEMS
+from tests.helpers import batch, check_export, random_epsilon, save_tiny_stage, tiny_model
+from tf_introvnmt.config import PARTS, SYSTEMS
 from tf_introvnmt.data.pieces import BOS, PAD
 
 LINES = ["The dog sees you.", "", "My cat hears your old friend."]
+REQUESTS = {
+    "serving_default": {"text": LINES},
+    "n_best": {"text": LINES},
+    "sample": {"text": LINES, "seed": [3, 3, 3]},
+    "score": {"source": LINES, "target": LINES[::-1]},
+}
 
 
 @pytest.fixture(scope="module", params=SYSTEMS)
@@ -57,28 +66,27 @@ def test_every_weight_has_its_own_name_and_belongs_to_e_or_to_d(model):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize("system", PARTS)  # IntroVNMT has the parts of one of these
 def test_saving_loading_and_exporting_keep_the_output(system, tmp_path, request):
-    original = save_tiny_stage(tmp_path, system, {"base_system": "sent"})
-    version = tf_introvnmt.export(tmp_path, tmp_path / "export")
-    assert b"CustomGradient" not in (version / "saved_model.pb").read_bytes()  # loading would warn
-    exported = tf_introvnmt.load(version)
+    (tmp_path / "stage").mkdir()
+    original = save_tiny_stage(tmp_path / "stage", system)
+    # The export is made from the saved stage, so it has been through all three.
+    export = tf_introvnmt.export(tmp_path / "stage", tmp_path / "stage").rename(tmp_path / "moved")
+    shutil.rmtree(tmp_path / "stage")
+    assert b"CustomGradient" not in (export / "saved_model.pb").read_bytes()  # loading would warn
+    served = json.loads(check_export(export, json.dumps(REQUESTS), "--json"))
     # For so few lines, running the original eagerly is quicker than tracing it too.
     tf.config.run_functions_eagerly(True)
     request.addfinalizer(lambda: tf.config.run_functions_eagerly(False))
-    # The export is made from the saved stage, so it has been through all three.
-    for use in (
-        lambda t: t.n_best(LINES, 2),
-        lambda t: t.sample(LINES, 2),
-        lambda t: t.sample(LINES, 2, temperature=0.5),
-    ):
-        wanted, found = ([h for group in use(t) for h in group] for t in (original, exported))
-        assert [h.text for h in found] == [h.text for h in wanted]
-        np.testing.assert_allclose(*([h.score for h in hs] for hs in (found, wanted)), atol=1e-5)
-    scores = (np.array(t.score(LINES, LINES), float) for t in (original, exported))
-    np.testing.assert_allclose(*scores, rtol=1e-5)
-    ((sample,),) = exported.sample(LINES[:1], 1, details=True)
+
+    beams, samples = original.n_best(LINES, 5), original.sample(LINES, 1, seed=3)
+    best = [beam[:1] for beam in beams]
+    for name, rows in ("serving_default", best), ("n_best", beams), ("sample", samples):
+        scores, texts = (np.ravel(served[name][key]).tolist() for key in sorted(served[name]))
+        assert texts == [h.text for row in rows for h in row]
+        assert scores == pytest.approx([h.score for row in rows for h in row], abs=1e-5)
+    for row, score in enumerate(original.score(LINES, LINES[::-1])):
+        wanted = {name: value for name, value in score._asdict().items() if value is not None}
+        assert {k: v[row] for k, v in served["score"].items()} == pytest.approx(wanted, rel=1e-4)
+    ((sample,),) = original.sample(LINES[:1], 1, temperature=0.5, details=True)
     assert np.mean(sample.details.log_probs) == pytest.approx(sample.score, abs=1e-4)
-    if system not in ("rnnsearch", "lstm"):
-        zs = [np.concatenate(t.infer(LINES, LINES[::-1])) for t in (original, exported)]
-        np.testing.assert_allclose(*zs, atol=1e-5)

@@ -44,6 +44,8 @@ def test_it_learns_the_grammar_and_reports_it(demo):
     assert f"introvnmt on test, beam 5: BLEU {bleu:.2f}" in report
     assert results["samples"][0]["translation"] in report
     assert (folder / results["export"] / "saved_model.pb").is_file()
+    card = json.loads((folder / results["export"] / "assets.extra/card.json").read_bytes())
+    assert card["scores"] == results["scores"]
 
 
 @pytest.mark.parametrize("system", ["vnmt", "introvnmt", "sdec"])

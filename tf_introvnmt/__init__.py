@@ -13,6 +13,7 @@ from tf_introvnmt.config import Config
 from tf_introvnmt.config_files import load_config
 from tf_introvnmt.decoding.translator import Translator
 from tf_introvnmt.errors import UserError
+from tf_introvnmt.serving.client.client import Client
 
 __version__ = "0.1.0"
-__all__ = ["Config", "Translator", "UserError", "export", "load", "load_config", "train"]
+__all__ = ["Client", "Config", "Translator", "UserError", "export", "load", "load_config", "train"]

@@ -7,12 +7,15 @@ from tf_introvnmt.config import Config
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.splits import bleu_settings, load_splits
+from tf_introvnmt.decoding.requests import check_range
 from tf_introvnmt.decoding.translator import Translator
+from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation.metrics import corpus_scores
 from tf_introvnmt.files import StrPath, user_path, write_json
 from tf_introvnmt.models.folders import EXPORT, RESULTS, find_model, is_export
 from tf_introvnmt.models.manifest import FORMAT_VERSION, read_versioned
 from tf_introvnmt.runtime import start_tensorflow, using_tensorflow
+from tf_introvnmt.serving.protocol import MAX_ROW_BYTES, ROW_BYTES_RANGE
 from tf_introvnmt.training.run_folder import claim
 from tf_introvnmt.training.schedule import Clock
 
@@ -44,13 +47,13 @@ def train(config: Config, run_dir: StrPath) -> dict[str, Any]:
             from tf_introvnmt.training.run import train_stages
 
             states = train_stages(config, folder, splits, clock)
-        note("Exporting and scoring the model.")
-        version = export(folder / config.system, folder / EXPORT)
+            note("Exporting and scoring the model.")
+            version, scores = _export_and_score(config, folder, splits)
         results = {
             "format_version": FORMAT_VERSION,
             "system": config.system,
             "export": str(version.relative_to(folder)),
-            **_final_scores(load(version), splits, config),
+            **scores,
             "stages": {system: state.summary() for system, state in states.items() if state.step},
             "minutes": clock.elapsed() / 60,
         }
@@ -72,13 +75,33 @@ def load(model: StrPath) -> Translator:
     return Translator(graph, graph.manifest)
 
 
-def export(model: StrPath, export_dir: StrPath) -> Path:
-    """Writes `model` as the next numbered SavedModel under `export_dir`, and gives its folder."""
+def export(model: StrPath, export_dir: StrPath, *, max_row_bytes: int | None = None) -> Path:
+    """Writes `model` as the next numbered SavedModel under `export_dir`, and gives its folder.
+
+    Its signatures refuse a row of more than `max_row_bytes`; None is 32,768.
+    """
     folder = find_model(model)
+    if max_row_bytes is not None:
+        check_range("max_row_bytes", max_row_bytes, *ROW_BYTES_RANGE)
+        if is_export(folder):
+            raise UserError("An export is copied with the limit that it has. Give its run instead.")
     with using_tensorflow():
         from tf_introvnmt.serving.export import export_version
 
-        return export_version(folder, user_path(export_dir))
+        return export_version(folder, user_path(export_dir), max_row_bytes or MAX_ROW_BYTES)
+
+
+def _export_and_score(config: Config, run: Path, splits: Splits) -> tuple[Path, dict[str, Any]]:
+    """The draft is scored before it gets its number, so that its card has the scores."""
+    from tf_introvnmt.serving.card import write_card
+    from tf_introvnmt.serving.export import draft_in, publish, save_stage
+
+    stage = find_model(run / config.system)
+    with draft_in(run / EXPORT) as draft:
+        save_stage(stage, draft, MAX_ROW_BYTES)
+        final = _final_scores(load(draft), splits, config)
+        write_card(draft, stage, MAX_ROW_BYTES, final["scores"])
+        return publish(draft), final
 
 
 def _final_scores(translator: Translator, splits: Splits, config: Config) -> dict[str, Any]:

@@ -53,8 +53,17 @@ class DataConfig(Section):
     dev_target: str | None = None
     test_source: str | None = None
     test_target: str | None = None
+    langs: tuple[str, str] | None = None  # of the source and the target
     encoding: str = "utf-8"
     held_out: PositiveInt = 1000  # sentences taken for a dev set when none is given
+
+    @pydantic.field_validator("langs", mode="before")
+    @classmethod
+    def _two_names(cls, langs: object) -> object:
+        names = [name.strip() for name in langs.split(",")] if isinstance(langs, str) else langs
+        if isinstance(names, list | tuple) and (len(names) != 2 or "" in names):
+            raise ValueError("give the source's and the target's language, as in en,de")
+        return names
 
     @pydantic.model_validator(mode="after")
     def _sides_come_in_pairs(self) -> Self:

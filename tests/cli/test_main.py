@@ -33,6 +33,16 @@ def test_each_command_has_help_of_its_own_with_an_example(name, capsys):
         ("translate --model=absent --output=no/out.de", "no/out.de)"),
         ("translate --model=absent --output=out.de", "absent does not exist"),
         ("translate --model=absent --beam_size=65", "from 1 to 64"),
+        ("translate --server=localhost:8501", "http://HOST:8501"),
+        ("translate --server=http://h --model=m", "one or the other"),
+        ("translate --server=http://h --beam_size=2", "cannot change --beam_size"),
+        ("translate --server=http://h --timeout=0", "timeout is 0"),
+        ("translate --model=absent --timeout=5", "applies to a server alone"),
+        ("train --config=demo --run_dir=run --langs=en", "as in en,de"),
+        ("serve --model=absent", "absent does not exist"),
+        ("serve --model=absent --host=", "--host is missing"),
+        ("serve --model=absent --port=70000", "from 0 to 65535"),
+        ("serve --model=absent --model_name=a/b", "does not fit in a URL"),
     ],
 )
 def test_a_mistake_is_one_line_and_writes_nothing(line, message, tmp_path, monkeypatch, capsys):

@@ -1,84 +1,80 @@
 import json
-import shutil
-import subprocess
-import sys
 
-import numpy as np
 import pytest
 import tensorflow as tf
 
 import tf_introvnmt
-from tests.helpers import save_tiny_stage
+from tf_introvnmt.config import DataConfig
+from tf_introvnmt.data.splits import languages
 from tf_introvnmt.models.folders import manifest_of
 from tf_introvnmt.serving import export as export_module
-
-LINES = ["The dog sees the cat.", "", "\u200b \t", "You 🦜 <unk>.", "My cat hears you. " * 30]
-
-# What TF Serving does: no Python objects, only the graph, its signature and the text ops.
-V1_SESSION = """
-import json, sys
-import tensorflow.compat.v1 as tf
-import tensorflow_text
-
-with tf.Session(graph=tf.Graph()) as session:
-    graph = tf.saved_model.load(session, ["serve"], sys.argv[1])
-    signature = graph.signature_def["serving_default"]
-    outputs = {key: tensor.name for key, tensor in signature.outputs.items()}
-    found = session.run(outputs, {signature.inputs["text"].name: json.load(sys.stdin)})
-shapes = [[d.size for d in t.tensor_shape.dim] for t in signature.outputs.values()]
-assert shapes == [[-1], [-1]], shapes
-assert not any(name.startswith(("tf_introvnmt", "tensorflow_probability")) for name in sys.modules)
-print(json.dumps([[text.decode() for text in found["translation"]], found["score"].tolist()]))
-"""
+from tf_introvnmt.serving.card import write_card
 
 
-def serve(export):
-    """The translations of LINES and their scores, from a new process."""
-    command = [sys.executable, "-c", V1_SESSION, export]
-    return json.loads(subprocess.check_output(command, input=json.dumps(LINES), text=True, cwd="/"))
+def card_of(export):
+    return json.loads((export / "assets.extra/card.json").read_text(encoding="utf-8"))
 
 
 @pytest.mark.slow
-def test_a_moved_export_serves_in_a_new_process_without_its_run(run_copy, translator, tmp_path):
-    version = tf_introvnmt.export(run_copy, run_copy / "export")
-    assert version == run_copy / "export/2"
-    assert (manifest_of(run_copy / "vnmt").format_version, manifest_of(version).format_version) == (
-        1,
-        2,
-    )
-    moved = version.rename(tmp_path / "moved")
-    shutil.rmtree(run_copy)
-
-    translations, scores = serve(moved)
-    wanted = [best for (best,) in translator.n_best(LINES, 1)]
-    assert translations == [best.text for best in wanted]
-    assert [bool(text) for text in translations] == [True, False, False, True, True]
-    np.testing.assert_allclose(scores, [best.score for best in wanted], atol=1e-5)
-    pairs = LINES, LINES[::-1]
-    np.testing.assert_allclose(
-        tf_introvnmt.load(moved).score(*pairs), translator.score(*pairs), 1e-4
-    )
+def test_an_export_holds_the_weights_alone_and_says_what_it_is(export, stored_run, translator):
+    stored = [shape for name, shape in tf.train.list_variables(str(export / "variables/variables"))]
+    wanted = [list(weight.shape) for weight in translator._graph.model.weights]
+    assert sorted(stored) == sorted([*wanted, []])  # the scalar is TensorFlow's own index
+    assert [manifest_of(m).format_version for m in (stored_run / "vnmt", export)] == [1, 2]
+    card = card_of(export)
+    assert (card["system"], card["languages"]) == ("introvnmt", {"source": "en", "target": "de"})
+    assert card["versions"]["tensorflow"] == tf.__version__
 
 
-@pytest.mark.slow
-def test_a_stochastic_decoder_with_two_vocabularies_serves(tmp_path):
-    original = save_tiny_stage(tmp_path, "sdec")
-    assert serve(tf_introvnmt.export(tmp_path, tmp_path / "export"))[0] == original.translate(LINES)
+@pytest.mark.parametrize(
+    ("stage", "scores"),
+    [
+        ("introvnmt", {"test": {"BLEU": {"score": 30}}}),
+        ("vnmt", {"dev": {"greedy BLEU": {"score": 20}}}),
+        ("rnnsearch", {}),
+    ],
+)
+def test_a_card_has_the_scores_of_its_own_stage(stage, scores, run_copy, tmp_path):
+    results = {"format_version": 2, "system": "introvnmt"}
+    results |= {"scores": {"test": {"BLEU": {"score": 30}}}}
+    results |= {"stages": {"vnmt": {"greedy_dev_bleu": 20}}}
+    (run_copy / "results.json").write_text(json.dumps(results))
+    (tmp_path / "assets.extra").mkdir()
+    write_card(tmp_path, run_copy / stage, 1000)
+    assert card_of(tmp_path)["scores"] == scores
+    write_card(tmp_path, (run_copy / stage).rename(tmp_path / "alone"), 1000)
+    assert (card_of(tmp_path)["scores"], card_of(tmp_path)["languages"]["source"]) == ({}, None)
 
 
-def test_an_export_is_copied_as_the_next_version(stored_run, tmp_path):
+@pytest.mark.parametrize(
+    ("data", "wanted"),
+    [
+        ({"name": "multi30k", "source": "a/train.fr.gz", "target": "train.it"}, ("fr", "it")),
+        ({"name": "multi30k", "source": "train.src", "target": "train.tgt"}, None),
+        ({"source": "a.md", "target": "b.md"}, None),
+        ({"source": "a.fr", "target": "a.pt", "langs": "fr, pt-BR"}, ("fr", "pt-BR")),
+    ],
+)
+def test_the_languages_are_given_or_read_off_the_file_names(data, wanted):
+    assert languages(DataConfig(**data)) == wanted
+
+
+def test_an_export_is_copied_as_the_next_version(stored_run, tmp_path, capsys):
     (tmp_path / "7").mkdir()
     assert tf_introvnmt.export(stored_run / "export", tmp_path) == tmp_path / "8"
     graphs = stored_run / "export/1/saved_model.pb", tmp_path / "8/saved_model.pb"
     assert graphs[0].read_bytes() == graphs[1].read_bytes()
+    assert "has only serving_default" in capsys.readouterr().err
+    with pytest.raises(tf_introvnmt.UserError, match="copied with the limit that it has"):
+        tf_introvnmt.export(stored_run / "export", tmp_path, max_row_bytes=1000)
 
 
 def test_a_failed_export_leaves_nothing_for_a_server_to_find(stored_run, tmp_path, monkeypatch):
-    def fail_halfway(_, folder):
+    def fail_halfway(_stage, folder, _limit):
         folder.mkdir()
         raise tf.errors.ResourceExhaustedError(None, None, "variables; No space left on device")
 
-    monkeypatch.setattr(export_module, "_save", fail_halfway)
+    monkeypatch.setattr(export_module, "save_stage", fail_halfway)
     with pytest.raises(tf_introvnmt.UserError, match=r"disk .* is full.*No space"):
         tf_introvnmt.export(stored_run, tmp_path)
     assert list(tmp_path.iterdir()) == []

@@ -12,7 +12,7 @@ from types import ModuleType
 from absl import flags
 
 import tf_introvnmt
-from tf_introvnmt.cli import evaluate, export, score, train, translate
+from tf_introvnmt.cli import evaluate, export, score, serve, train, translate
 from tf_introvnmt.errors import UserError
 
 # Each has a docstring (its help), `define_flags(values)` and `run(values)`.
@@ -22,6 +22,7 @@ COMMANDS: dict[str, ModuleType] = {
     "evaluate": evaluate,
     "score": score,
     "export": export,
+    "serve": serve,
 }
 HELP = {"-h", "-help", "--help", "--helpfull"}
 

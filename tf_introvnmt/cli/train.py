@@ -23,6 +23,7 @@ DATA_FLAGS = (
     "dev_target",
     "test_source",
     "test_target",
+    "langs",
     "encoding",
 )
 CONFIG_KEYS = {name: name for name in ("system", "seed", "max_minutes")} | {
@@ -43,6 +44,8 @@ def define_flags(values: flags.FlagValues) -> None:
     shared_flags.define_corpus(values, role=" to train on")
     shared_flags.define_corpus(values, "dev_", " to validate on (default: held out)")
     shared_flags.define_corpus(values, "test_", " for the final scores")
+    langs = "The two languages, as in en,de, for the export's card. Default: from the file names."
+    flags.DEFINE_string("langs", None, langs, values)
     shared_flags.define_encoding(values)
 
 

@@ -4,6 +4,7 @@ Examples:
   echo "The dog sees you." | introvnmt translate --model=runs/demo
   introvnmt translate --model=runs/demo --input=in.en --output=out.jsonl --n_best=5 --format=jsonl
   echo "You see the dog." | introvnmt translate --model=runs/demo --samples=10 --seed=7
+  introvnmt translate --server=http://localhost:8501/v1/models/introvnmt < in.en
 """
 
 import itertools
@@ -22,6 +23,7 @@ from tf_introvnmt.decoding.requests import check_search_sizes
 from tf_introvnmt.decoding.translator import Hypothesis
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import open_output
+from tf_introvnmt.serving.client.client import DEFAULT_TIMEOUT, Client
 
 CHUNK_BATCHES = 16  # read and sorted by length together
 MBR_SAMPLES = 20
@@ -29,6 +31,10 @@ MBR_SAMPLES = 20
 
 def define_flags(values: flags.FlagValues) -> None:
     shared_flags.define_model(values)
+    server = "In place of --model: http://HOST:8501/v1/models/NAME or grpc://HOST:8500/NAME."
+    flags.DEFINE_string("server", None, server, values)
+    timeout = "Seconds to wait for the server's answer to a batch."
+    flags.DEFINE_float("timeout", DEFAULT_TIMEOUT, timeout, flag_values=values)
     flags.DEFINE_string("input", "-", "The text to translate, plain or .gz; - is stdin.", values)
     flags.DEFINE_string("output", "-", "Where to write UTF-8, plain or .gz; - is stdout.", values)
     shared_flags.define_encoding(values)
@@ -45,7 +51,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
-    shared_flags.require(values, "model")
+    _check_model_or_server(values)
     check_search_sizes(values.n_best, values.beam_size, values.batch_size)
     if values.mbr:
         values.set_default("samples", MBR_SAMPLES)
@@ -55,6 +61,8 @@ def run(values: flags.FlagValues) -> None:
     if values.details and values.format != "jsonl":
         raise UserError("--details do not fit in plain text. Give --format=jsonl too.")
     options = {name: getattr(values, name) for name in ("beam_size", "batch_size", "details")}
+    if values.server:
+        options, sampling = {"batch_size": values.batch_size}, {"seed": values.seed}
     lines = read_lines(values.input, values.encoding)
     if values.input != "-":  # a file that cannot be read is reported before the model is loaded
         lines = itertools.chain(list(itertools.islice(lines, 1)), lines)
@@ -67,7 +75,11 @@ def run(values: flags.FlagValues) -> None:
         open_output(values.output) as file,
         tqdm(unit=" lines", leave=False, disable=no_bar) as bar,
     ):
-        translator = api.load(values.model)
+        translator = (
+            Client(values.server, timeout=values.timeout)
+            if values.server
+            else api.load(values.model)
+        )
         size = math.ceil(chunk_size / CHUNK_BATCHES)  # at first one batch, so output begins soon
         while chunk := list(itertools.islice(lines, size)):
             size = chunk_size
@@ -81,6 +93,19 @@ def run(values: flags.FlagValues) -> None:
                 file.write(f"{_format(source, hypotheses, values.format)}\n".encode())
             file.flush()
             bar.update(len(chunk))
+
+
+def _check_model_or_server(values: flags.FlagValues) -> None:
+    if not values.server:
+        shared_flags.require(values, "model")
+        if values["timeout"].present:
+            raise UserError("--timeout applies to a server alone. Give --server, or leave it out.")
+    elif values.model:
+        raise UserError("--server takes the place of --model. Give one or the other.")
+    else:
+        for name in "beam_size", "spread", "temperature", "details":
+            if values[name].present:
+                raise UserError(f"A server cannot change --{name}. Leave it out, or give --model.")
 
 
 def _format(source: str, hypotheses: list[Hypothesis], style: str) -> str:

@@ -1,6 +1,8 @@
 """The training, dev and test sets that a config asks for."""
 
-from tf_introvnmt.config import BleuConfig, Config
+import re
+
+from tf_introvnmt.config import BleuConfig, Config, DataConfig
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Corpus, Splits, hold_out, read_corpus
 from tf_introvnmt.data.grammar import demo_splits
@@ -33,6 +35,18 @@ def load_splits(config: Config) -> Splits:
         train, dev = hold_out(train, data.held_out, config.seed)
         note(f"No dev set was given, so {len(dev):,} sentences are held out as one.")
     return Splits(train, dev, test)
+
+
+def languages(data: DataConfig) -> tuple[str, str] | None:
+    """`data.langs`, or those of the named corpus, or of files named like train.en and train.de."""
+    if data.langs or (data.name and not data.source):
+        return data.langs or ("en", "de")
+    endings = (
+        re.search(r"\.([a-z]{2})$", (f or "").removesuffix(".gz"))
+        for f in (data.source, data.target)
+    )
+    source, target = (ending and ending[1] for ending in endings)
+    return (source, target) if source and target and source != target else None
 
 
 def bleu_settings(config: Config) -> BleuConfig:

@@ -5,13 +5,12 @@ import hashlib
 import tensorflow as tf
 import tensorflow_text as text
 
-from tf_introvnmt.data.pieces import EOS
+from tf_introvnmt.data.pieces import EOS, SENTENCE_ENDS
 from tf_introvnmt.data.vocabulary import pieces_of
 
 # Every kind of space and control character, the zero-width space and the BOM.
 SPACES = r"[\p{Z}\p{Cc}\x{200B}\x{FEFF}]+"
 WORD_START = "▁"
-SENTENCE_ENDS = tuple(".!?…。！？؟।")  # noqa: RUF001
 
 
 def clean(lines: tf.Tensor) -> tf.Tensor:

@@ -1,6 +1,6 @@
 """The one inference graph: raw text in and out. Validation, the API and the export all run it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -9,6 +9,7 @@ from tf_introvnmt.data.pieces import PAD
 from tf_introvnmt.data.tokenizer import Tokenizer, with_eos
 from tf_introvnmt.data.vocabulary import Vocabularies
 from tf_introvnmt.decoding.beam_search import Finished, beam_search
+from tf_introvnmt.decoding.chunks import in_chunks
 from tf_introvnmt.decoding.sampling import sample_words, uniforms
 from tf_introvnmt.decoding.segments import split_long_lines
 from tf_introvnmt.layers.loop import Tensors
@@ -97,7 +98,9 @@ class InferenceGraph:
             }
 
         dtypes = {"pieces": tf.int32, "lengths": tf.int64, "scores": tf.float32}
-        found = _in_chunks(decode_chunk, tf.size(lines), MAX_HYPOTHESES // beam_size, dtypes)
+        found = in_chunks(
+            decode_chunk, tf.size(lines), lambda _: MAX_HYPOTHESES // beam_size, dtypes
+        )
         ids = tf.RaggedTensor.from_row_lengths(found["pieces"], found["lengths"], validate=False)
         texts, scores = (
             tf.reshape(x, [tf.size(lines), beam_size])
@@ -191,26 +194,3 @@ class InferenceGraph:
             return given + draw.spread * noise
 
         return tf.cond(draw.spread > 0, with_noise, lambda: draw.centre)
-
-
-def _in_chunks(
-    function: Callable[[slice], Tensors],
-    rows: tf.Tensor,
-    chunk: tf.Tensor,
-    dtypes: Mapping[str, tf.DType],
-) -> Tensors:
-    """Joins the vectors that `function` gives for each `chunk` of rows, one chunk at a time."""
-
-    def next_chunk(i: tf.Tensor, results: Any) -> tuple[tf.Tensor, Any]:
-        found = function(slice(i * chunk, (i + 1) * chunk))
-        return i + 1, {name: array.write(i + 1, found[name]) for name, array in results.items()}
-
-    def no_results(dtype: tf.DType) -> tf.TensorArray:
-        array = tf.TensorArray(dtype, 0, dynamic_size=True, element_shape=[None], infer_shape=False)
-        return array.write(0, tf.zeros([0], dtype))  # all there is, if every line is blank
-
-    start = 0, {name: no_results(dtype) for name, dtype in dtypes.items()}
-    _, results = tf.while_loop(
-        lambda i, _: i * chunk < rows, next_chunk, start, parallel_iterations=1
-    )
-    return {name: array.concat() for name, array in results.items()}

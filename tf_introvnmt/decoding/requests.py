@@ -17,7 +17,7 @@ MAX_SPREAD = MAX_TEMPERATURE = 10
 MAX_Z = 1000  # standard deviations from the prior's mean
 
 
-def check_range(name: str, value: object, least: int, most: int, whole: bool = True) -> None:
+def check_range(name: str, value: object, least: float, most: int, whole: bool = True) -> None:
     is_number = isinstance(value, numbers.Integral if whole else numbers.Real)
     if not (is_number and least <= cast(float, value) <= most):
         number = "whole number" if whole else "number"

@@ -106,10 +106,7 @@ class Translator:
         repeated, seeds = [line for line in lines for _ in range(n)], _seeds(seed, n) * len(lines)
         draw: dict[str, Any] = {"seeds": seeds, "spread": spread, "temperature": temperature}
         found = self._decode(repeated, 1, beam_size, batch_size, details, **draw)
-        samples = [[each for (each,) in found[i : i + n]] for i in range(0, len(found), n)]
-        if mbr:
-            return [[group[consensus([each.text for each in group])]] for group in samples]
-        return samples
+        return grouped_samples(found, n, mbr)
 
     def infer(
         self,
@@ -220,6 +217,14 @@ def reconstructions(
 
     side_by_side(infer, batches(batch_size, x, y))
     return [results[row] for row in range(len(x))]
+
+
+def grouped_samples(rows: list[list[Hypothesis]], n: int, mbr: bool) -> list[list[Hypothesis]]:
+    """From a row for each sample to one for each sentence: its `n` samples, or their consensus."""
+    samples = [[each for (each,) in rows[i : i + n]] for i in range(0, len(rows), n)]
+    if mbr:
+        return [[group[consensus([each.text for each in group])]] for group in samples]
+    return samples
 
 
 def _seeds(seed: int, n: int) -> list[int]:

@@ -1,1 +1,1 @@
-"""SavedModels for TF Serving."""
+"""SavedModels for TF Serving, a client for it, and a local preview."""

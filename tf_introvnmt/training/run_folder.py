@@ -18,7 +18,7 @@ from tf_introvnmt.models.folders import CONFIG, RESULTS, RUN, latest_stage
 from tf_introvnmt.models.manifest import FORMAT_VERSION, damaged, read_versioned
 
 # These may change on resuming. Files may move, since their contents are compared.
-FREE_KEYS = {"max_minutes", "data.encoding", "training.cudnn"} | {
+FREE_KEYS = {"max_minutes", "data.encoding", "data.langs", "training.cudnn"} | {
     f"data.{split}{side}" for split in ("", "dev_", "test_") for side in ("source", "target")
 }
 

@@ -1,0 +1,59 @@
+"""card.json: what a person who is handed an export needs to know of it. No code reads it."""
+
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+import tensorflow_text
+
+import tf_introvnmt
+from tf_introvnmt.config import DataConfig
+from tf_introvnmt.data.splits import languages
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.files import write_json
+from tf_introvnmt.models.folders import EXPORT_EXTRAS, RESULTS, RUN
+from tf_introvnmt.models.manifest import FORMAT_VERSION, Manifest, read_versioned
+from tf_introvnmt.serving.protocol import BYTES_A_PIECE, MAX_SCORED_PIECES
+from tf_introvnmt.serving.signatures import INPUTS
+
+CARD = "card.json"
+LIBRARIES = tf_introvnmt, tf, tensorflow_text, keras
+
+
+def write_card(
+    export: Path, stage: Path, max_row_bytes: int, scores: dict[str, Any] | None = None
+) -> None:
+    """Describes the export of `stage`. Without `scores` it has those that the run recorded."""
+    manifest, run = Manifest.load(stage), stage.resolve().parent
+    data = _record(run / RUN).get("config", {}).get("data", {})
+    source, target = languages(DataConfig.model_validate(data)) or (None, None)
+    card = {
+        "format_version": FORMAT_VERSION,
+        "system": manifest.system,
+        "languages": {"source": source, "target": target},
+        "scores": scores or _recorded_scores(_record(run / RESULTS), manifest.system),
+        "beam_size": manifest.search.beam_size,
+        "signatures": list(INPUTS),
+        "limits": {
+            "row_bytes": max_row_bytes,
+            "row_pieces": max_row_bytes // BYTES_A_PIECE,
+            "scored_pieces": MAX_SCORED_PIECES,
+        },
+        "versions": {library.__name__: library.__version__ for library in LIBRARIES},
+    }
+    write_json(export / EXPORT_EXTRAS / CARD, card)
+
+
+def _record(path: Path) -> dict[str, Any]:
+    try:
+        return read_versioned(path)
+    except UserError:  # a stage is a whole model, with or without its run
+        return {}
+
+
+def _recorded_scores(results: dict[str, Any], system: str) -> dict[str, Any]:
+    if results.get("system") == system:
+        return dict(results["scores"])
+    stage = results.get("stages", {}).get(system)
+    return {"dev": {"greedy BLEU": {"score": stage["greedy_dev_bleu"]}}} if stage else {}

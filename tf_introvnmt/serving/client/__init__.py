@@ -1,0 +1,1 @@
+"""A client for TF Serving, over REST and gRPC."""

@@ -1,0 +1,104 @@
+"""The JSON of a predict request and of its answer, in TF Serving's row and column formats."""
+
+import base64
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import tensorflow as tf
+from werkzeug.exceptions import BadRequest
+
+MAX_ROWS = 1024
+
+
+def parse_object(body: bytes) -> dict[str, Any]:
+    try:
+        # TF Serving passes on bytes that are not UTF-8, so they are kept until `_value`.
+        request = json.loads(body.decode(errors="surrogateescape"))
+    except (ValueError, RecursionError) as error:
+        raise BadRequest(f"JSON Parse error: {error}") from None
+    if not isinstance(request, dict):
+        raise BadRequest('The body is not a JSON object. Send one such as {"instances": ["text"]}.')
+    return request
+
+
+def input_tensors(request: Mapping[str, Any], specs: Mapping[str, Any]) -> dict[str, tf.Tensor]:
+    """A vector for each of a signature's input `specs`."""
+    if "instances" in request and "inputs" in request:
+        raise BadRequest("The request has both 'inputs' and 'instances'. Send only one of them.")
+    if "instances" in request:
+        columns = _from_rows(request["instances"], list(specs))
+    elif "inputs" in request:
+        columns = _from_columns(request["inputs"], list(specs))
+    else:
+        raise BadRequest("Missing 'inputs' or 'instances' key")
+    for name, column in columns.items():
+        if not isinstance(column, list):
+            raise BadRequest(f"The input '{name}' is not a list. Give one value for each row.")
+        if len(column) > MAX_ROWS:
+            raise BadRequest(f"The request has {len(column):,} rows. Send at most {MAX_ROWS:,}.")
+    if len(set(map(len, columns.values()))) > 1:
+        raise BadRequest(f"Give {' and '.join(specs)} the same number of rows.")
+    return {
+        name: tf.constant([_value(each, spec) for each in columns[name]], spec.dtype)
+        for name, spec in specs.items()
+    }
+
+
+def answer(request: Mapping[str, Any], outputs: Mapping[str, tf.Tensor]) -> dict[str, Any]:
+    """The `outputs` in the format of the `request`."""
+    columns = {name: _decoded(tensor.numpy().tolist()) for name, tensor in outputs.items()}
+    if "inputs" in request:
+        return {"outputs": columns}
+    rows = zip(*columns.values(), strict=True)
+    return {"predictions": [dict(zip(columns, row, strict=True)) for row in rows]}
+
+
+def _from_rows(rows: Any, names: list[str]) -> dict[str, Any]:
+    if not isinstance(rows, list) or not rows:
+        raise BadRequest("No values in 'instances' array. Give a list with an entry for each row.")
+    if len(names) == 1 and not _is_named(rows[0]):
+        return {names[0]: rows}
+    for number, row in enumerate(rows):
+        if not _is_named(row) or row.keys() != set(names):
+            raise BadRequest(
+                f"Failed to process element: {number} of 'instances' list. "
+                f"It must be an object whose keys are: {', '.join(sorted(names))}"
+            )
+    return {name: [row[name] for row in rows] for name in names}
+
+
+def _from_columns(columns: Any, names: list[str]) -> dict[str, Any]:
+    if len(names) == 1 and not _is_named(columns):
+        return {names[0]: columns}
+    for name in names:
+        if not _is_named(columns) or name not in columns:
+            raise BadRequest(f"Missing named input: {name} in 'inputs' object.")
+    return {name: columns[name] for name in names}
+
+
+def _is_named(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() != {"b64"}
+
+
+def _value(value: Any, spec: tf.TensorSpec) -> bytes | int:
+    match value:
+        case str() if spec.dtype == tf.string:
+            try:
+                return value.encode(errors="surrogateescape")
+            except UnicodeError:
+                raise BadRequest("JSON Parse error: a string has half a surrogate pair.") from None
+        case {"b64": str(text)} if spec.dtype == tf.string and len(value) == 1:
+            try:
+                return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
+            except ValueError:
+                raise BadRequest("Unable to base64 decode") from None
+        case int() if spec.dtype == tf.int64 and type(value) is int and -(2**63) <= value < 2**63:
+            return value
+    raise BadRequest(f"A value of '{spec.name}' is not of expected type: {spec.dtype.name}")
+
+
+def _decoded(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_decoded, value))
+    return value.decode() if isinstance(value, bytes) else value

@@ -1,0 +1,38 @@
+"""The model that the preview serves."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tf_introvnmt.decoding.graph import InferenceGraph
+from tf_introvnmt.decoding.translator import Translator
+from tf_introvnmt.models.folders import export_versions, is_export
+from tf_introvnmt.models.manifest import Manifest
+from tf_introvnmt.models.storage import load_stage
+from tf_introvnmt.serving.export import load_export
+from tf_introvnmt.serving.protocol import MAX_ROW_BYTES
+from tf_introvnmt.serving.signatures import signatures
+from tf_introvnmt.serving.warmup import warmup_inputs
+
+
+class Servable(NamedTuple):
+    version: int
+    signatures: Mapping[str, Any]  # for the routes: what TF Serving would run
+    translator: Translator  # for the page, which shows attention too
+    manifest: Manifest
+    can_explain: bool  # and sample; an export of format 1 cannot
+
+
+def load_servable(folder: Path) -> Servable:
+    """An export as it is, or a stage with the signatures that its export would have."""
+    if is_export(folder):
+        graph, manifest = load_export(folder)
+        functions = graph.signatures
+    else:
+        graph = InferenceGraph(*load_stage(folder))
+        manifest, functions = graph.manifest, signatures(graph, MAX_ROW_BYTES)
+    for name, function in functions.items():
+        function(**warmup_inputs(name))
+    numbers = {path: number for number, path in export_versions(folder.parent).items()}
+    translator, can_explain = Translator(graph, manifest), hasattr(graph, "explain")
+    return Servable(numbers.get(folder, 1), functions, translator, manifest, can_explain)

@@ -1,0 +1,16 @@
+"""What an export's signatures and their clients agree on. It needs no TensorFlow."""
+
+from tf_introvnmt.decoding.requests import MAX_SEED
+
+MODEL_NAME = "introvnmt"  # in a server's routes, unless another is given
+
+# A server merges its clients' rows into one batch, so one row must not hold up the others for long.
+MAX_ROW_BYTES = 32_768
+ROW_BYTES_RANGE = 256, 8_000_000  # of that limit; the most holds any line that can be read
+BYTES_A_PIECE = 2  # the limit in pieces is this much lower: noise has more of them than text has
+MAX_SCORED_PIECES = 1024  # a side; a pair is scored whole, in time that grows with its square
+
+# An error would fail the whole batch, so a row over a limit is marked by this score.
+REFUSED = -1e9
+
+SEED_STRIDE = MAX_SEED + 1  # the seed s + i * SEED_STRIDE gives sample i of `translate --seed=s`
