@@ -6,13 +6,17 @@ PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 BAZEL ?= bazel
 PEERS ?= .peers
 
-.PHONY: demo test quick lint bench install serving-venv package-test bazel-test
+.PHONY: demo test quick lint bench install serving-venv long-test package-test bazel-test
 
 demo: install
 	$(BIN)/introvnmt train --config=demo --run_dir=runs/demo
 
 test: lint serving-venv
-	INTROVNMT_SERVING_PYTHON="$$(cd $(SERVING_VENV) && pwd)/bin/python" $(PYTEST)
+	INTROVNMT_SERVING_PYTHON="$$(cd $(SERVING_VENV) && pwd)/bin/python" $(PYTEST) -m "not long"
+
+long-test: install
+	$(BIN)/pytest -m long
+	$(BIN)/python tools/kills.py
 
 quick: lint
 	$(PYTEST) -m "not slow"

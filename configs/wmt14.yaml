@@ -1,11 +1,13 @@
 # WMT'14 English-German with the sizes and settings of Sheng et al. (2020). It needs a GPU.
-# Give the corpus with --source, --target, --dev_source and --dev_target.
+# It downloads the published archives, unless you give a corpus of your own.
 #
 # Two of its settings degenerate when tried on a small model (see docs/method.md):
 # - With no free nats and no annealing, the posterior of VNMT collapses.
 #   Remedy: --set=stages.vnmt.free_nats=4 --set=stages.vnmt.kl_warmup_steps=200
 # - With 2 * beta > alpha, the inferer pushes real and generated KL alike to the margin.
 #   Remedy: --set=stages.introvnmt.beta=0.5 --set=stages.introvnmt.margin=5
+data:
+  name: wmt14
 text:
   vocab_size: 32000  # the paper uses BPE, and does not say of what size
   target_vocab_size: 32000

@@ -25,8 +25,16 @@ def pytest_configure():
 
 
 def pytest_collection_modifyitems(items):
-    # The longest file goes first, or one worker would be left to run it alone at the end.
-    items.sort(key=lambda item: item.path.name != "test_demo.py")
+    # The longest files go first, or one worker would be left to run one alone at the end.
+    longest = "test_demo.py", "test_contract.py", "test_workers.py", "test_stored_runs.py"
+    items.sort(key=lambda item: item.path.name not in longest)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("INTROVNMT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 def unpack_stored_run(folder, version=1):

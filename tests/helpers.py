@@ -1,8 +1,10 @@
 """Tiny models and batches that several test files use."""
 
+import io
 import os
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +15,11 @@ from tf_introvnmt.data.grammar import demo_splits
 from tf_introvnmt.data.pieces import EOS, FIRST_TEXT_ID
 from tf_introvnmt.data.vocabulary import learn_vocabularies
 from tf_introvnmt.decoding.graph import InferenceGraph
+from tf_introvnmt.models.arrays import save_arrays
 from tf_introvnmt.models.manifest import Manifest
-from tf_introvnmt.models.storage import inference_model, save_arrays, save_vocabularies
-from tf_introvnmt.training.systems import build_trainer, default_strategy
+from tf_introvnmt.models.storage import inference_model, save_vocabularies
+from tf_introvnmt.training.systems import build_trainer
+from tf_introvnmt.training.team import default_strategy
 
 SERVING_PYTHON = os.environ.get("INTROVNMT_SERVING_PYTHON")  # `make test` sets it
 VOCAB_SIZES = 13, 11  # unequal, as every size below is, so that a swapped axis cannot pass
@@ -108,6 +112,19 @@ def changed(before, after):
 def write_lines(path, lines):
     path.write_bytes("".join(f"{line}\n" for line in lines).encode())
     return str(path)
+
+
+def write_tar(path, members):
+    path.parent.mkdir(exist_ok=True)
+    with tarfile.open(path, "w:gz") as archive:
+        for name, content in members.items():
+            content, member = (
+                content.encode() if isinstance(content, str) else content,
+                tarfile.TarInfo(name),
+            )
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return path
 
 
 def gaussian_kl(mean_q, variance_q, mean_p, variance_p):

@@ -48,7 +48,9 @@ def test_it_learns_the_grammar_and_reports_it(demo):
     assert card["scores"] == results["scores"]
 
 
-@pytest.mark.parametrize("system", ["vnmt", "introvnmt", "sdec"])
+@pytest.mark.parametrize(
+    "system", ["vnmt", "introvnmt", pytest.param("sdec", marks=pytest.mark.long)]
+)
 def test_z_carries_the_choice_that_the_source_hides(system, request):
     folder = (
         request.getfixturevalue("sdec") if system == "sdec" else request.getfixturevalue("demo")[0]

@@ -8,7 +8,7 @@ import pytest
 
 import tf_introvnmt
 from tests.conftest import STORED, unpack_stored_run
-from tf_introvnmt.models.storage import load_arrays
+from tf_introvnmt.models.arrays import load_arrays
 from tf_introvnmt.training.checkpoint import read_state
 
 

@@ -16,7 +16,9 @@ from tf_introvnmt.models.folders import EXPORT, RESULTS, find_model, is_export
 from tf_introvnmt.models.manifest import FORMAT_VERSION, read_versioned
 from tf_introvnmt.runtime import start_tensorflow, using_tensorflow
 from tf_introvnmt.serving.protocol import MAX_ROW_BYTES, ROW_BYTES_RANGE
-from tf_introvnmt.training.run_folder import claim
+from tf_introvnmt.training.cluster import this_task
+from tf_introvnmt.training.fine_tuning import fitted_to_initial_model
+from tf_introvnmt.training.run_folder import claim, join
 from tf_introvnmt.training.schedule import Clock
 
 SAMPLES = 5
@@ -33,11 +35,21 @@ def train(config: Config, run_dir: StrPath) -> dict[str, Any]:
 
     Returns:
         What is also written to `results.json`: scores, samples, and a summary of each stage.
+        On a worker that is not the chief, nothing.
     """
-    clock, folder = Clock(config.max_minutes), user_path(run_dir)
+    clock, folder, task = Clock(config.max_minutes), user_path(run_dir), this_task()
+    config = fitted_to_initial_model(config, folder)
     splits = load_splits(config)
     scored = len(splits.dev) + len(splits.test or ())
     clock.reserve(EXPORT_SECONDS + SECONDS_A_SCORED_SENTENCE * scored)
+    if task.number > 0:
+        config = join(folder, config, splits)
+        if not (folder / RESULTS).exists():
+            with using_tensorflow():
+                from tf_introvnmt.training.run import train_stages
+
+                train_stages(config, folder, splits, clock)
+        return {}
     with claim(folder, config, splits) as config:
         if (folder / RESULTS).exists():
             note(f"The run in {folder} is already finished. For a new one, give another --run_dir.")

@@ -34,6 +34,11 @@ PARTS: dict[System, Parts] = {
 
 BleuTokenizer = Literal["none", "13a", "intl", "char", "zh"]
 
+Split = Literal["train", "dev", "test"]
+SPLIT_PREFIXES: dict[Split, str] = {"train": "", "dev": "dev_", "test": "test_"}
+FILE_ROLES = "corpus", "source", "target"
+FILE_KEYS = [prefix + role for prefix in SPLIT_PREFIXES.values() for role in FILE_ROLES]
+
 MAX_BEAM_SIZE = 64
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
@@ -46,31 +51,44 @@ class Section(pydantic.BaseModel):
 
 
 class DataConfig(Section):
-    name: Literal["demo", "multi30k", "tatoeba"] | None = None  # used when no files are given
+    # The named corpus is used when no files are given.
+    name: Literal["demo", "multi30k", "tatoeba", "iwslt14", "wmt14"] | None = None
+    corpus: str | None = None
     source: str | None = None
     target: str | None = None
+    dev_corpus: str | None = None
     dev_source: str | None = None
     dev_target: str | None = None
+    test_corpus: str | None = None
     test_source: str | None = None
     test_target: str | None = None
     langs: tuple[str, str] | None = None  # of the source and the target
+    columns: tuple[PositiveInt, PositiveInt] | None = None  # of a table without a header
     encoding: str = "utf-8"
     held_out: PositiveInt = 1000  # sentences taken for a dev set when none is given
 
-    @pydantic.field_validator("langs", mode="before")
+    def files(self, split: Split) -> list[str]:
+        """The one file with both sides, or the two files, or none."""
+        names = (getattr(self, SPLIT_PREFIXES[split] + role) for role in FILE_ROLES)
+        return [name for name in names if name is not None]
+
+    @pydantic.field_validator("langs", "columns", mode="before")
     @classmethod
-    def _two_names(cls, langs: object) -> object:
-        names = [name.strip() for name in langs.split(",")] if isinstance(langs, str) else langs
-        if isinstance(names, list | tuple) and (len(names) != 2 or "" in names):
-            raise ValueError("give the source's and the target's language, as in en,de")
-        return names
+    def _two(cls, value: object, field: pydantic.ValidationInfo) -> object:
+        both = [each.strip() for each in value.split(",")] if isinstance(value, str) else value
+        if isinstance(both, list | tuple) and (len(both) != 2 or "" in both):
+            example = "en,de" if field.field_name == "langs" else "1,2"
+            raise ValueError(f"give the source's and the target's, as in {example}")
+        return both
 
     @pydantic.model_validator(mode="after")
     def _sides_come_in_pairs(self) -> Self:
-        for prefix in ("", "dev_", "test_"):
-            source, target = f"{prefix}source", f"{prefix}target"
+        for prefix in SPLIT_PREFIXES.values():
+            corpus, source, target = (prefix + role for role in FILE_ROLES)
             if (getattr(self, source) is None) != (getattr(self, target) is None):
                 raise ValueError(f"give both {source} and {target}, or neither")
+            if None not in (getattr(self, corpus), getattr(self, source)):
+                raise ValueError(f"give {corpus}, or {source} and {target}, but not all three")
         return self
 
 
@@ -94,6 +112,7 @@ class ModelConfig(Section):
 class TrainingConfig(Section):
     batch_size: Annotated[int, Field(ge=1, le=16_384)] = 64  # sentences, over all devices
     batch_tokens: PositiveInt | None = None  # a batch of long sentences gets fewer, to stay within
+    accumulate: Annotated[int, Field(ge=1, le=1024)] = 1  # steps whose gradients make one update
     learning_rate: PositiveFloat = 3e-3
     decay: Literal["linear", "none"] = "linear"  # over the whole run, not each stage
     adam_beta_1: Fraction = 0.9
@@ -101,6 +120,7 @@ class TrainingConfig(Section):
     clip_norm: PositiveFloat = 1.0
     weight_decay: Fraction = 0.0
     average_steps: PositiveInt = 500
+    keep_checkpoints: Annotated[int, Field(ge=0, le=1000)] = 0  # of the last validations
     label_smoothing: Fraction = 0.1
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     cudnn: bool = True  # for the encoders, on a GPU and without jit_compile
@@ -176,6 +196,7 @@ class Config(Section):
     system: System = "introvnmt"
     base_system: VariationalSystem = "vnmt"  # the model that the introspective stage trains on
     warm_start: bool = True  # whether a model with z starts from the same model without
+    init_from: str | None = None  # a model to fine-tune
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 1
     max_minutes: PositiveFloat | None = None
     data: DataConfig = DataConfig()
@@ -193,6 +214,8 @@ def parts_of(system: System, base_system: VariationalSystem) -> Parts:
 
 def stages_of(config: Config) -> dict[System, StageConfig]:
     """The stages that lead to `config.system`, in the order they are trained."""
+    if config.init_from is not None:
+        return {config.system: getattr(config.stages, config.system)}
     parts = parts_of(config.system, config.base_system)
     models = [Parts(parts.backbone), parts] if config.warm_start else [parts]
     systems = [s for s in SYSTEMS if PARTS.get(s) in models or s == config.system]

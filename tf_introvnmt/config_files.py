@@ -35,6 +35,10 @@ def load_config(config: StrPath, overrides: Mapping[str, Any] | None = None) -> 
         for section in sections:
             branch = branch.setdefault(section, {})
         branch[name] = str(value) if isinstance(value, Path) else value
+    return config_of(tree)
+
+
+def config_of(tree: Mapping[str, Any]) -> Config:
     try:
         return Config.model_validate(tree)
     except pydantic.ValidationError as error:

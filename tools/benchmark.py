@@ -27,14 +27,15 @@ from tf_introvnmt.runtime import start_tensorflow
 start_tensorflow()
 
 from tf_introvnmt.data.batching import training_batches
-from tf_introvnmt.data.preparation import clean_corpus, encode_corpus
+from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.vocabulary import Vocabularies, learn_vocabularies
 from tf_introvnmt.decoding.graph import InferenceGraph
 from tf_introvnmt.decoding.translator import Translator
 from tf_introvnmt.models.manifest import Manifest
 from tf_introvnmt.models.model import Weights
 from tf_introvnmt.models.storage import inference_model
-from tf_introvnmt.training.systems import build_trainer, default_strategy, precision
+from tf_introvnmt.training.systems import build_trainer, precision
+from tf_introvnmt.training.team import default_strategy
 from tf_introvnmt.training.trainer import Trainer
 
 CONFIG = flags.DEFINE_string("config", str(Path(__file__).with_suffix(".yaml")), "What to time.")
@@ -89,10 +90,11 @@ def search(
 def main(_: Sequence[str]) -> None:
     config = load_config(CONFIG.value, dict(map(parse_override, SET.value)))
     splits = load_splits(config)
-    corpus = clean_corpus(splits.train)
+    corpus = splits.train
     vocabularies = learn_vocabularies(corpus, config.text)
     ids = encode_corpus(corpus, vocabularies, config.text)
     batches = training_batches(*ids, config.training, config.seed)
+    first = next(batches)
 
     figures: dict[str, Any] = {"precision": precision(config)}
     trainers, sizes = {}, vocabularies.sizes()
@@ -100,11 +102,11 @@ def main(_: Sequence[str]) -> None:
     for system in systems:
         note(f"Starting {system}.")
         trainers[system] = trainer = build_trainer(system, config, sizes, default_strategy())
-        start_up = train(trainer, batches.take(1), 0).seconds
+        start_up = train(trainer, [first], 0).seconds
         figures[system] = {"parameters": trainer.model.count_params(), "start_up_seconds": start_up}
 
     # The systems take turns on the same batches, so that a slow spell of the machine hits them all.
-    rounds, stream = [], iter(batches)
+    rounds, stream = [], itertools.chain([first], batches)
     for number in range(ROUNDS.value):
         note(f"Round {number + 1} of {ROUNDS.value}.")
         some, step = list(itertools.islice(stream, STEPS.value)), 1 + number * STEPS.value

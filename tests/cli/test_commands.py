@@ -156,6 +156,12 @@ def test_score_prints_a_row_for_each_pair(command, corpus, translator):
         assert list(map(float, row)) == pytest.approx(score, rel=1e-5)
 
 
+@pytest.mark.parametrize("flags", [["score"], ["evaluate", "--beam_size=1"]])
+def test_one_file_with_both_sides_equals_two(flags, command, corpus, tmp_path):
+    table = write_lines(tmp_path / "a.csv", ["DE;EN", *(f"{y};{x}" for x, y in DEV.pairs())])
+    assert command(*flags, f"--corpus={table}", "--langs=en,de") == command(*flags, *corpus)
+
+
 def test_score_has_no_kl_without_a_latent(corpus, stored_run, capsys):
     assert run(["score", f"--model={stored_run / 'rnnsearch'}", *corpus]) == 0
     assert capsys.readouterr().out.startswith("log_prob\ttokens\n-")

@@ -1,22 +1,24 @@
+import itertools
+
 import numpy as np
 import pytest
-import tensorflow as tf
 
 from tf_introvnmt.config import TrainingConfig
 from tf_introvnmt.data.batching import training_batches
+from tf_introvnmt.data.preparation import EncodedSide
 
 PAIRS, BATCH_SIZE, PER_EPOCH = 203, 8, 26
 LENGTHS = np.random.default_rng(0).integers(1, 12, (2, PAIRS))
 # Every id of pair n is n + 1, on both sides.
 SOURCE, TARGET = (
-    tf.RaggedTensor.from_row_lengths(np.repeat(np.arange(1, PAIRS + 1), n), n) for n in LENGTHS
+    EncodedSide(np.repeat(np.arange(1, PAIRS + 1), n), np.cumsum([0, *n])) for n in LENGTHS
 )
 
 
 def take(count, seed=1, start=0, batch_tokens=None):
     config = TrainingConfig(batch_size=BATCH_SIZE, batch_tokens=batch_tokens)
     batches = training_batches(SOURCE, TARGET, config, seed, start)
-    return list(batches.take(count).as_numpy_iterator())
+    return list(itertools.islice(batches, count))
 
 
 def numbers(batches):
@@ -53,7 +55,7 @@ def test_a_token_limit_shrinks_batches_in_every_epoch_and_loses_no_pair(limit):
 @pytest.mark.parametrize("limit", [None, 5, 40])
 def test_for_xla_there_is_one_shape_a_rung_and_no_pair_is_cut_or_lost(limit):
     config = TrainingConfig(batch_size=BATCH_SIZE, batch_tokens=limit, jit_compile=True)
-    batches = list(training_batches(SOURCE, TARGET, config, 1).take(PAIRS).as_numpy_iterator())
+    batches = list(itertools.islice(training_batches(SOURCE, TARGET, config, 1), PAIRS))
     rows = {None: (8, 8), 5: (1, 1), 40: (5, 3)}[limit]
     assert {side.shape for batch in batches for side in batch} == {(rows[0], 8), (rows[1], 12)}
     for side, lengths in enumerate(LENGTHS):

@@ -34,7 +34,7 @@ def test_a_bad_byte_is_found_by_its_line(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "encoding", "message"),
     [
-        ("cut.gz", gzip.compress(b"text\n" * 100)[:-12], "utf-8", "not a whole gzip file"),
+        ("cut.gz", gzip.compress(b"text\n" * 100)[:-12], "utf-8", "is damaged"),
         ("long", b"a" * (MAX_LINE_CHARACTERS + 1), "utf-8", "over 1,000,000 characters"),
         ("text", b"text", "utf-9", "not a text encoding"),
         ("missing", None, "utf-8", "No such file"),

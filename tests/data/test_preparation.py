@@ -1,17 +1,29 @@
 import pytest
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tf_introvnmt import UserError
 from tf_introvnmt.config import TextConfig
 from tf_introvnmt.data.corpus import Corpus
+from tf_introvnmt.data.grammar import demo_splits
 from tf_introvnmt.data.pieces import EOS
-from tf_introvnmt.data.preparation import clean_corpus, encode_corpus
+from tf_introvnmt.data.preparation import encode_corpus
+from tf_introvnmt.data.selection import Selection
+from tf_introvnmt.data.tokenizer import Tokenizer
 from tf_introvnmt.data.vocabulary import learn_vocabularies
 
 LONG = "a b " * 20
 
 
+@pytest.fixture(scope="module")
+def tokenizer():
+    model = learn_vocabularies(demo_splits(1, 50).dev, TextConfig(vocab_size=350)).source
+    return model, Tokenizer(model)
+
+
 def encode(pairs, **limits):
-    corpus, config = clean_corpus(Corpus.from_pairs(pairs)), TextConfig(**limits)
+    corpus, config = Corpus.from_pairs(pairs), TextConfig(**limits)
     return encode_corpus(corpus, learn_vocabularies(corpus, config), config)
 
 
@@ -22,8 +34,18 @@ def test_what_is_dropped_is_counted_by_reason(capsys):
         "Warning: Kept 1 of 5 training pairs; dropped 1 with an empty side and 2 over "
         "text.max_length=10 pieces and 1 over text.max_words=3 words."
     ) in capsys.readouterr().err
-    assert (source.to_tensor().shape, target.to_tensor().shape) == ((1, 2), (1, 3))
-    assert source[0, -1] == target[0, -1] == EOS
+    assert (source.lengths().tolist(), target.lengths().tolist()) == ([2], [3])
+    assert source.ids[-1] == target.ids[-1] == EOS
+
+
+ODD = "e\u0301 a\xa0\u200b\ufeff\t\r\x00\x1f\x85\u2028\u3000\xad²ﬁ▁<unk>🦜\u212b\u1100\u1161"
+
+
+@given(st.lists(st.text(ODD) | st.text(st.characters(max_codepoint=0x4FF)), min_size=1))
+def test_training_and_the_graph_give_the_same_ids(tokenizer, lines):
+    model, graph = tokenizer
+    (chunk,) = Selection(TextConfig(max_length=1024), [model] * 2).chunks((x, "a") for x in lines)
+    assert chunk.ids[0] == [ids for ids in graph.encode(tf.constant(lines)).to_list() if ids]
 
 
 def test_keeping_nothing_is_an_error():

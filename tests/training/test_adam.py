@@ -48,3 +48,17 @@ def test_a_gradient_that_is_not_finite_leaves_no_trace(fault):
     step(clean_adam, clean, 1)
     for a, b in zip(ours, clean, strict=True):
         np.testing.assert_array_equal(a.numpy(), b.numpy())
+
+
+def test_accumulated_gradients_make_the_update_of_their_mean():
+    ours, plain = weights(), weights()
+    adam = Adam("adam", ours, TrainingConfig(accumulate=3, clip_norm=50))
+    plain_adam = Adam("adam", plain, TrainingConfig(clip_norm=50))
+    for scales in (1, 0.01, 5), (0.1, np.inf, 0.2, 0.3):  # one that is not finite does not count
+        for scale in scales:
+            assert all(np.allclose(a.numpy(), b.numpy()) for a, b in zip(ours, plain, strict=True))
+            step(adam, ours, scale)
+        step(plain_adam, plain, sum(filter(np.isfinite, scales)) / 3)
+    for a, b, start in zip(ours, plain, weights(), strict=True):
+        np.testing.assert_allclose(a.numpy(), b.numpy(), rtol=1e-5)
+        assert not np.allclose(a.numpy(), start.numpy())

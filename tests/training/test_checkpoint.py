@@ -1,7 +1,17 @@
+import resource
+
 import pytest
 
 from tests.helpers import batch, changed, tiny_trainer
-from tf_introvnmt.training.checkpoint import StageState, restore_checkpoint, save_checkpoint
+from tf_introvnmt.training.checkpoint import (
+    StageState,
+    read_state,
+    recover,
+    restore_checkpoint,
+    save_checkpoint,
+)
+
+FILE_SIZE = resource.RLIMIT_FSIZE
 
 
 @pytest.mark.slow
@@ -20,3 +30,45 @@ def test_a_checkpoint_holds_all_that_an_introspective_step_changes(tmp_path):
     resumed = train(range(4, 8))
     assert all(map(changed, halfway, whole))
     assert not any(map(changed, resumed, whole))
+
+
+@pytest.fixture
+def two_checkpoints(tmp_path):
+    trainer = tiny_trainer("rnnsearch")
+    for step in 1, 2:
+        save_checkpoint(tmp_path, trainer, StageState(step=step))
+    return trainer
+
+
+DAMAGE = {
+    "cut": lambda content: content[:-100],
+    "emptied": lambda _: b"",
+    "a bit flipped": lambda content: content[:300] + bytes([content[300] ^ 1]) + content[301:],
+    "gone": None,
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(
+    damage, two_checkpoints, tmp_path, capsys
+):
+    recover(tmp_path)
+    assert (read_state(tmp_path).step, capsys.readouterr().err) == (2, "")
+    content = (tmp_path / "last.npz").read_bytes()
+    (tmp_path / "last.npz").unlink()
+    if DAMAGE[damage]:
+        (tmp_path / "last.npz").write_bytes(DAMAGE[damage](content))
+    recover(tmp_path)
+    assert read_state(tmp_path).step == 1
+    assert "Going back to the one of step 1." in capsys.readouterr().err
+
+
+def test_a_full_disk_leaves_both_checkpoints_whole(two_checkpoints, tmp_path):
+    before, limits = {p: p.read_bytes() for p in tmp_path.iterdir()}, resource.getrlimit(FILE_SIZE)
+    resource.setrlimit(FILE_SIZE, (5000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            save_checkpoint(tmp_path, two_checkpoints, StageState(step=3))
+    finally:
+        resource.setrlimit(FILE_SIZE, limits)
+    assert {p: p.read_bytes() for p in tmp_path.iterdir()} == before

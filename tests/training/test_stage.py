@@ -10,25 +10,28 @@ from tf_introvnmt import UserError
 from tf_introvnmt.data.grammar import demo_splits
 from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.vocabulary import learn_vocabularies
-from tf_introvnmt.models.storage import load_arrays, save_arrays
+from tf_introvnmt.models.arrays import load_arrays, save_arrays
+from tf_introvnmt.models.folders import kept_checkpoints
 from tf_introvnmt.training import stage as stage_module
 from tf_introvnmt.training.checkpoint import read_state
 from tf_introvnmt.training.schedule import Clock
 from tf_introvnmt.training.stage import MAX_SKIPS_IN_A_ROW, Run, Stage
-from tf_introvnmt.training.systems import default_strategy
+from tf_introvnmt.training.team import Team, default_strategy
 
 pytestmark = pytest.mark.slow
 
 SPLITS = demo_splits(train=40, held_out=3)
 
 
-def make_stage(folder, system="rnnsearch", **settings):
+def make_stage(folder, system="rnnsearch", more=None, **settings):
     overrides = {"system": system, "training.batch_size": 8, f"stages.{system}": settings}
-    config = tiny_config(overrides)
+    config = tiny_config(overrides | (more or {}))
     vocabularies = learn_vocabularies(SPLITS.train, config.text)
     train = encode_corpus(SPLITS.train, vocabularies, config.text)
     folder.mkdir(exist_ok=True)
-    run = Run(config, folder, vocabularies, train, SPLITS.dev, Clock(None), default_strategy())
+    run = Run(
+        config, folder, vocabularies, train, SPLITS.dev, Clock(None), Team(default_strategy())
+    )
     return Stage(run, system)
 
 
@@ -52,7 +55,9 @@ def script_bleu(monkeypatch, scores):
 def test_four_steps_and_four_more_are_eight(tmp_path, monkeypatch):
     # The best score and a stale validation lie before the break, and the epoch ends after it.
     script_bleu(monkeypatch, [5, 4, 3, 2] * 2)
-    settings = {"steps": 8, "validate_every": 2}
+    # So does an update's first gradient, and not the other two.
+    more = {"training.accumulate": 3, "training.keep_checkpoints": 2}
+    settings = {"steps": 8, "validate_every": 2, "more": more}
     whole = make_stage(tmp_path / "whole", **settings).train()
 
     first_half = make_stage(tmp_path / "halves", **settings)
@@ -66,9 +71,19 @@ def test_four_steps_and_four_more_are_eight(tmp_path, monkeypatch):
     assert (
         dataclasses.replace(halves, run_seconds=whole.run_seconds, metrics=whole.metrics) == whole
     )
-    for name in "best.npz", "last.npz":
+    assert [path.name for path in kept_checkpoints(first_half.folder)] == ["6.npz", "8.npz"]
+    for name in "best.npz", "last.npz", "checkpoints/8.npz":
         arrays = [load_arrays(tmp_path / run / "rnnsearch" / name) for run in ("whole", "halves")]
         assert changed(*arrays) <= {"state"}
+
+
+def test_a_checkpoint_that_cannot_be_written_is_one_message(tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(stage_module, "save_checkpoint", fail)
+    with pytest.raises(UserError, match=r"No space left on device.*before it is whole"):
+        make_stage(tmp_path)._checkpoint(None)
 
 
 def test_a_stage_starts_from_the_best_of_the_one_before(tmp_path):

@@ -6,7 +6,8 @@ from tests.helpers import batch, changed, scramble, tiny_trainer
 from tf_introvnmt import load_config
 from tf_introvnmt.config import SYSTEMS
 from tf_introvnmt.layers.noise import Noise
-from tf_introvnmt.training.systems import build_trainer, mirrored_over
+from tf_introvnmt.training.systems import build_trainer
+from tf_introvnmt.training.team import mirrored_over
 
 
 def eager_step(trainer, source, target, step=0):
@@ -46,6 +47,7 @@ def test_two_devices_give_the_weights_of_one(system, overrides, traced):
         np.testing.assert_array_equal(*trainer.strategy.experimental_local_results(weight.value))
 
 
+@pytest.mark.slow
 def test_fifty_batch_shapes_are_one_trace():
     trainer = tiny_trainer("rnnsearch")
     for step in range(50):
@@ -55,6 +57,7 @@ def test_fifty_batch_shapes_are_one_trace():
     assert trainer.train_step.experimental_get_tracing_count() == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_padding_changes_neither_loss_nor_gradient(system, monkeypatch):
     # Noise is drawn for a whole padded row, so it is made the same at every position.

@@ -17,7 +17,8 @@ from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.config import BleuConfig, BleuTokenizer
 from tf_introvnmt.console import warn
-from tf_introvnmt.data.corpus import Corpus, read_references
+from tf_introvnmt.data.corpus import Corpus, read_references, with_references
+from tf_introvnmt.data.splits import split_pairs
 from tf_introvnmt.decoding import requests
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation.diversity import MAX_COMPARED, diversity
@@ -38,7 +39,6 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_boolean("group", False, group, values)
     split = "In place of files, this set of the run that the first model is from."
     flags.DEFINE_enum("split", None, ["dev", "test"], split, values)
-    shared_flags.define_encoding(values)
     shared_flags.define_beam_size(values)
     shared_flags.define_batch_size(values)
     tokenize = "BLEU's tokenizer. Default: the one that the first model was validated with."
@@ -95,8 +95,12 @@ def run(values: flags.FlagValues) -> None:
 
 def _check_corpus_flags(values: flags.FlagValues) -> None:
     if not values.split:
-        shared_flags.require(values, "source", "target")
-    elif values.source or values.target or values.reference or values.group:
+        shared_flags.data_config(values)
+        if values.corpus and values.reference:
+            raise UserError(
+                "--reference goes with --source. In a --corpus, repeat the source and give --group."
+            )
+    elif values.corpus or values.source or values.target or values.reference or values.group:
         raise UserError("--split takes the place of files. Give one or the other.")
     if values["target"].present > 1:
         warn("Only the last --target is used. Give further references with --reference.")
@@ -117,8 +121,13 @@ def _check_model(model: str, folder: Path, values: flags.FlagValues) -> None:
 def _corpus(folder: Path, values: flags.FlagValues) -> Corpus:
     if values.split:
         return held_out_set(folder, values.split)
-    targets = [values.target, *values.reference]
-    return read_references(values.source, targets, values.encoding, values.group)
+    if values.corpus:
+        corpora = [Corpus.from_pairs(split_pairs(shared_flags.data_config(values), "train"))]
+    else:
+        corpora = read_references(
+            values.source, [values.target, *values.reference], values.encoding
+        )
+    return with_references(corpora, values.group)
 
 
 def _as_text(model: str, scores: Scores, extras: dict[str, Any]) -> str:

@@ -12,7 +12,7 @@ from types import ModuleType
 from absl import flags
 
 import tf_introvnmt
-from tf_introvnmt.cli import evaluate, export, score, serve, train, translate
+from tf_introvnmt.cli import average, data, evaluate, export, score, serve, train, translate
 from tf_introvnmt.errors import UserError
 
 # Each has a docstring (its help), `define_flags(values)` and `run(values)`.
@@ -21,6 +21,8 @@ COMMANDS: dict[str, ModuleType] = {
     "translate": translate,
     "evaluate": evaluate,
     "score": score,
+    "data": data,
+    "average": average,
     "export": export,
     "serve": serve,
 }

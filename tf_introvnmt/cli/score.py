@@ -11,19 +11,19 @@ from absl import flags
 
 from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
-from tf_introvnmt.data.corpus import read_corpus
+from tf_introvnmt.data.corpus import Corpus
+from tf_introvnmt.data.splits import split_pairs
 
 
 def define_flags(values: flags.FlagValues) -> None:
     shared_flags.define_model(values)
     shared_flags.define_corpus(values)
-    shared_flags.define_encoding(values)
     shared_flags.define_batch_size(values)
 
 
 def run(values: flags.FlagValues) -> None:
-    shared_flags.require(values, "model", "source", "target")
-    corpus = read_corpus(values.source, values.target, values.encoding)
+    shared_flags.require(values, "model")
+    corpus = Corpus.from_pairs(split_pairs(shared_flags.data_config(values), "train"))
     rows = api.load(values.model).score(
         corpus.sources, corpus.targets, batch_size=values.batch_size
     )

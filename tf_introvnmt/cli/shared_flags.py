@@ -4,6 +4,8 @@ from typing import Any
 
 from absl import flags
 
+from tf_introvnmt.config import FILE_KEYS, FILE_ROLES, SPLIT_PREFIXES, Config, DataConfig
+from tf_introvnmt.config_files import config_of, load_config, parse_override, presets
 from tf_introvnmt.decoding.requests import check_sampling
 from tf_introvnmt.decoding.translator import DEFAULT_BATCH_SIZE, DEFAULT_SEED
 from tf_introvnmt.errors import UserError
@@ -15,10 +17,62 @@ def define_model(values: flags.FlagValues) -> None:
     flags.DEFINE_string("model", None, MODEL_HELP, values)
 
 
-def define_corpus(values: flags.FlagValues, prefix: str = "", role: str = "") -> None:
-    source = f"Source text{role}, a sentence a line; plain or .gz."
-    flags.DEFINE_string(f"{prefix}source", None, source, values)
-    flags.DEFINE_string(f"{prefix}target", None, "Its translation, line for line.", values)
+def define_config(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("config", None, f"A YAML file or a preset: {', '.join(presets())}.", values)
+    change = "key.path=value, to change the config. Repeatable."
+    flags.DEFINE_multi_string("set", [], change, values)
+
+
+def define_corpus(values: flags.FlagValues, role: str = "") -> None:
+    corpus = f"Both sides{role}: TSV, CSV, xlsx, JSON Lines, TMX or XLIFF."
+    flags.DEFINE_string("corpus", None, corpus, values)
+    source = "In place of --corpus, source text: a sentence a line, or a test set's XML or SGML."
+    flags.DEFINE_string("source", None, source, values)
+    target = "Its translation. Any file may be .gz, .bz2, .xz, ARCHIVE/MEMBER, or - for stdin."
+    flags.DEFINE_string("target", None, target, values)
+    langs = "The source's and the target's language or heading, as in en,de."
+    flags.DEFINE_string("langs", None, langs, values)
+    columns = "Their columns, as in 1,2, where a table has more than two and no header."
+    flags.DEFINE_string("columns", None, columns, values)
+    define_encoding(values)
+
+
+def define_splits(values: flags.FlagValues) -> None:
+    define_corpus(values, " to train on")
+    for split, use in (
+        ("dev", "to validate on (default: held out)"),
+        ("test", "for the final scores"),
+    ):
+        for role in FILE_ROLES:
+            flags.DEFINE_string(f"{split}_{role}", None, f"As --{role}, {use}.", values)
+
+
+def config(values: flags.FlagValues, *top_level: str) -> Config:
+    """--config, changed by --set, by the corpus's flags and by the flags `top_level`."""
+    overrides = dict(map(parse_override, values.set))
+    overrides |= {name: values[name].value for name in top_level if values[name].present}
+    data = _data_flags(values)
+    for prefix in SPLIT_PREFIXES.values():  # flags replace the config's files of the other kind
+        corpus, *sides = (prefix + role for role in FILE_ROLES)
+        if corpus in data:
+            data = dict.fromkeys(sides) | data
+        elif data.keys() & sides:
+            data[corpus] = None
+    return load_config(values.config, overrides | {f"data.{k}": v for k, v in data.items()})
+
+
+def data_config(values: flags.FlagValues) -> DataConfig:
+    """The corpus's flags, checked, for a command that has no config."""
+    if not (values.corpus or values.source or values.target):
+        raise UserError("The text is missing. Give --corpus, or --source and --target.")
+    if not values.corpus:
+        require(values, "source", "target")
+    return config_of({"data": _data_flags(values)}).data
+
+
+def _data_flags(values: flags.FlagValues) -> dict[str, Any]:
+    names = *FILE_KEYS, "langs", "columns", "encoding"
+    return {name: values[name].value for name in names if name in values and values[name].present}
 
 
 def define_encoding(values: flags.FlagValues) -> None:

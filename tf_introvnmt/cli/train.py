@@ -4,6 +4,8 @@ Examples:
   introvnmt train --config=demo --run_dir=runs/demo
   introvnmt train --config=multi30k --run_dir=runs/mine --max_minutes=30 \\
       --source=train.en --target=train.de --set=stages.introvnmt.margin=10
+  introvnmt train --config=multi30k --run_dir=runs/tuned --init_from=runs/mine \\
+      --corpus=memory.tmx --langs=en,de
 """
 
 from pathlib import Path
@@ -14,49 +16,25 @@ from absl import flags
 from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.config import SYSTEMS
-from tf_introvnmt.config_files import load_config, parse_override, presets
-
-DATA_FLAGS = (
-    "source",
-    "target",
-    "dev_source",
-    "dev_target",
-    "test_source",
-    "test_target",
-    "langs",
-    "encoding",
-)
-CONFIG_KEYS = {name: name for name in ("system", "seed", "max_minutes")} | {
-    name: f"data.{name}" for name in DATA_FLAGS
-}
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("config", None, f"A YAML file or a preset: {', '.join(presets())}.", values)
+    shared_flags.define_config(values)
     flags.DEFINE_string("run_dir", None, "The folder for all that the run writes.", values)
     flags.DEFINE_string("system", None, f"The last stage to train: {', '.join(SYSTEMS)}.", values)
-    flags.DEFINE_multi_string(
-        "set", [], "key.path=value, to change the config. Repeatable.", values
-    )
+    init_from = "A run or a stage to fine-tune. Its vocabulary, sizes and system are kept."
+    flags.DEFINE_string("init_from", None, init_from, values)
     flags.DEFINE_integer("seed", None, "Seed of all randomness.", flag_values=values)
     budget = "Time for the whole run. The stages share it, and the schedule is fitted to it."
     flags.DEFINE_float("max_minutes", None, budget, flag_values=values)
-    shared_flags.define_corpus(values, role=" to train on")
-    shared_flags.define_corpus(values, "dev_", " to validate on (default: held out)")
-    shared_flags.define_corpus(values, "test_", " for the final scores")
-    langs = "The two languages, as in en,de, for the export's card. Default: from the file names."
-    flags.DEFINE_string("langs", None, langs, values)
-    shared_flags.define_encoding(values)
+    shared_flags.define_splits(values)
 
 
 def run(values: flags.FlagValues) -> None:
     shared_flags.require(values, "config", "run_dir")
-    overrides = dict(map(parse_override, values.set))
-    overrides |= {
-        key: values[name].value for name, key in CONFIG_KEYS.items() if values[name].present
-    }
-    results = api.train(load_config(values.config, overrides), values.run_dir)
-    _report(results, Path(values.run_dir))
+    config = shared_flags.config(values, "system", "init_from", "seed", "max_minutes")
+    if results := api.train(config, values.run_dir):
+        _report(results, Path(values.run_dir))
 
 
 def _report(results: dict[str, Any], folder: Path) -> None:

@@ -18,6 +18,7 @@ from tqdm import tqdm
 
 from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
+from tf_introvnmt.data.formats.sides import read_side
 from tf_introvnmt.data.lines import read_lines
 from tf_introvnmt.decoding.requests import check_search_sizes
 from tf_introvnmt.decoding.translator import Hypothesis
@@ -35,7 +36,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("server", None, server, values)
     timeout = "Seconds to wait for the server's answer to a batch."
     flags.DEFINE_float("timeout", DEFAULT_TIMEOUT, timeout, flag_values=values)
-    flags.DEFINE_string("input", "-", "The text to translate, plain or .gz; - is stdin.", values)
+    flags.DEFINE_string("input", "-", "The text to translate, plain or packed; - is stdin.", values)
     flags.DEFINE_string("output", "-", "Where to write UTF-8, plain or .gz; - is stdout.", values)
     shared_flags.define_encoding(values)
     shared_flags.define_beam_size(values)
@@ -63,8 +64,9 @@ def run(values: flags.FlagValues) -> None:
     options = {name: getattr(values, name) for name in ("beam_size", "batch_size", "details")}
     if values.server:
         options, sampling = {"batch_size": values.batch_size}, {"seed": values.seed}
-    lines = read_lines(values.input, values.encoding)
+    lines = read_lines(values.input, values.encoding)  # a pipe is line for line, whatever it holds
     if values.input != "-":  # a file that cannot be read is reported before the model is loaded
+        lines = (sentence.text for sentence in read_side(values.input, values.encoding))
         lines = itertools.chain(list(itertools.islice(lines, 1)), lines)
     is_typed = values.input == "-" and sys.stdin.isatty()
     # Details hold a matrix for each hypothesis, so fewer lines are kept in memory at once.

@@ -1,14 +1,12 @@
-"""Reading lines of text from plain files, gzipped files and standard input."""
+"""Reading lines of text."""
 
-import gzip
+import io
 import re
-import sys
-import zlib
 from collections.abc import Iterator
-from typing import TextIO
 
+from tf_introvnmt.data.streams import Stream, open_stream
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.files import StrPath, is_gzip, user_path
+from tf_introvnmt.files import StrPath
 
 MAX_LINE_CHARACTERS = 1_000_000
 
@@ -16,22 +14,23 @@ _UNDECODED = re.compile("[\udc80-\udcff]")  # what errors="surrogateescape" make
 
 
 def read_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
-    """The lines of `path`, or of stdin if it is "-", without a BOM or line endings.
+    """The lines of whatever `open_stream` takes, without a BOM or line endings."""
+    with open_stream(path) as stream:
+        yield from lines_of(stream, encoding)
 
-    Only \\n ends a line. If \\r or U+2028 did too, the sides of a corpus would drift apart.
-    """
-    name, number = "standard input" if path == "-" else str(path), 0
+
+def lines_of(stream: Stream, encoding: str) -> Iterator[str]:
+    """Only \\n ends a line. If \\r or U+2028 did too, the sides of a corpus would drift apart."""
+    name, number = stream.name, 0
+    errors = "surrogateescape"  # a strict decoder fails a buffer at a time, which hides the line
     try:
-        with _open(path, encoding) as file:
+        with io.TextIOWrapper(stream.file, encoding, errors, newline="\n") as file:
             # Two more than the limit leaves room for the line ending.
             while line := file.readline(MAX_LINE_CHARACTERS + 2):
                 number += 1
                 line = line.removesuffix("\n").removesuffix("\r")
                 if len(line) > MAX_LINE_CHARACTERS:
-                    raise UserError(
-                        f"Line {number} of {name} is over {MAX_LINE_CHARACTERS:,} characters. "
-                        "Put each sentence on a line of its own."
-                    )
+                    raise too_long(f"Line {number} of {name}")
                 # UTF-16 with no BOM can be valid UTF-8, with a NUL beside each letter.
                 if _UNDECODED.search(line) or (number == 1 and 3 * line.count("\0") > len(line)):
                     raise _undecodable(name, number, encoding)
@@ -42,18 +41,22 @@ def read_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
         raise UserError(
             f"'{encoding}' is not a text encoding. Give --encoding one such as utf-8 or cp1252."
         ) from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"{name} is not a whole gzip file ({error}). Get it again.") from None
-    except OSError as error:
-        raise UserError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
 
 
-def _open(path: StrPath, encoding: str) -> TextIO:
-    errors = "surrogateescape"  # a strict decoder fails a buffer at a time, which hides the line
-    if is_gzip(path):
-        return gzip.open(user_path(path), "rt", encoding=encoding, errors=errors, newline="\n")
-    file = sys.stdin.fileno() if path == "-" else user_path(path)
-    return open(file, encoding=encoding, errors=errors, newline="\n", closefd=path != "-")
+def check_line_endings(name: StrPath, lines: list[str]) -> None:
+    """Takes all of a file's lines, or at least its first two."""
+    if len(lines) == 1 and "\r" in lines[0]:
+        raise UserError(
+            f"The lines of {name} end in a bare carriage return, as on an old Mac, so it "
+            "reads as one line. Save it with Unix or Windows line endings."
+        )
+
+
+def too_long(where: str) -> UserError:
+    return UserError(
+        f"{where} is over {MAX_LINE_CHARACTERS:,} characters. "
+        "Put each sentence on a line of its own."
+    )
 
 
 def _undecodable(name: str, number: int, encoding: str) -> UserError:

@@ -1,63 +1,78 @@
-"""From a training corpus to the ids that are trained on, with an account of what is left out."""
+"""From a training corpus to the ids that are trained on. They are made once and read from disk."""
 
-from collections.abc import Iterator
+import contextlib
+import itertools
+import json
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
 from tf_introvnmt.config import TextConfig
-from tf_introvnmt.console import note, warn
-from tf_introvnmt.data.corpus import Corpus
-from tf_introvnmt.data.tokenizer import Tokenizer, clean, with_eos
+from tf_introvnmt.console import note, progress, warn
+from tf_introvnmt.data.cache import cached
+from tf_introvnmt.data.corpus import Pairs
+from tf_introvnmt.data.pieces import EOS, PAD
+from tf_introvnmt.data.selection import Selection
 from tf_introvnmt.data.vocabulary import Vocabularies
 from tf_introvnmt.errors import UserError
+from tf_introvnmt.files import write_json
 
-CHUNK = 10_000  # lines an op, which bounds the memory that tokenizing takes
-
-EncodedCorpus = tuple[tf.RaggedTensor, tf.RaggedTensor]
-
-
-def clean_corpus(corpus: Corpus) -> Corpus:
-    def clean_side(lines: list[str]) -> list[str]:
-        return [line.decode() for chunk in _chunks(lines) for line in clean(chunk).numpy()]
-
-    return Corpus(clean_side(corpus.sources), clean_side(corpus.targets))
+SIDES, KINDS = ("source", "target"), ("ids", "lengths")
+REMEDY = "Check that each line holds one sentence, or raise the limit with --set."
 
 
-def encode_corpus(corpus: Corpus, vocabularies: Vocabularies, config: TextConfig) -> EncodedCorpus:
-    """The source and target ids, with EOS, of the pairs that are fit to train on."""
-    source = _encode(corpus.sources, Tokenizer(vocabularies.source))
-    target = _encode(corpus.targets, Tokenizer(vocabularies.target))
-    lengths = np.stack([source.row_lengths(), target.row_lengths()]) - 1
-    faults = {
-        "with an empty side": lengths.min(axis=0) == 0,
-        f"over text.max_length={config.max_length} pieces": lengths.max(axis=0) > config.max_length,
-    }
-    if config.max_words is not None:
-        words = np.array([max(len(s.split()), len(t.split())) for s, t in corpus.pairs()])
-        faults[f"over text.max_words={config.max_words} words"] = words > config.max_words
+class EncodedSide(NamedTuple):
+    ids: np.ndarray  # of every sentence, with its EOS, end to end
+    bounds: np.ndarray  # [N + 1], where each sentence starts
 
-    keep, reasons = np.ones(len(corpus), bool), []
-    for reason, has_fault in faults.items():
-        if dropped := np.count_nonzero(keep & has_fault):
-            reasons.append(f"{dropped:,} {reason}")
-        keep &= ~has_fault
-    account = f"Kept {keep.sum():,} of {len(corpus):,} training pairs"
-    account += f"; dropped {' and '.join(reasons)}." if reasons else "."
-    remedy = "Check that each line holds one sentence, or raise the limit with --set."
-    if not keep.any():
-        raise UserError(f"{account} {remedy}")
-    if keep.mean() < 0.5:
-        warn(f"{account} {remedy}")
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.bounds)
+
+    def padded(self, rows: np.ndarray, shape: tuple[int, int] | None = None) -> np.ndarray:
+        """The ids [rows, longest] of these sentences, or filled up to `shape`."""
+        starts, ends = self.bounds[rows, None], self.bounds[rows + 1, None]
+        batch = np.full(shape or (len(rows), (ends - starts).max()), PAD, np.int32)
+        places = starts + np.arange(batch.shape[1])
+        batch[: len(rows)][places < ends] = self.ids[places[places < ends]]
+        return batch
+
+
+EncodedCorpus = tuple[EncodedSide, EncodedSide]
+
+
+def encode_corpus(corpus: Pairs, vocabularies: Vocabularies, config: TextConfig) -> EncodedCorpus:
+    """The source and target ids of the pairs that are fit to train on."""
+    dtype = np.uint16 if max(vocabularies.sizes()) <= 2**16 else np.uint32
+
+    def build(folder: Path) -> None:
+        selection = Selection(config, vocabularies)
+        with contextlib.ExitStack() as stack:
+            files = [
+                [stack.enter_context((folder / f"{side}.{kind}").open("wb")) for kind in KINDS]
+                for side in SIDES
+            ]
+            for chunk in selection.chunks(progress(corpus.pairs(), "Tokenizing", len(corpus))):
+                for (ids, lengths), rows in zip(files, chunk.ids, strict=True):
+                    flat = itertools.chain.from_iterable((*row, EOS) for row in rows)
+                    ids.write(np.fromiter(flat, dtype).tobytes())
+                    lengths.write(np.array([len(row) + 1 for row in rows], np.uint16).tobytes())
+        account = selection.account("training pairs")
+        if not selection.kept:
+            raise UserError(f"{account} {REMEDY}")
+        write_json(folder / "account.json", [account, selection.kept / selection.total])
+
+    key = corpus.fingerprint(), vocabularies, config.max_length, config.max_words
+    folder = cached("ids", key, build)
+    account, share = json.loads((folder / "account.json").read_bytes())
+    if share < 0.5:
+        warn(f"{account} {REMEDY}")
     else:
         note(account)
-    rows = np.flatnonzero(keep)
-    return tf.gather(source, rows), tf.gather(target, rows)
 
+    def load(side: str) -> EncodedSide:
+        lengths = np.fromfile(folder / f"{side}.lengths", np.uint16)
+        bounds = np.cumulative_sum(lengths, dtype=np.int64, include_initial=True)
+        return EncodedSide(np.memmap(folder / f"{side}.ids", dtype, "r"), bounds)
 
-def _encode(lines: list[str], tokenizer: Tokenizer) -> tf.RaggedTensor:
-    return tf.concat([with_eos(tokenizer.encode(chunk)) for chunk in _chunks(lines)], axis=0)
-
-
-def _chunks(lines: list[str]) -> Iterator[tf.Tensor]:
-    return (tf.constant(lines[i : i + CHUNK]) for i in range(0, len(lines), CHUNK))
+    return load("source"), load("target")

@@ -1,56 +1,91 @@
 """The training, dev and test sets that a config asks for."""
 
 import re
+from collections.abc import Iterator
 
-from tf_introvnmt.config import BleuConfig, Config, DataConfig
-from tf_introvnmt.console import note
-from tf_introvnmt.data.corpus import Corpus, Splits, hold_out, read_corpus
+from tf_introvnmt.config import BleuConfig, Config, DataConfig, Split
+from tf_introvnmt.console import note, progress
+from tf_introvnmt.data.cache import content_key
+from tf_introvnmt.data.corpus import Corpus, Splits
+from tf_introvnmt.data.formats.aligned import read_aligned
+from tf_introvnmt.data.formats.languages import matches
+from tf_introvnmt.data.formats.pairs import read_pairs
+from tf_introvnmt.data.formats.reading import Pair
 from tf_introvnmt.data.grammar import demo_splits
 from tf_introvnmt.data.multi30k import multi30k_splits
+from tf_introvnmt.data.shared_tasks import iwslt14_splits, wmt14_splits
+from tf_introvnmt.data.spool import spool
 from tf_introvnmt.data.tatoeba import tatoeba_splits
 from tf_introvnmt.errors import UserError
 
-NAMED = {"demo": demo_splits, "multi30k": multi30k_splits, "tatoeba": tatoeba_splits}
+NAMED = {
+    "demo": demo_splits,
+    "multi30k": multi30k_splits,
+    "tatoeba": tatoeba_splits,
+    "iwslt14": iwslt14_splits,
+    "wmt14": wmt14_splits,
+}
 
 
 def load_splits(config: Config) -> Splits:
     """Files win over `data.name`, and a corpus of one's own takes none of the named splits."""
     data = config.data
-
-    def read(source: str | None, target: str | None) -> Corpus | None:
-        return (
-            None if source is None or target is None else read_corpus(source, target, data.encoding)
-        )
-
-    train = read(data.source, data.target)
-    dev, test = read(data.dev_source, data.dev_target), read(data.test_source, data.test_target)
-    if train is None:
+    dev, test = read_split(data, "dev"), read_split(data, "test")
+    if not data.files("train"):
         if data.name is None:
-            raise UserError("This config names no corpus. Give one with --source and --target.")
+            raise UserError(
+                "This config names no corpus. Give one with --corpus, or --source and --target."
+            )
+        own = _named_languages(data.name)
+        if data.langs and matches(data.langs[0], own) == [1]:
+            raise UserError(
+                f"The {data.name} corpus is {','.join(own)}. For the other direction, write it out "
+                "with 'introvnmt data --output', and give that with --corpus and --columns=2,1."
+            )
         named = NAMED[data.name]()
         if data.name == "demo":
             note("The demo corpus is synthetic: its scores say nothing about real text.")
         return Splits(named.train, dev or named.dev, test or named.test)
-    if dev is None:
-        train, dev = hold_out(train, data.held_out, config.seed)
-        note(f"No dev set was given, so {len(dev):,} sentences are held out as one.")
-    return Splits(train, dev, test)
+
+    files = content_key(data.files("train"))
+    key = files and (files, data.encoding, data.corpus and (data.langs, data.columns))
+    hold = None if dev else (data.held_out, config.seed)
+    train, held = spool(lambda: progress(split_pairs(data, "train"), "Reading"), key, hold)
+    if held:
+        note(f"No dev set was given, so {len(held):,} sentences are held out as one.")
+    return Splits(train, dev or held or Corpus([], []), test)
+
+
+def split_pairs(data: DataConfig, split: Split) -> Iterator[Pair]:
+    """The pairs of the file, or the two files, that are given for `split`."""
+    first, *others = data.files(split)
+    if others:
+        return read_aligned(first, others[0], data.encoding)
+    return read_pairs(first, data.langs, data.columns, data.encoding)
+
+
+def read_split(data: DataConfig, split: Split) -> Corpus | None:
+    return Corpus.from_pairs(split_pairs(data, split)) if data.files(split) else None
 
 
 def languages(data: DataConfig) -> tuple[str, str] | None:
-    """`data.langs`, or those of the named corpus, or of files named like train.en and train.de."""
-    if data.langs or (data.name and not data.source):
-        return data.langs or ("en", "de")
-    endings = (
-        re.search(r"\.([a-z]{2})$", (f or "").removesuffix(".gz"))
-        for f in (data.source, data.target)
-    )
-    source, target = (ending and ending[1] for ending in endings)
-    return (source, target) if source and target and source != target else None
+    """The named corpus's, or `data.langs`, or the endings of files such as train.en."""
+    files = data.files("train")
+    if data.name and not files:
+        return _named_languages(data.name)
+    if data.langs:
+        return data.langs
+    endings = (re.search(r"\.([a-z]{2})$", re.sub(r"\.(gz|bz2|xz)$", "", name)) for name in files)
+    codes = list(dict.fromkeys(ending[1] for ending in endings if ending))
+    return (codes[0], codes[1]) if len(codes) == 2 else None
+
+
+def _named_languages(name: str) -> tuple[str, str]:
+    return ("de", "en") if name == "iwslt14" else ("en", "de")
 
 
 def bleu_settings(config: Config) -> BleuConfig:
     """`config.bleu` with its tokenizer decided: Multi30k comes tokenized, raw text does not."""
-    is_tokenized = config.data.name == "multi30k" and config.data.source is None
+    is_tokenized = config.data.name == "multi30k" and not config.data.files("train")
     tokenize = config.bleu.tokenize or ("none" if is_tokenized else "13a")
     return BleuConfig(tokenize=tokenize, lowercase=config.bleu.lowercase)

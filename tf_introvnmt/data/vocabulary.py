@@ -1,18 +1,23 @@
 """Learning SentencePiece vocabularies."""
 
 import io
-import random
+import itertools
+from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import sentencepiece
 
 from tf_introvnmt.config import TextConfig
 from tf_introvnmt.console import note
-from tf_introvnmt.data.corpus import Corpus
+from tf_introvnmt.data.cache import cached
+from tf_introvnmt.data.corpus import Pairs
 from tf_introvnmt.data.pieces import BOS, EOS, FIRST_TEXT_ID, PAD, UNK
+from tf_introvnmt.data.selection import clean_line
 from tf_introvnmt.errors import UserError
 
-MAX_SENTENCES = 2_000_000  # a sample of this size gives the same pieces as more would
+MAX_SENTENCES = 1_000_000  # for one vocabulary; enough to see even its rarest pieces often
+LARGE = 200_000  # pairs, from which on learning takes long enough to be announced
 MAX_SENTENCE_BYTES = 16_384
 
 
@@ -31,15 +36,40 @@ def pieces_of(model: bytes) -> list[str]:
     return list(processor.id_to_piece(list(range(len(processor)))))
 
 
-def learn_vocabularies(corpus: Corpus, config: TextConfig) -> Vocabularies:
-    """Learns from a corpus that has been through `clean`, as all text at inference will be."""
-    if config.target_vocab_size is None:
-        joint = _learn(corpus.sources + corpus.targets, config.vocab_size, "text.vocab_size")
-        return Vocabularies(joint, joint)
-    return Vocabularies(
-        _learn(corpus.sources, config.vocab_size, "text.vocab_size"),
-        _learn(corpus.targets, config.target_vocab_size, "text.target_vocab_size"),
-    )
+def learn_vocabularies(corpus: Pairs, config: TextConfig) -> Vocabularies:
+    """Learns from the text as `clean_line` leaves it, as all text at inference will be."""
+    sizes = config.vocab_size, config.target_vocab_size
+
+    def build(folder: Path) -> None:
+        sources, targets = _sample(corpus, MAX_SENTENCES if sizes[1] else MAX_SENTENCES // 2)
+        if len(corpus) > LARGE:
+            note(f"Learning the vocabulary from {len(sources):,} pairs.")
+        if sizes[1] is None:
+            source = target = _learn(sources + targets, sizes[0], "text.vocab_size")
+        else:
+            source = _learn(sources, sizes[0], "text.vocab_size")
+            target = _learn(targets, sizes[1], "text.target_vocab_size")
+        for name, model in zip(Vocabularies._fields, (source, target), strict=True):
+            (folder / name).write_bytes(model)
+
+    folder = cached("vocabulary", (corpus.fingerprint(), sizes, sentencepiece.__version__), build)
+    learned = Vocabularies(*((folder / name).read_bytes() for name in Vocabularies._fields))
+    for key, size, got in zip(
+        ("vocab_size", "target_vocab_size"), sizes, learned.sizes(), strict=True
+    ):
+        if size and got < size:
+            note(f"The corpus has too little text for text.{key} {size:,}: using {got:,} pieces.")
+    return learned
+
+
+def _sample(corpus: Pairs, most: int) -> tuple[list[str], list[str]]:
+    """The clean sources and targets of at most this many pairs, from all over the corpus."""
+    is_chosen = np.random.default_rng(0).permutation(len(corpus)) < most
+    sources, targets = [], []
+    for source, target in itertools.compress(corpus.pairs(), is_chosen):
+        sources.append(clean_line(source))
+        targets.append(clean_line(target))
+    return sources, targets
 
 
 def _learn(sentences: list[str], size: int, key: str) -> bytes:
@@ -49,8 +79,6 @@ def _learn(sentences: list[str], size: int, key: str) -> bytes:
             "Every line on one side of the corpus is empty or too long to be a sentence. "
             "Put each sentence on a line of its own."
         )
-    if len(sentences) > MAX_SENTENCES:
-        sentences = random.Random(0).sample(sentences, MAX_SENTENCES)
     model = io.BytesIO()
     sentencepiece.set_min_log_level(2)
     # The default rules would turn "m²" into "m2", and with no rule at all tensorflow-text logs a
@@ -80,7 +108,4 @@ def _learn(sentences: list[str], size: int, key: str) -> bytes:
             f"{key} is {size}, too small to hold the 256 bytes and this corpus's characters. "
             f"Set it to {needed} or more."
         ) from error
-    learned = len(pieces_of(model.getvalue()))
-    if learned < size:
-        note(f"The corpus has too little text for {key} {size:,}: using {learned:,} pieces.")
     return model.getvalue()

@@ -13,6 +13,8 @@ CONFIG = "config.yaml"
 RESULTS = "results.json"
 BEST = "best.npz"
 LAST = "last.npz"
+PREVIOUS = "previous.npz"  # the checkpoint before the last
+KEPT = "checkpoints"
 VOCABULARIES = "source.model", "target.model"
 EXPORT = "export"
 EXPORT_EXTRAS = "assets.extra"  # the folder of a SavedModel that TensorFlow leaves to its author
@@ -29,8 +31,14 @@ def manifest_of(folder: Path) -> Manifest:
 
 def latest_stage(run: Path) -> System | None:
     """The last stage of which `run` holds any weights."""
-    begun = [s for s in SYSTEMS if (run / s / BEST).exists() or (run / s / LAST).exists()]
+    begun = [s for s in SYSTEMS if any((run / s / n).exists() for n in (BEST, LAST, PREVIOUS))]
     return begun[-1] if begun else None
+
+
+def kept_checkpoints(stage: Path) -> list[Path]:
+    """The weights that `training.keep_checkpoints` has kept, oldest first."""
+    numbered = (path for path in stage.glob(f"{KEPT}/*.npz") if path.stem.isdecimal())
+    return sorted(numbered, key=lambda path: int(path.stem))
 
 
 def export_versions(export_dir: Path) -> dict[int, Path]:
@@ -54,3 +62,10 @@ def find_model(path: StrPath) -> Path:
         f"{folder} {cause}. Give the folder of a run that has been validated at least once, "
         "one of its stages, or an export."
     )
+
+
+def find_stage(path: StrPath) -> Path:
+    """As `find_model`, for a use that needs the weights by name."""
+    if is_export(folder := find_model(path)):
+        raise UserError(f"{path} is an export, which can only be run. Give its run or a stage.")
+    return folder

@@ -1,30 +1,13 @@
-"""Saving and loading a stage's model. Weights are plain arrays, so loading runs no code."""
+"""Saving and loading a stage's model."""
 
-import zipfile
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from tf_introvnmt.data.vocabulary import Vocabularies, pieces_of
-from tf_introvnmt.files import replacing, write_bytes
+from tf_introvnmt.files import write_bytes
+from tf_introvnmt.models.arrays import load_arrays
 from tf_introvnmt.models.folders import BEST, VOCABULARIES
 from tf_introvnmt.models.manifest import Manifest, damaged
 from tf_introvnmt.models.model import TranslationModel
-
-
-def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
-    with replacing(path) as file:
-        np.savez(file, allow_pickle=False, **arrays)
-
-
-def load_arrays(path: Path) -> dict[str, np.ndarray]:
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            return dict(arrays)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise damaged(path, error) from None
 
 
 def save_vocabularies(folder: Path, vocabularies: Vocabularies) -> None:

@@ -37,6 +37,13 @@ class Adam:
         self.state = {f"{name}/updates": self._updates}
         for weight, (m, v) in zip(weights, self._moments, strict=True):
             self.state |= {f"{name}/m/{weight.path}": m, f"{name}/v/{weight.path}": v}
+        if config.accumulate > 1:
+            self._added = local_variable(tf.zeros([], tf.int64))
+            self._sums = [local_variable(tf.zeros(weight.shape)) for weight in weights]
+            self.state[f"{name}/added"] = self._added
+            self.state |= {
+                f"{name}/sum/{w.path}": s for w, s in zip(weights, self._sums, strict=True)
+            }
 
     def minimize(self, loss: tf.Tensor, tape: tf.GradientTape, rate: tf.Tensor) -> tf.Tensor:
         """Takes a step on this replica's part of the loss.
@@ -47,11 +54,29 @@ class Adam:
         gradients = [tf.convert_to_tensor(g) for g in tape.gradient(loss, self._weights)]
         if (replica := tf.distribute.get_replica_context()).num_replicas_in_sync > 1:
             gradients = replica.all_reduce("SUM", gradients)
-        gradients, norm = tf.clip_by_global_norm(gradients, self._config.clip_norm)
-        tf.cond(tf.math.is_finite(norm), lambda: self._apply(gradients, rate), lambda: None)
+        norm = tf.linalg.global_norm(gradients)
+        if self._config.accumulate > 1:
+            tf.cond(tf.math.is_finite(norm), lambda: self._add(gradients, rate), lambda: None)
+        else:
+            tf.cond(
+                tf.math.is_finite(norm), lambda: self._apply(gradients, norm, rate), lambda: None
+            )
         return norm
 
-    def _apply(self, gradients: Sequence[tf.Tensor], rate: tf.Tensor) -> None:
+    def _add(self, gradients: Sequence[tf.Tensor], rate: tf.Tensor) -> None:
+        """Adds to the sums, and applies their mean once they hold `accumulate` gradients."""
+        count = self._config.accumulate
+        means = [s.assign_add(g / count) for s, g in zip(self._sums, gradients, strict=True)]
+
+        def apply() -> None:
+            self._apply(means, tf.linalg.global_norm(means), rate)
+            for each in self._sums:
+                each.assign(tf.zeros_like(each))
+
+        tf.cond(tf.equal(self._added.assign_add(1) % count, 0), apply, lambda: None)
+
+    def _apply(self, gradients: Sequence[tf.Tensor], norm: tf.Tensor, rate: tf.Tensor) -> None:
+        gradients, _ = tf.clip_by_global_norm(gradients, self._config.clip_norm, norm)
         beta_1, beta_2 = self._config.adam_beta_1, self._config.adam_beta_2
         updates = tf.cast(self._updates.assign_add(1), tf.float32)
         for weight, (m, v), gradient in zip(self._weights, self._moments, gradients, strict=True):

@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tf_introvnmt.models.folders import LAST
+from tf_introvnmt.console import warn
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.models.arrays import load_arrays, save_arrays
+from tf_introvnmt.models.folders import KEPT, LAST, PREVIOUS, kept_checkpoints
 from tf_introvnmt.models.manifest import damaged
-from tf_introvnmt.models.storage import load_arrays, save_arrays
+from tf_introvnmt.models.model import Weights
 from tf_introvnmt.training.trainer import Trainer
 
 
@@ -39,7 +42,26 @@ def save_checkpoint(folder: Path, trainer: Trainer, state: StageState) -> None:
     # One file, so that the weights, the optimizers and the state are always of the same step.
     arrays = trainer.model.named_weights()
     arrays |= {name: variable.numpy() for name, variable in trainer.state().items()}
-    save_arrays(folder / LAST, arrays | {"state": np.array(json.dumps(dataclasses.asdict(state)))})
+    arrays["state"] = np.array(json.dumps(dataclasses.asdict(state)))
+    save_arrays(folder / LAST, arrays, old_to=folder / PREVIOUS)
+
+
+def keep_for_averaging(folder: Path, weights: Weights, step: int, most: int) -> None:
+    (folder / KEPT).mkdir(exist_ok=True)
+    save_arrays(folder / KEPT / f"{step}.npz", weights)
+    for path in kept_checkpoints(folder)[:-most]:
+        path.unlink()
+
+
+def recover(folder: Path) -> None:
+    """If the last checkpoint is missing or damaged, puts the one before it in its place."""
+    if (folder / PREVIOUS).exists():
+        try:
+            _state_in(folder / LAST)
+        except UserError:
+            step = _state_in(folder / PREVIOUS).step
+            (folder / PREVIOUS).replace(folder / LAST)
+            warn(f"{folder / LAST} was missing or damaged. Going back to the one of step {step:,}.")
 
 
 def restore_checkpoint(folder: Path, trainer: Trainer) -> None:
@@ -54,9 +76,11 @@ def restore_checkpoint(folder: Path, trainer: Trainer) -> None:
 
 def read_state(folder: Path) -> StageState:
     """The state of the stage in `folder`; that of a new stage if it has no checkpoint."""
-    if not (folder / LAST).exists():
-        return StageState()
+    return _state_in(folder / LAST) if (folder / LAST).exists() else StageState()
+
+
+def _state_in(path: Path) -> StageState:
     try:
-        return StageState(**json.loads(load_arrays(folder / LAST)["state"].item()))
+        return StageState(**json.loads(load_arrays(path)["state"].item()))
     except (KeyError, ValueError, TypeError):
-        raise damaged(folder / LAST, "it holds no training state") from None
+        raise damaged(path, "it holds no training state") from None

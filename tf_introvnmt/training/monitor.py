@@ -20,12 +20,20 @@ LOG_EVERY = 50  # steps; also the window of every mean that is shown
 
 
 class Monitor:
-    def __init__(self, system: System, config: Config, folder: Path, state: StageState) -> None:
+    """Without a `folder` it writes no curves."""
+
+    def __init__(
+        self, system: System, config: Config, folder: Path | None, state: StageState
+    ) -> None:
         self._system, self._config, self._state = system, config, state
         self._window: collections.deque[Mapping[str, float]] = collections.deque(maxlen=LOG_EVERY)
         self._times: collections.deque[float] = collections.deque([time.monotonic()], LOG_EVERY + 1)
         self._warned: set[str] = set()
-        self._writer = tf.summary.create_file_writer(str(folder))
+        self._writer = (
+            tf.summary.create_file_writer(str(folder))
+            if folder
+            else tf.summary.create_noop_writer()
+        )
         self._bar = tqdm(
             desc=system,
             total=1.0,

@@ -5,22 +5,41 @@ from pathlib import Path
 from tf_introvnmt.config import Config, System, stages_of
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Splits
-from tf_introvnmt.data.preparation import clean_corpus, encode_corpus
+from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.vocabulary import learn_vocabularies
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.models.folders import latest_stage
+from tf_introvnmt.models.folders import find_stage, latest_stage
 from tf_introvnmt.models.storage import load_vocabularies
-from tf_introvnmt.training.checkpoint import StageState, read_state
+from tf_introvnmt.training.checkpoint import StageState, read_state, recover
+from tf_introvnmt.training.cluster import this_task
 from tf_introvnmt.training.schedule import Clock
 from tf_introvnmt.training.stage import Run, Stage
-from tf_introvnmt.training.systems import default_strategy, precision
+from tf_introvnmt.training.systems import precision
+from tf_introvnmt.training.team import Team, default_strategy
 
 
 def train_stages(
     config: Config, folder: Path, splits: Splits, clock: Clock
 ) -> dict[System, StageState]:
-    systems, latest = list(stages_of(config)), latest_stage(folder)
+    """With several workers, the chief must have claimed `folder`, and the others only read it."""
+    if (task := this_task()).total > 1:
+        note(f"Worker {task.number} of {task.total} is waiting for the others.")
+    team = Team(default_strategy())
+    with team.watching_for_losses():
+        return _train_stages(config, folder, splits, clock, team)
+
+
+def _train_stages(
+    config: Config, folder: Path, splits: Splits, clock: Clock, team: Team
+) -> dict[System, StageState]:
+    systems = list(stages_of(config))
+    for system in systems if team.is_chief else ():
+        recover(folder / system)
+    job = config.model_dump(exclude={"data", "init_from"}), splits.train.fingerprint()
+    team.check_same("config and corpus", job, "Give each the same command and files.")
+    latest = latest_stage(folder)
     states = {system: read_state(folder / system) for system in systems}
+    team.check_same("checkpoints", (latest, states), "Give each the same, shared --run_dir.")
     clock.add(max(state.run_seconds for state in states.values()))
     # Stages before the latest are over, even if they have since been deleted to save space.
     pending = [s for s in systems[systems.index(latest or systems[0]) :] if not states[s].finished]
@@ -33,16 +52,16 @@ def train_stages(
             "the whole run: give a larger --max_minutes."
         )
 
-    corpus = clean_corpus(splits.train)
-    if latest:
-        vocabularies = load_vocabularies(folder / latest)
+    if latest or config.init_from is not None:
+        known = folder / latest if latest else find_stage(config.init_from or "")
+        vocabularies = load_vocabularies(known)
     else:
-        vocabularies = learn_vocabularies(corpus, config.text)
-    train = encode_corpus(corpus, vocabularies, config.text)
-    run = Run(config, folder, vocabularies, train, splits.dev, clock, default_strategy())
-    devices = ", ".join(
-        name.rpartition("device:")[2] for name in run.strategy.extended.worker_devices
-    )
+        vocabularies = learn_vocabularies(splits.train, config.text)
+    team.check_same("vocabulary", vocabularies, "Install the same versions on each.")
+    train = encode_corpus(splits.train, vocabularies, config.text)
+    run = Run(config, folder, vocabularies, train, splits.dev, clock, team)
+    names = team.strategy.extended.worker_devices
+    devices = ", ".join(name.rpartition("device:")[2] for name in names)
     note(f"Training {', '.join(pending)} on {devices} in {precision(config)}.")
     for system in pending:
         states[system] = Stage(run, system).train()

@@ -3,23 +3,24 @@
 import contextlib
 import fcntl
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from tf_introvnmt.config import SYSTEMS, Config, stages_of
+from tf_introvnmt.config import FILE_KEYS, SYSTEMS, Config, Split, stages_of
 from tf_introvnmt.config_files import differences, to_yaml
 from tf_introvnmt.console import note
-from tf_introvnmt.data.corpus import Corpus, Splits, read_corpus
-from tf_introvnmt.data.splits import load_splits
+from tf_introvnmt.data.corpus import Corpus, Splits
+from tf_introvnmt.data.splits import load_splits, read_split
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_bytes, write_json
-from tf_introvnmt.models.folders import CONFIG, RESULTS, RUN, latest_stage
+from tf_introvnmt.models.folders import CONFIG, EXPORT, RESULTS, RUN, latest_stage
 from tf_introvnmt.models.manifest import FORMAT_VERSION, damaged, read_versioned
 
 # These may change on resuming. Files may move, since their contents are compared.
-FREE_KEYS = {"max_minutes", "data.encoding", "data.langs", "training.cudnn"} | {
-    f"data.{split}{side}" for split in ("", "dev_", "test_") for side in ("source", "target")
+FREE_KEYS = {"max_minutes", "training.cudnn", "training.keep_checkpoints"} | {
+    f"data.{key}" for key in (*FILE_KEYS, "name", "langs", "columns", "encoding")
 }
 
 
@@ -39,16 +40,13 @@ def claim(folder: Path, config: Config, splits: Splits) -> Iterator[Config]:
             raise UserError(
                 f"Another process is training in {folder}. Stop it, or give another --run_dir."
             ) from None
-        corpus = {name: split and split.fingerprint() for name, split in splits._asdict().items()}
-        is_finished = (folder / RESULTS).exists()
         if not (folder / RUN).exists() and _visible_files(folder):
             raise UserError(f"{folder} holds files that are not a run's. Give a new --run_dir.")
-        settings = config.model_dump()
-        # Until something has been learned, a failed first try does not bind the second.
-        if is_finished or latest_stage(folder):
-            settings = _resumed_settings(folder, config, corpus, is_finished)
-            config = Config.model_validate(settings)
-        if not is_finished:
+        corpus = _fingerprints(splits)
+        settings = _settings(folder, config, corpus)
+        config = Config.model_validate(settings)
+        if not (folder / RESULTS).exists():
+            _remove_drafts(folder)
             # The record has its own copy of the config, because people edit config.yaml.
             record = {"corpus_sha256": corpus, "config": settings}
             write_json(folder / RUN, {"format_version": FORMAT_VERSION, **record})
@@ -58,7 +56,24 @@ def claim(folder: Path, config: Config, splits: Splits) -> Iterator[Config]:
         os.close(descriptor)
 
 
-def held_out_set(model: Path, split: str) -> Corpus:
+def join(folder: Path, config: Config, splits: Splits) -> Config:
+    """The checks and the config of `claim`, for a worker that only reads the folder."""
+    return Config.model_validate(_settings(folder, config, _fingerprints(splits)))
+
+
+def _fingerprints(splits: Splits) -> dict[str, str | None]:
+    return {name: split and split.fingerprint() for name, split in splits._asdict().items()}
+
+
+def _settings(folder: Path, config: Config, corpus: Mapping[str, object]) -> dict[str, Any]:
+    is_finished = (folder / RESULTS).exists()
+    # Until something has been learned, a failed first try does not bind the second.
+    if is_finished or latest_stage(folder):
+        return _resumed_settings(folder, config, corpus, is_finished)
+    return config.model_dump()
+
+
+def held_out_set(model: Path, split: Split) -> Corpus:
     """The dev or test set of the run that holds the stage or export `model`."""
     run = next((p for p in model.resolve().parents[:2] if (p / RUN).is_file()), None)
     remedy = "Give the text with --source and --target."
@@ -68,15 +83,10 @@ def held_out_set(model: Path, split: str) -> Corpus:
     if checksums[split] is None:
         raise UserError(f"The run in {run} has no {split} set. {remedy}")
     data = config.data
-    source, target = (getattr(data, f"{split}_{side}") for side in ("source", "target"))
-    if "-" in ((source, target) if source else (data.source, data.target)):
+    if "-" in (data.files(split) or data.files("train")):
         raise UserError(f"The run in {run} read its {split} set from stdin. {remedy}")
     try:
-        corpus: Corpus = (
-            read_corpus(source, target, data.encoding)
-            if source
-            else getattr(load_splits(config), split)
-        )
+        corpus: Corpus = read_split(data, split) or getattr(load_splits(config), split)
     except UserError as error:
         raise UserError(
             f"The {split} set of the run in {run} cannot be read again. {error} "
@@ -94,6 +104,14 @@ def _read_record(folder: Path) -> tuple[Config, dict[str, Any], dict[str, str | 
         return Config.model_validate(record["config"]), record["config"], record["corpus_sha256"]
     except (KeyError, ValueError):
         raise damaged(folder / RUN, "it lacks the run's config or checksums") from None
+
+
+def _remove_drafts(folder: Path) -> None:
+    """What a killed process was writing. A checkpoint's draft is as large as the checkpoint."""
+    for path in folder.rglob(".*.partial"):
+        path.unlink()
+    for path in folder.glob(f"{EXPORT}/.partial-*"):
+        shutil.rmtree(path)
 
 
 def _visible_files(folder: Path) -> list[Path]:

@@ -5,8 +5,6 @@ import dataclasses
 import math
 from pathlib import Path
 
-import tensorflow as tf
-
 from tf_introvnmt.config import Config, System, stages_of
 from tf_introvnmt.console import note, warn
 from tf_introvnmt.data.batching import training_batches
@@ -18,12 +16,14 @@ from tf_introvnmt.decoding.translator import DEFAULT_BATCH_SIZE, Translator
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation.latents import diagnostics, some_pairs
 from tf_introvnmt.evaluation.metrics import bleu
-from tf_introvnmt.models.folders import BEST
+from tf_introvnmt.models.arrays import load_arrays, save_arrays
+from tf_introvnmt.models.folders import BEST, find_stage
 from tf_introvnmt.models.manifest import Manifest
-from tf_introvnmt.models.storage import inference_model, load_arrays, save_arrays, save_vocabularies
+from tf_introvnmt.models.storage import inference_model, save_vocabularies
 from tf_introvnmt.runtime import release_memory
 from tf_introvnmt.training.checkpoint import (
     StageState,
+    keep_for_averaging,
     read_state,
     restore_checkpoint,
     save_checkpoint,
@@ -33,6 +33,7 @@ from tf_introvnmt.training.interruption import deferred_interruption
 from tf_introvnmt.training.monitor import Monitor
 from tf_introvnmt.training.schedule import Clock, Schedule
 from tf_introvnmt.training.systems import build_trainer
+from tf_introvnmt.training.team import Team
 
 MAX_SKIPS_IN_A_ROW = 20
 VALIDATION_BATCH_SIZE = 128
@@ -50,7 +51,7 @@ class Run:
     train: EncodedCorpus
     dev: Corpus
     clock: Clock
-    strategy: tf.distribute.Strategy
+    team: Team
 
 
 class Stage:
@@ -61,18 +62,20 @@ class Stage:
         self.run, self.system, self.settings = run, system, stages[system]
         self.folder = run.folder / system
         self.state = read_state(self.folder)
-        self.trainer = build_trainer(system, config, run.vocabularies.sizes(), run.strategy)
+        self.trainer = build_trainer(system, config, run.vocabularies.sizes(), run.team.strategy)
         self.manifest = Manifest.of(system, config)
         earlier = list(stages)[: list(stages).index(system)]
         if self.state.step > 0:
             restore_checkpoint(self.folder, self.trainer)
             note(f"{system}: resuming at step {self.state.step:,}.")
         else:
-            if earlier:
-                self.trainer.model.warm_start(load_arrays(run.folder / earlier[-1] / BEST))
-            self.folder.mkdir(exist_ok=True)
-            self.manifest.save(self.folder)
-            save_vocabularies(self.folder, run.vocabularies)
+            if earlier or config.init_from is not None:
+                start = run.folder / earlier[-1] if earlier else find_stage(config.init_from or "")
+                self.trainer.model.warm_start(load_arrays(start / BEST))
+            if run.team.is_chief:
+                self.folder.mkdir(exist_ok=True)
+                self.manifest.save(self.folder)
+                save_vocabularies(self.folder, run.vocabularies)
         # Validation runs the graph that users will, on a float32 copy of the model.
         model = inference_model(self.manifest, run.vocabularies)
         self.graph = InferenceGraph(model, run.vocabularies, self.manifest)
@@ -91,7 +94,7 @@ class Stage:
         self.trainer.train_step.get_concrete_function()  # traced before the schedule is fitted
         release_memory()
         schedule = Schedule(config, self.system, run.clock, state.progress)
-        monitor = Monitor(self.system, config, self.folder, state)
+        monitor = Monitor(self.system, config, self.folder if run.team.is_chief else None, state)
         first_step, skips_in_a_row = state.step, 0
         with contextlib.closing(monitor), deferred_interruption() as interruption:
             for source, target in batches:
@@ -101,7 +104,9 @@ class Stage:
                 if state.step == first_step:  # which also optimized the graph
                     release_memory()
                 state.step += 1
-                state.progress = schedule.progress(state.step)
+                # All go by the clock that is furthest on, and stop if one is asked to.
+                shared = run.team.gather(schedule.progress(state.step), interruption.is_set())
+                state.progress, is_stopping = shared.max(axis=0).tolist()
 
                 skipped = not math.isfinite(metrics["gradient_norm"])
                 state.skipped_updates += skipped
@@ -111,15 +116,14 @@ class Stage:
                 monitor.record_step(metrics)
 
                 due = state.step % self.settings.validate_every == 0 and not skipped
-                if due or state.progress == 1:
-                    monitor.record_validation(self._validate())
-                    self._save()
-                if state.finished:
+                if due or state.progress == 1 or is_stopping:
+                    if run.team.is_chief:
+                        self._checkpoint(monitor if due or state.progress == 1 else None)
+                    shared = run.team.gather(state.finished, interruption.is_set())
+                    state.finished, is_stopping = map(bool, shared.max(axis=0))
+                if state.finished or is_stopping:
                     break
-                if interruption.is_set():
-                    self._save()
-                    break
-        if interruption.is_set():
+        if is_stopping:
             note(f"Stopped at step {state.step:,}. Run the same command to go on.")
             raise KeyboardInterrupt
         if state.progress < 1:
@@ -140,6 +144,8 @@ class Stage:
             dev.sources, beam_size=1, batch_size=VALIDATION_BATCH_SIZE
         )
         score = bleu(translations, dev.references(), self.manifest.bleu)
+        if most := self.run.config.training.keep_checkpoints:
+            keep_for_averaging(self.folder, weights, state.step, most)
         has_rival = self.settings.keep == "best"
         best = state.best_bleu if has_rival and state.best_bleu is not None else -math.inf
         state.stale_validations = 0 if score > best else state.stale_validations + 1
@@ -153,9 +159,17 @@ class Stage:
             translator, self.manifest, pairs, DIAGNOSED_DRAWS, seed, DEFAULT_BATCH_SIZE
         )
 
-    def _save(self) -> None:
-        self.state.run_seconds = self.run.clock.elapsed()
-        save_checkpoint(self.folder, self.trainer, self.state)
+    def _checkpoint(self, validation: Monitor | None) -> None:
+        try:
+            if validation:
+                validation.record_validation(self._validate())
+            self.state.run_seconds = self.run.clock.elapsed()
+            save_checkpoint(self.folder, self.trainer, self.state)
+        except OSError as error:
+            raise UserError(
+                f"Cannot save step {self.state.step:,} in {self.folder}: {error.strerror}. Any "
+                "checkpoint before it is whole. Free some space, and run the same command to go on."
+            ) from None
 
     def _diverged(self) -> UserError:
         return UserError(

@@ -1,6 +1,5 @@
 """Builds the model and the trainer of a system on the hardware at hand."""
 
-import functools
 from pathlib import Path
 
 import keras
@@ -38,19 +37,6 @@ def build_trainer(
     if _has_gpu() and config.training.cudnn and not config.training.jit_compile:
         model.inferer.use_cudnn()
     return TRAINERS[system](model, config, getattr(config.stages, system), strategy)
-
-
-def default_strategy() -> tf.distribute.MirroredStrategy:
-    """Mirrors over the visible GPUs, or else runs on the CPU."""
-    gpus = tf.config.list_logical_devices("GPU")
-    return mirrored_over(*[gpu.name for gpu in gpus] or ["/cpu:0"])
-
-
-@functools.cache
-def mirrored_over(*devices: str) -> tf.distribute.MirroredStrategy:
-    # A new strategy numbers its all-reduces from the start again, and TensorFlow then confuses
-    # them with those of an earlier run in the same process.
-    return tf.distribute.MirroredStrategy(list(devices))
 
 
 def precision(config: Config) -> str:

@@ -83,7 +83,8 @@ def write_inputs(folder: Path, config: Config, splits: Splits, plan: Mapping[str
     write("opennmt_pieces.txt", ["<blank>", "<s>", "</s>", *pieces])
     processor = sentencepiece.SentencePieceProcessor(model_proto=model)
     for name, corpus in ("train", splits.train), ("dev", splits.dev):
-        for side, lines in ("src", corpus.sources), ("trg", corpus.targets):
+        for column, side in enumerate(("src", "trg")):
+            lines = [pair[column] for pair in corpus.pairs()]
             write(f"{name}.{side}", lines)
             write(f"{name}.pieces.{side}", map(" ".join, processor.encode(lines, out_type=str)))
     write("config.yaml", [to_yaml(config)])

@@ -30,7 +30,8 @@ from tensorflow.tsl.profiler.protobuf import xplane_pb2
 from tf_introvnmt.data.batching import training_batches
 from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.vocabulary import learn_vocabularies
-from tf_introvnmt.training.systems import build_trainer, default_strategy, precision
+from tf_introvnmt.training.systems import build_trainer, precision
+from tf_introvnmt.training.team import default_strategy
 
 SQUARE = 1536
 # An op is of the first kind that lists a part of its type, and otherwise "elementwise".

@@ -23,7 +23,8 @@ def main() -> None:
     from tf_introvnmt.decoding.translator import Translator
     from tf_introvnmt.models.manifest import Manifest
     from tf_introvnmt.models.storage import inference_model
-    from tf_introvnmt.training.systems import build_trainer, default_strategy
+    from tf_introvnmt.training.systems import build_trainer
+    from tf_introvnmt.training.team import default_strategy
 
     system = cast(System, sys.argv[1])
     config = load_config("config.yaml", dict(map(parse_override, sys.argv[2:])))
@@ -31,8 +32,8 @@ def main() -> None:
     corpus = read_corpus("train.src", "train.trg", "utf-8")
     ids = encode_corpus(corpus, vocabularies, config.text)
     trainer = build_trainer(system, config, vocabularies.sizes(), default_strategy())
-    batches = training_batches(*ids, config.training, config.seed).take(turns.total_steps)
-    for step, (source, target) in enumerate(batches):
+    batches = training_batches(*ids, config.training, config.seed)
+    for step, (source, target) in zip(range(turns.total_steps), batches, strict=False):
         warmup = min(1, (step + 1) / (config.stages.rnnsearch.warmup_steps + 1))
         metrics = trainer.train_step(source, target, step, warmup * config.training.learning_rate)
         turns.step(int(metrics["tokens"]))

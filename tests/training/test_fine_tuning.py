@@ -1,0 +1,48 @@
+import shutil
+
+import pytest
+
+import tf_introvnmt
+from tests.helpers import write_lines
+from tf_introvnmt import UserError, load_config
+from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.training.fine_tuning import fitted_to_initial_model
+
+
+@pytest.mark.slow
+def test_a_model_learns_a_new_term_with_its_old_vocabulary(run_copy, tmp_path):
+    pairs = [(x, y.replace("Hund", "Köter")) for x, y in demo_splits(600, 1).train.pairs()]
+    corpus = write_lines(
+        tmp_path / "new.tsv", [f"{x}\t{y}" for x, y in pairs if "because" not in x]
+    )
+    old, run = run_copy / "rnnsearch", tmp_path / "tuned"
+    stage = {"steps": 60, "warmup_steps": 5, "keep": "last"}
+    settings = {"init_from": str(old), "data.corpus": corpus, "stages.rnnsearch": stage}
+    # This preset's own sizes and system are not the model's.
+    asked = load_config("multi30k", settings | {"training.learning_rate": 0.01, "model.dropout": 0})
+    results = tf_introvnmt.train(asked, run)
+    assert list(results["stages"]) == ["rnnsearch"]
+    assert (run / "rnnsearch/target.model").read_bytes() == (old / "target.model").read_bytes()
+    found = tf_introvnmt.load(run / "export").translate(["The dog sees the cat."])
+    assert found == ["Der Köter sieht die Katze."]
+    shutil.rmtree(run_copy)
+    assert tf_introvnmt.train(asked, run) == results  # resuming does not need the old model
+
+
+@pytest.mark.parametrize(
+    ("model", "system", "message"),
+    [
+        ("vnmt", "rnnsearch", "--system=vnmt"),
+        ("rnnsearch", "sdec", "--system=rnnsearch"),
+        ("export", "vnmt", "is an export"),
+    ],
+)
+def test_a_model_that_does_not_fit_is_refused(model, system, message, stored_run, tmp_path):
+    config = load_config("demo", {"init_from": str(stored_run / model), "system": system})
+    with pytest.raises(UserError, match=message):
+        fitted_to_initial_model(config, tmp_path)
+
+
+def test_a_model_without_z_can_be_given_one(stored_run, tmp_path):
+    config = load_config("demo", {"init_from": str(stored_run / "rnnsearch"), "system": "vrnmt"})
+    assert fitted_to_initial_model(config, tmp_path).system == "vrnmt"

@@ -1,0 +1,73 @@
+"""Which pairs are fit to train on, and an account of the others. It needs no TensorFlow."""
+
+import collections
+import itertools
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import regex
+import sentencepiece
+
+from tf_introvnmt.config import TextConfig
+from tf_introvnmt.data.formats.reading import Pair
+
+CHUNK = 10_000  # pairs at once, which bounds the memory that tokenizing takes
+EMPTY = "with an empty side"
+
+_SPACES = regex.compile(r"[\p{Z}\p{Cc}\u200b\ufeff]+")
+
+
+def clean_line(line: str) -> str:
+    """What the tokenizer's `clean` gives inside the graph."""
+    line = unicodedata.normalize("NFC", line)
+    is_clean = line.isprintable() and "  " not in line  # as most are, and this is much quicker
+    return (line if is_clean else _SPACES.sub(" ", line)).strip(" ")
+
+
+class Chunk(NamedTuple):
+    pairs: list[Pair]  # clean
+    ids: list[list[list[int]]]  # of the sources and of the targets, if there are vocabularies
+
+
+class Selection:
+    """Drops pairs with an empty side and, given a config and its vocabularies, long pairs."""
+
+    def __init__(self, config: TextConfig | None = None, models: Iterable[bytes] = ()) -> None:
+        self._config = config
+        self._tokenizers = [sentencepiece.SentencePieceProcessor(model_proto=m) for m in models]
+        self.kept, self.dropped = 0, collections.Counter[str]()
+
+    def chunks(self, pairs: Iterable[Pair]) -> Iterator[Chunk]:
+        """The pairs that are kept. Any other is counted under the first reason that applies."""
+        cleaned = ((clean_line(source), clean_line(target)) for source, target in pairs)
+        while chunk := list(itertools.islice(cleaned, CHUNK)):
+            ids = [t.encode([pair[i] for pair in chunk]) for i, t in enumerate(self._tokenizers)]
+            keep = np.ones(len(chunk), bool)
+            for reason, has_fault in self._faults(chunk, ids):
+                self.dropped[reason] += int(np.count_nonzero(keep & has_fault))
+                keep &= ~has_fault
+            self.kept += int(keep.sum())
+            ids = [list(itertools.compress(side, keep)) for side in ids]
+            yield Chunk(list(itertools.compress(chunk, keep)), ids)
+
+    @property
+    def total(self) -> int:
+        return self.kept + self.dropped.total()
+
+    def account(self, what: str) -> str:
+        reasons = " and ".join(f"{count:,} {reason}" for reason, count in (+self.dropped).items())
+        kept = f"Kept {self.kept:,} of {self.total:,} {what}"
+        return f"{kept}; dropped {reasons}." if reasons else f"{kept}."
+
+    def _faults(
+        self, pairs: list[Pair], ids: list[list[list[int]]]
+    ) -> Iterator[tuple[str, np.ndarray]]:
+        yield EMPTY, np.array([not (source and target) for source, target in pairs])
+        if config := self._config:
+            pieces = np.max([list(map(len, side)) for side in ids], axis=0)
+            yield f"over text.max_length={config.max_length} pieces", pieces > config.max_length
+            if config.max_words is not None:
+                words = np.array([max(x.count(" "), y.count(" ")) + 1 for x, y in pairs])
+                yield f"over text.max_words={config.max_words} words", words > config.max_words

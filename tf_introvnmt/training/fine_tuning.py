@@ -1,0 +1,28 @@
+"""What a run takes over from the model named by `init_from`."""
+
+from pathlib import Path
+
+from tf_introvnmt.config import Config, Parts, parts_of
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.models.folders import find_stage, latest_stage
+from tf_introvnmt.models.manifest import Manifest
+
+
+def fitted_to_initial_model(config: Config, run: Path) -> Config:
+    """`config` with that model's sizes and, unless it names one, its system."""
+    if config.init_from is None:
+        return config
+    begun = latest_stage(run)  # from then on the initial model is not needed, and may be gone
+    manifest = Manifest.load(run / begun if begun else find_stage(config.init_from))
+    unset = {"system", "base_system"} - config.model_fields_set
+    config = config.model_copy(
+        update={name: getattr(manifest, name) for name in unset}
+        | {"model": manifest.model.model_copy(update={"dropout": config.model.dropout})}
+    )
+    parts = parts_of(config.system, config.base_system)
+    if not begun and manifest.parts not in (parts, Parts(parts.backbone)):
+        raise UserError(
+            f"{config.init_from} is a {manifest.system} model, whose parts {config.system} does "
+            f"not have. Give --system={manifest.system}, or another --init_from."
+        )
+    return config

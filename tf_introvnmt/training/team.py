@@ -1,0 +1,78 @@
+"""The devices of all the processes of a job, and how those processes agree."""
+
+import contextlib
+import functools
+import hashlib
+from collections.abc import Iterator
+
+import numpy as np
+import tensorflow as tf
+
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.training.cluster import this_task
+
+
+def default_strategy() -> tf.distribute.Strategy:
+    """Mirrors over the workers of TF_CONFIG, or over the visible GPUs, or else runs on the CPU."""
+    if this_task().total > 1:
+        return _across_workers()
+    gpus = tf.config.list_logical_devices("GPU")
+    return mirrored_over(*[gpu.name for gpu in gpus] or ["/cpu:0"])
+
+
+@functools.cache
+def mirrored_over(*devices: str) -> tf.distribute.MirroredStrategy:
+    # A new strategy numbers its all-reduces from the start again, and TensorFlow then confuses
+    # them with those of an earlier run in the same process.
+    return tf.distribute.MirroredStrategy(list(devices))
+
+
+@functools.cache
+def _across_workers() -> tf.distribute.MultiWorkerMirroredStrategy:
+    try:
+        return tf.distribute.MultiWorkerMirroredStrategy()
+    except (tf.errors.OpError, RuntimeError) as error:
+        raise UserError(
+            f"This worker cannot join the others ({str(error).partition(chr(10))[0]:.200}). Check "
+            "that its port in TF_CONFIG is free, and that TensorFlow has run nothing before."
+        ) from None
+
+
+class Team:
+    """Every process must make the same calls, in the same order. Alone, they cost nothing."""
+
+    def __init__(self, strategy: tf.distribute.Strategy) -> None:
+        self.strategy, self._task = strategy, this_task()
+        self.is_chief, self.is_alone = self._task.number == 0, self._task.total == 1
+
+        @tf.function(input_signature=[tf.TensorSpec([None, None], tf.float64)], autograph=False)
+        def mean(values: tf.Tensor) -> tf.Tensor:
+            return strategy.reduce("MEAN", strategy.run(tf.identity, (values,)), None)
+
+        self._mean = mean
+
+    def gather(self, *values: float) -> np.ndarray:
+        """Each process's values [processes, len(values)], once all have come this far."""
+        if self.is_alone:
+            return np.array([values], np.float64)
+        own = np.zeros([self._task.total, len(values) + 1])
+        own[self._task.number] = *values, 1
+        means = self._mean(own).numpy()
+        return np.asarray(means[:, :-1] / means[:, -1:])
+
+    def check_same(self, what: str, value: object, remedy: str) -> None:
+        digest = int.from_bytes(hashlib.sha256(repr(value).encode()).digest()[:4])
+        if len(set(self.gather(digest)[:, 0].round())) > 1:
+            raise UserError(f"The workers do not have the same {what}. {remedy}")
+
+    @contextlib.contextmanager
+    def watching_for_losses(self) -> Iterator[None]:
+        try:
+            yield
+        except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError):
+            if self.is_alone:
+                raise
+            raise UserError(
+                "A worker has stopped, or cannot be reached. Start the same command on every "
+                "worker again, and the run goes on from its last checkpoint."
+            ) from None
