@@ -29,3 +29,17 @@ stages:
     {steps: 900, share: 0.65, warmup_steps: 20, validate_every: 900,
      free_nats: 8, kl_weight: 0.05, kl_warmup_steps: 900, word_dropout: 0.15}
   vrnmt: *word_z
+  aevnmt: {steps: 700, share: 0.6, warmup_steps: 20, validate_every: 700, kl_warmup_steps: 300}
+  adversarial: {steps: 300, share: 0.3, warmup_steps: 20, validate_every: 150}
+  recatten: &plain {steps: 1000, warmup_steps: 50, validate_every: 500}
+  convencoder: *plain
+  bpechar: *plain
+  transformer: {steps: 1000, share: 0.4, warmup_steps: 100, validate_every: 500}
+  vnmt_transformer: *sentence_z
+  introvnmt_transformer: {steps: 200, share: 0.2, warmup_steps: 20, validate_every: 200, free_nats: 1}
+for_system:
+  convencoder: {model: {layers: 4}}
+  transformer: &transformer
+    model: {layers: 2, feedforward_size: 128}
+  vnmt_transformer: *transformer
+  introvnmt_transformer: *transformer

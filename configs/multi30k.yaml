@@ -21,3 +21,17 @@ stages:
   rnnsearch: {steps: 10000, share: 0.7, validate_every: 1000}
   vnmt: {steps: 2000, share: 0.15, warmup_steps: 30, validate_every: 400}
   introvnmt: {steps: 1000, share: 0.15, warmup_steps: 20, validate_every: 150}
+  aevnmt: {steps: 3000, share: 0.3, warmup_steps: 30, validate_every: 500}
+  adversarial: {steps: 1000, share: 0.2, warmup_steps: 30, validate_every: 200}
+  transformer: {steps: 10000, share: 0.7, warmup_steps: 300, validate_every: 1000}
+  vnmt_transformer: {steps: 2000, share: 0.15, warmup_steps: 30, validate_every: 400}
+  introvnmt_transformer: {steps: 1000, share: 0.15, warmup_steps: 20, validate_every: 150}
+for_system:
+  bpechar:
+    model: {embedding_size: 128, dropout: 0.1}
+    training: {batch_tokens: 4096}
+  transformer: &transformer
+    model: {layers: 2, feedforward_size: 512, shared_embedding: true, dropout: 0.15}
+    training: {learning_rate: 0.003}
+  vnmt_transformer: *transformer
+  introvnmt_transformer: *transformer

@@ -30,12 +30,16 @@ TINY = {
     "model.decoder_size": 7,
     "model.attention_size": 5,
     "model.latent_size": 3,
+    "model.layers": 2,
+    "model.heads": 2,
+    "model.feedforward_size": 9,
+    "model.history_size": 2,
     "model.readout": "rms_norm",  # the demo and the stored run have tanh
     "training.precision": "float32",
     # Whatever the demo is tuned to.
     "stages": {
         system: {"free_nats": 2, "kl_weight": 1, "kl_warmup_steps": 100, "bag_of_words": 0}
-        for system in ("vnmt", "vrnmt", "sent", "sdec")
+        for system in ("vnmt", "vrnmt", "sent", "sdec", "aevnmt", "vnmt_transformer")
     },
 }
 
@@ -58,7 +62,8 @@ def tiny_model(system, overrides=None):
 def save_tiny_stage(folder, system, overrides=None):
     """Stores an untrained stage with two vocabularies, and gives the model that was stored."""
     config = tiny_config(
-        {"text": {"vocab_size": 350, "target_vocab_size": 360}} | (overrides or {})
+        {"system": system, "text": {"vocab_size": 350, "target_vocab_size": 360}}
+        | (overrides or {})
     )
     vocabularies = learn_vocabularies(demo_splits(1, 300).dev, config.text)
     manifest = Manifest.of(system, config)

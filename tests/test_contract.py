@@ -9,7 +9,7 @@ import tensorflow as tf
 
 import tf_introvnmt
 from tests.helpers import batch, check_export, random_epsilon, save_tiny_stage, tiny_model
-from tf_introvnmt.config import PARTS, SYSTEMS
+from tf_introvnmt.catalog import PARTS, SYSTEMS
 from tf_introvnmt.data.pieces import BOS, PAD
 
 LINES = ["The dog sees you.", "", "My cat hears your old friend."]

@@ -1,6 +1,6 @@
 """Variational and introspective neural machine translation in Keras 3 and TensorFlow.
 
-What `__all__` lists is the public API. The submodules are private and may change.
+What `__all__` lists is the public API. Of the submodules only `extending` is public.
 """
 
 import os
@@ -16,4 +16,14 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.serving.client.client import Client
 
 __version__ = "0.1.0"
-__all__ = ["Client", "Config", "Translator", "UserError", "export", "load", "load_config", "train"]
+__all__ = [
+    "Client",
+    "Config",
+    "Translator",
+    "UserError",
+    "export",
+    "extending",
+    "load",
+    "load_config",
+    "train",
+]

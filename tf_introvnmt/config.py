@@ -1,36 +1,12 @@
 """Every setting of a run: typed, frozen and checked. docs/configuration.md describes each key."""
 
-from typing import Annotated, Literal, NamedTuple, Self, get_args
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 import pydantic
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-VariationalSystem = Literal["vnmt", "vrnmt", "sent", "sdec"]
-System = Literal["rnnsearch", "lstm", VariationalSystem, "introvnmt"]
-SYSTEMS: tuple[System, ...] = get_args(System)  # none is warm-started from a later one
-
-
-class Parts(NamedTuple):
-    """What a model is built from."""
-
-    backbone: Literal["gru", "lstm"]
-    sentence_z: bool = False
-    word_z: bool = False
-
-    @property
-    def has_z(self) -> bool:
-        return self.sentence_z or self.word_z
-
-
-# IntroVNMT is an objective, not a model: it has the parts of its `base_system`.
-PARTS: dict[System, Parts] = {
-    "rnnsearch": Parts("gru"),
-    "vnmt": Parts("gru", sentence_z=True),
-    "vrnmt": Parts("gru", word_z=True),
-    "lstm": Parts("lstm"),
-    "sent": Parts("lstm", sentence_z=True),
-    "sdec": Parts("lstm", sentence_z=True, word_z=True),
-}
+from tf_introvnmt.catalog import System, VariationalSystem, lineage, parts_of
 
 BleuTokenizer = Literal["none", "13a", "intl", "char", "zh"]
 
@@ -40,6 +16,9 @@ FILE_ROLES = "corpus", "source", "target"
 FILE_KEYS = [prefix + role for prefix in SPLIT_PREFIXES.values() for role in FILE_ROLES]
 
 MAX_BEAM_SIZE = 64
+
+TargetUnit = Literal["subwords", "characters"]
+UNITS_A_PIECE: dict[TargetUnit, int] = {"subwords": 1, "characters": 6}  # for limits of length
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 LayerSize = Annotated[int, Field(ge=1, le=16_384)]
@@ -97,6 +76,11 @@ class TextConfig(Section):
     target_vocab_size: VocabSize | None = None  # None: one vocabulary serves both sides
     max_length: Annotated[int, Field(ge=2, le=1024)] = 100  # pieces a sentence
     max_words: PositiveInt | None = None
+    target_unit: TargetUnit = "subwords"
+
+    @property
+    def is_joint(self) -> bool:
+        return self.target_vocab_size is None and self.target_unit == "subwords"
 
 
 class ModelConfig(Section):
@@ -107,6 +91,14 @@ class ModelConfig(Section):
     latent_size: LayerSize = 64
     readout: Literal["tanh", "rms_norm"] = "tanh"  # what comes just before the output layer
     dropout: Fraction = 0.3
+    shared_embedding: bool = False  # one table for the source, the target and the output
+    layers: Annotated[int, Field(ge=1, le=64)] = 6  # of each Transformer stack, and of CNN-a
+    heads: Annotated[int, Field(ge=1, le=128)] = 4
+    feedforward_size: LayerSize = 1024
+    norm: Literal["pre", "post"] = "pre"  # where a Transformer's layer norms stand
+    history_size: LayerSize = 32  # of recatten's state for each source word
+    inferer: str | None = None  # the name of a plugin's class, in place of the system's own
+    decoder: str | None = None
 
 
 class TrainingConfig(Section):
@@ -114,7 +106,9 @@ class TrainingConfig(Section):
     batch_tokens: PositiveInt | None = None  # a batch of long sentences gets fewer, to stay within
     accumulate: Annotated[int, Field(ge=1, le=1024)] = 1  # steps whose gradients make one update
     learning_rate: PositiveFloat = 3e-3
-    decay: Literal["linear", "none"] = "linear"  # over the whole run, not each stage
+    decay: Literal["linear", "inverse_sqrt", "none"] = (
+        "linear"  # over the whole run, not each stage
+    )
     adam_beta_1: Fraction = 0.9
     adam_beta_2: Fraction = 0.98
     clip_norm: PositiveFloat = 1.0
@@ -122,6 +116,7 @@ class TrainingConfig(Section):
     average_steps: PositiveInt = 500
     keep_checkpoints: Annotated[int, Field(ge=0, le=1000)] = 0  # of the last validations
     label_smoothing: Fraction = 0.1
+    r_drop: NonNegativeFloat = 0.0  # R-Drop's alpha
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     cudnn: bool = True  # for the encoders, on a GPU and without jit_compile
     jit_compile: bool = False
@@ -169,6 +164,13 @@ class IntrospectiveStageConfig(StageConfig):
     temperature: PositiveFloat = 1.0  # of the Gumbel-softmax
 
 
+class AdversarialStageConfig(StageConfig):
+    steps: PositiveInt = 1000
+    share: PositiveFloat = 0.2
+    reinforce: Annotated[float, Field(ge=0, le=1)] = 0.5  # its weight; likelihood has the rest
+    adversary_steps: NonNegativeInt = 100  # in which the adversary learns, and gives no reward
+
+
 class StagesConfig(Section):
     rnnsearch: StageConfig = StageConfig()
     lstm: StageConfig = StageConfig()
@@ -177,6 +179,14 @@ class StagesConfig(Section):
     sent: VariationalStageConfig = VariationalStageConfig()
     sdec: VariationalStageConfig = VariationalStageConfig()
     introvnmt: IntrospectiveStageConfig = IntrospectiveStageConfig()
+    bpechar: StageConfig = StageConfig()
+    recatten: StageConfig = StageConfig()
+    convencoder: StageConfig = StageConfig()
+    aevnmt: VariationalStageConfig = VariationalStageConfig()
+    adversarial: AdversarialStageConfig = AdversarialStageConfig()
+    transformer: StageConfig = StageConfig()
+    vnmt_transformer: VariationalStageConfig = VariationalStageConfig()
+    introvnmt_transformer: IntrospectiveStageConfig = IntrospectiveStageConfig()
 
 
 class SearchConfig(Section):
@@ -207,16 +217,40 @@ class Config(Section):
     search: SearchConfig = SearchConfig()
     bleu: BleuConfig = BleuConfig()
 
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _bpechar_spells(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping) or values.get("system") != "bpechar":
+            return values
+        return {**values, "text": dict(values.get("text", {})) | {"target_unit": "characters"}}
 
-def parts_of(system: System, base_system: VariationalSystem) -> Parts:
-    return PARTS[base_system if system == "introvnmt" else system]
+    @pydantic.model_validator(mode="after")
+    def _sections_agree(self) -> Self:
+        model, backbone = self.model, parts_of(self.system, self.base_system).backbone
+        if self.system == "adversarial" and self.training.jit_compile:
+            raise ValueError(
+                "XLA cannot compile adversarial's sampling. Unset training.jit_compile"
+            )
+        if self.init_from is not None:  # which brings its own sizes and vocabularies
+            return self
+        if backbone == "transformer" and model.embedding_size % model.heads:
+            raise ValueError(
+                f"model.heads ({model.heads}) should divide model.embedding_size "
+                f"({model.embedding_size}). Change either"
+            )
+        if model.shared_embedding and not self.text.is_joint:
+            raise ValueError(
+                "model.shared_embedding needs one vocabulary for both sides. Unset it, or give "
+                "subwords and no text.target_vocab_size"
+            )
+        return self
 
 
 def stages_of(config: Config) -> dict[System, StageConfig]:
     """The stages that lead to `config.system`, in the order they are trained."""
+    systems = lineage(config.system, config.base_system)
     if config.init_from is not None:
-        return {config.system: getattr(config.stages, config.system)}
-    parts = parts_of(config.system, config.base_system)
-    models = [Parts(parts.backbone), parts] if config.warm_start else [parts]
-    systems = [s for s in SYSTEMS if PARTS.get(s) in models or s == config.system]
+        systems = systems[-1:]
+    elif not config.warm_start:
+        systems = systems[1:] or systems
     return {system: getattr(config.stages, system) for system in systems}

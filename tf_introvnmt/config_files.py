@@ -8,12 +8,14 @@ from typing import Any
 import pydantic
 import yaml
 
+from tf_introvnmt.catalog import SYSTEMS
 from tf_introvnmt.config import Config
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath, user_path
 
 MAX_FILE_BYTES = 100_000
 MAX_DEPTH = 3  # stages.vnmt.steps
+FOR_SYSTEM = "for_system"  # a file's section of the values that one system takes in place of others
 
 
 def load_config(config: StrPath, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -26,8 +28,11 @@ def load_config(config: StrPath, overrides: Mapping[str, Any] | None = None) -> 
     Raises:
         UserError: The file is missing or malformed, a key is unknown or a value is out of range.
     """
-    values = dict(_flatten(_read_yaml(_locate(config))))
-    values.update(_flatten(overrides or {}))
+    written = dict(_read_yaml(_locate(config)))
+    by_system = _by_system(written.pop(FOR_SYSTEM, None) or {})
+    values, changes = dict(_flatten(written)), dict(_flatten(overrides or {}))
+    system = (values | changes).get("system", Config().system)
+    values |= by_system.get(str(system), {}) | changes
     tree: dict[str, Any] = {}
     for key, value in values.items():
         *sections, name = key.split(".")
@@ -111,6 +116,19 @@ def _parse_yaml(text: str | bytes, origin: str) -> Any:
         raise UserError(f"{origin} is not valid YAML: {problem}. Correct it.") from None
 
 
+def _by_system(section: Any) -> dict[str, dict[str, Any]]:
+    is_well_formed = isinstance(section, Mapping) and all(
+        system in SYSTEMS and isinstance(values, Mapping | None)
+        for system, values in section.items()
+    )
+    if not is_well_formed:
+        raise UserError(
+            f"'{FOR_SYSTEM}' should hold settings under the names of systems, as in "
+            f"'transformer: {{model: {{dropout: 0.1}}}}'. The systems are {', '.join(SYSTEMS)}."
+        )
+    return {system: dict(_flatten(values or {})) for system, values in section.items()}
+
+
 def _leaves(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in tree.items():
         key = f"{prefix}{name}"
@@ -145,6 +163,8 @@ def _nearest(key: str, known: list[str]) -> str:
 def _explain(problem: Mapping[str, Any]) -> str:
     key = ".".join(map(str, problem["loc"]))
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if not key:  # it is about several keys, and names them
+        return f"{reason}."
     value = problem["input"]
     shown = f" is {value!r}" if isinstance(value, str | int | float | None) else ""
     hint = " For no value, write null." if value in ("none", "None") else ""

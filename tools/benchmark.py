@@ -17,7 +17,8 @@ from typing import Any, NamedTuple
 
 from absl import app, flags
 
-from tf_introvnmt.config import Config, System, stages_of
+from tf_introvnmt.catalog import System
+from tf_introvnmt.config import Config, stages_of
 from tf_introvnmt.config_files import load_config, parse_override
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Corpus

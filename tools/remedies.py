@@ -17,7 +17,8 @@ import yaml
 from absl import app, flags
 
 import tf_introvnmt
-from tf_introvnmt.config import Config, VariationalSystem, stages_of
+from tf_introvnmt.catalog import VariationalSystem
+from tf_introvnmt.config import Config, stages_of
 from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.runtime import start_tensorflow
 

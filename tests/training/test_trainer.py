@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from tests.helpers import batch, changed, scramble, tiny_trainer
 from tf_introvnmt import load_config
-from tf_introvnmt.config import SYSTEMS
+from tf_introvnmt.catalog import SYSTEMS
 from tf_introvnmt.layers.noise import Noise
 from tf_introvnmt.training.systems import build_trainer
 from tf_introvnmt.training.team import mirrored_over

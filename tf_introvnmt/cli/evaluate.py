@@ -14,7 +14,7 @@ from typing import Any, get_args
 from absl import flags
 
 from tf_introvnmt import api
-from tf_introvnmt.cli import shared_flags
+from tf_introvnmt.cli import plugins, shared_flags
 from tf_introvnmt.config import BleuConfig, BleuTokenizer
 from tf_introvnmt.console import warn
 from tf_introvnmt.data.corpus import Corpus, read_references, with_references
@@ -32,6 +32,7 @@ MAX_DIAGNOSED_PAIRS = 3000
 
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_multi_string("model", [], f"{shared_flags.MODEL_HELP} Repeatable.", values)
+    plugins.define_flag(values)
     shared_flags.define_corpus(values)
     reference = "A further translation, line for line; a blank line means none. Repeatable."
     flags.DEFINE_multi_string("reference", [], reference, values)

@@ -12,7 +12,17 @@ from types import ModuleType
 from absl import flags
 
 import tf_introvnmt
-from tf_introvnmt.cli import average, data, evaluate, export, score, serve, train, translate
+from tf_introvnmt.cli import (
+    average,
+    data,
+    evaluate,
+    export,
+    plugins,
+    score,
+    serve,
+    train,
+    translate,
+)
 from tf_introvnmt.errors import UserError
 
 # Each has a docstring (its help), `define_flags(values)` and `run(values)`.
@@ -75,6 +85,7 @@ def _dispatch(arguments: Sequence[str]) -> None:
         command.define_flags(values)
         if HELP.isdisjoint(rest):
             _parse(name, rest, values)
+            plugins.run_plugins(values)
             command.run(values)
         else:
             print(_command_help(command, values))

@@ -4,6 +4,7 @@ from typing import Any
 
 from absl import flags
 
+from tf_introvnmt.cli import plugins
 from tf_introvnmt.config import FILE_KEYS, FILE_ROLES, SPLIT_PREFIXES, Config, DataConfig
 from tf_introvnmt.config_files import config_of, load_config, parse_override, presets
 from tf_introvnmt.decoding.requests import check_sampling
@@ -15,6 +16,7 @@ MODEL_HELP = "A run's folder (its last stage), one stage of it, or an export."
 
 def define_model(values: flags.FlagValues) -> None:
     flags.DEFINE_string("model", None, MODEL_HELP, values)
+    plugins.define_flag(values)
 
 
 def define_config(values: flags.FlagValues) -> None:

@@ -14,8 +14,8 @@ from typing import Any
 from absl import flags
 
 from tf_introvnmt import api
-from tf_introvnmt.cli import shared_flags
-from tf_introvnmt.config import SYSTEMS
+from tf_introvnmt.catalog import SYSTEMS
+from tf_introvnmt.cli import plugins, shared_flags
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -27,6 +27,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_integer("seed", None, "Seed of all randomness.", flag_values=values)
     budget = "Time for the whole run. The stages share it, and the schedule is fitted to it."
     flags.DEFINE_float("max_minutes", None, budget, flag_values=values)
+    plugins.define_flag(values)
     shared_flags.define_splits(values)
 
 

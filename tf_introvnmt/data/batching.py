@@ -10,7 +10,7 @@ from tf_introvnmt.config import TrainingConfig
 from tf_introvnmt.data.preparation import EncodedSide
 
 # XLA compiles once for each shape, so with jit_compile a batch is padded to one of these lengths.
-RUNGS = np.outer(2 ** np.arange(8), [8, 12]).ravel()
+RUNGS = np.outer(2 ** np.arange(11), [8, 12]).ravel()
 
 
 def training_batches(

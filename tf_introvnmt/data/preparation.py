@@ -62,7 +62,13 @@ def encode_corpus(corpus: Pairs, vocabularies: Vocabularies, config: TextConfig)
             raise UserError(f"{account} {REMEDY}")
         write_json(folder / "account.json", [account, selection.kept / selection.total])
 
-    key = corpus.fingerprint(), vocabularies, config.max_length, config.max_words
+    key = (
+        corpus.fingerprint(),
+        vocabularies,
+        config.max_length,
+        config.max_words,
+        config.target_unit,
+    )
     folder = cached("ids", key, build)
     account, share = json.loads((folder / "account.json").read_bytes())
     if share < 0.5:

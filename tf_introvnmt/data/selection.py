@@ -10,7 +10,7 @@ import numpy as np
 import regex
 import sentencepiece
 
-from tf_introvnmt.config import TextConfig
+from tf_introvnmt.config import UNITS_A_PIECE, TextConfig
 from tf_introvnmt.data.formats.reading import Pair
 
 CHUNK = 10_000  # pairs at once, which bounds the memory that tokenizing takes
@@ -66,7 +66,8 @@ class Selection:
     ) -> Iterator[tuple[str, np.ndarray]]:
         yield EMPTY, np.array([not (source and target) for source, target in pairs])
         if config := self._config:
-            pieces = np.max([list(map(len, side)) for side in ids], axis=0)
+            source, target = (np.array(list(map(len, side))) for side in ids)
+            pieces = np.maximum(source, target / UNITS_A_PIECE[config.target_unit])
             yield f"over text.max_length={config.max_length} pieces", pieces > config.max_length
             if config.max_words is not None:
                 words = np.array([max(x.count(" "), y.count(" ")) + 1 for x, y in pairs])

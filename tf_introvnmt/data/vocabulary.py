@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import sentencepiece
 
-from tf_introvnmt.config import TextConfig
+from tf_introvnmt.config import TargetUnit, TextConfig
 from tf_introvnmt.console import note
 from tf_introvnmt.data.cache import cached
 from tf_introvnmt.data.corpus import Pairs
@@ -19,6 +19,7 @@ from tf_introvnmt.errors import UserError
 MAX_SENTENCES = 1_000_000  # for one vocabulary; enough to see even its rarest pieces often
 LARGE = 200_000  # pairs, from which on learning takes long enough to be announced
 MAX_SENTENCE_BYTES = 16_384
+MODEL_TYPES: dict[TargetUnit, str] = {"subwords": "bpe", "characters": "char"}
 
 
 class Vocabularies(NamedTuple):
@@ -38,25 +39,25 @@ def pieces_of(model: bytes) -> list[str]:
 
 def learn_vocabularies(corpus: Pairs, config: TextConfig) -> Vocabularies:
     """Learns from the text as `clean_line` leaves it, as all text at inference will be."""
-    sizes = config.vocab_size, config.target_vocab_size
+    sizes, unit = (config.vocab_size, config.target_vocab_size), config.target_unit
 
     def build(folder: Path) -> None:
-        sources, targets = _sample(corpus, MAX_SENTENCES if sizes[1] else MAX_SENTENCES // 2)
+        sources, targets = _sample(corpus, MAX_SENTENCES // 2 if config.is_joint else MAX_SENTENCES)
         if len(corpus) > LARGE:
             note(f"Learning the vocabulary from {len(sources):,} pairs.")
-        if sizes[1] is None:
+        if config.is_joint:
             source = target = _learn(sources + targets, sizes[0], "text.vocab_size")
         else:
             source = _learn(sources, sizes[0], "text.vocab_size")
-            target = _learn(targets, sizes[1], "text.target_vocab_size")
+            target = _learn(targets, sizes[1] or sizes[0], "text.target_vocab_size", unit)
         for name, model in zip(Vocabularies._fields, (source, target), strict=True):
             (folder / name).write_bytes(model)
 
-    folder = cached("vocabulary", (corpus.fingerprint(), sizes, sentencepiece.__version__), build)
+    inputs = corpus.fingerprint(), sizes, unit, sentencepiece.__version__
+    folder = cached("vocabulary", inputs, build)
     learned = Vocabularies(*((folder / name).read_bytes() for name in Vocabularies._fields))
-    for key, size, got in zip(
-        ("vocab_size", "target_vocab_size"), sizes, learned.sizes(), strict=True
-    ):
+    wanted = {"vocab_size": sizes[0], "target_vocab_size": unit == "subwords" and sizes[1]}
+    for (key, size), got in zip(wanted.items(), learned.sizes(), strict=True):
         if size and got < size:
             note(f"The corpus has too little text for text.{key} {size:,}: using {got:,} pieces.")
     return learned
@@ -72,7 +73,7 @@ def _sample(corpus: Pairs, most: int) -> tuple[list[str], list[str]]:
     return sources, targets
 
 
-def _learn(sentences: list[str], size: int, key: str) -> bytes:
+def _learn(sentences: list[str], size: int, key: str, unit: TargetUnit = "subwords") -> bytes:
     sentences = [s for s in sentences if 0 < len(s.encode()) <= MAX_SENTENCE_BYTES]
     if not sentences:
         raise UserError(
@@ -88,7 +89,7 @@ def _learn(sentences: list[str], size: int, key: str) -> bytes:
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(sentences),
             model_writer=model,
-            model_type="bpe",
+            model_type=MODEL_TYPES[unit],
             vocab_size=size,
             hard_vocab_limit=False,
             byte_fallback=True,  # a character never seen becomes its bytes, not <unk>

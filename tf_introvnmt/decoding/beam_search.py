@@ -44,7 +44,7 @@ def beam_search(
 
     Args:
         step: Gives the logits of the next piece.
-        state: Tensors [B, 1, ...] that follow a hypothesis.
+        state: Tensors [B, 1, ...] that follow a hypothesis. They may grow, as `loose_shape` says.
         condition: Tensors [B, ...] that all hypotheses of a sentence share.
         max_lengths: [B], the most tokens, EOS included, that each result may have. At least 2.
         beam_size: K. It may be a tensor, so that one graph serves every width.
@@ -88,7 +88,7 @@ def beam_search(
         free([None]),
         free([None, None, None]),
         free([None, None]),
-        tf.nest.map_structure(lambda x: free([None, None, *x.shape[2:]]), state),
+        tf.nest.map_structure(loose_shape, state),
         tf.nest.map_structure(lambda x: free([None, *x.shape[1:]]), condition),
     )
     _, finished = tf.while_loop(
@@ -98,6 +98,12 @@ def beam_search(
         shape_invariants=(live_shapes, Finished(free([None, None, None]), free([None, None]))),
     )
     return Finished(*finished)
+
+
+def loose_shape(x: tf.Tensor) -> tf.TensorShape:
+    """What a state [B, K, ..., size] keeps from step to step: its rank and that size."""
+    size = x.shape[2:][-1:]
+    return tf.TensorShape([None] * (x.shape.rank - size.rank)).concatenate(size)
 
 
 def _keep_best(finished: Finished, rows: tf.Tensor, new: Finished) -> Finished:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from tf_introvnmt.config import UNITS_A_PIECE
 from tf_introvnmt.data.pieces import PAD
 from tf_introvnmt.data.tokenizer import Tokenizer, with_eos
 from tf_introvnmt.data.vocabulary import Vocabularies
@@ -16,7 +17,6 @@ from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.models.manifest import Manifest
 from tf_introvnmt.models.model import TranslationModel
 
-MAX_HYPOTHESES = 2048  # searched at once, so that memory does not grow with the request
 EXTRA_LENGTH = 10  # on top of the length ratio, which alone is too tight for a short sentence
 
 
@@ -98,9 +98,8 @@ class InferenceGraph:
             }
 
         dtypes = {"pieces": tf.int32, "lengths": tf.int64, "scores": tf.float32}
-        found = in_chunks(
-            decode_chunk, tf.size(lines), lambda _: MAX_HYPOTHESES // beam_size, dtypes
-        )
+        at_once = self.model.decoder.MAX_HYPOTHESES // beam_size
+        found = in_chunks(decode_chunk, tf.size(lines), lambda _: at_once, dtypes)
         ids = tf.RaggedTensor.from_row_lengths(found["pieces"], found["lengths"], validate=False)
         texts, scores = (
             tf.reshape(x, [tf.size(lines), beam_size])
@@ -125,7 +124,7 @@ class InferenceGraph:
     ) -> Finished:
         ratio, source = self.manifest.search.max_length_ratio, segments.to_tensor()
         limits = tf.cast(tf.cast(segments.row_lengths(), tf.float32) * ratio, tf.int32)
-        limits += EXTRA_LENGTH
+        limits = (limits + EXTRA_LENGTH) * UNITS_A_PIECE[self.manifest.target_unit]
         longest = tf.reduce_max(limits)
         condition, state = self.model.start(source, self._epsilon(draw, source, longest))
         start = self.model.step, state, condition, limits

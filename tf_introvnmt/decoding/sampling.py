@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from tf_introvnmt.data.pieces import BOS, EOS, FIRST_TEXT_ID, PAD
-from tf_introvnmt.decoding.beam_search import Finished, Step
+from tf_introvnmt.decoding.beam_search import Finished, Step, loose_shape
 from tf_introvnmt.decoding.extensions import IMPOSSIBLE
 
 
@@ -62,9 +62,7 @@ def sample_words(
         lambda _ids, _log_prob, ended, _state: ~tf.reduce_all(ended),
         advance,
         start,
-        shape_invariants=tf.nest.map_structure(
-            lambda x: tf.TensorShape([*[None] * min(x.shape.rank, 2), *x.shape[2:]]), start
-        ),
+        shape_invariants=tf.nest.map_structure(loose_shape, start),
     )
     tokens = tf.math.count_nonzero(ids[:, 1:], axis=1, dtype=tf.float32)
     return Finished(ids[:, None, 1:], (log_prob / tokens**length_penalty)[:, None])

@@ -12,14 +12,16 @@ from tf_introvnmt.layers.linear import linear
 class BagOfWords(keras.layers.Layer):
     """Predicts a target's pieces in any order from z and the source. Only training uses it."""
 
-    def __init__(self, config: ModelConfig, vocab_size: int, **kwargs: Any) -> None:
+    def __init__(
+        self, config: ModelConfig, memory_size: int, vocab_size: int, **kwargs: Any
+    ) -> None:
         super().__init__(dtype="float32", name="bag_of_words", **kwargs)
-        self.config, self.vocab_size = config, vocab_size
+        self.config, self.memory_size, self.vocab_size = config, memory_size, vocab_size
         self.build()
 
     def build(self, input_shape: None = None) -> None:
         config, dtype = self.config, self.dtype_policy
-        inputs, units = config.latent_size + 2 * config.encoder_size, config.embedding_size
+        inputs, units = config.latent_size + self.memory_size, config.embedding_size
         self.hidden = linear("hidden", inputs, units, dtype=dtype)
         self.logits = linear("logits", units, self.vocab_size, dtype=dtype)
 

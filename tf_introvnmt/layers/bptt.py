@@ -31,11 +31,12 @@ def own_gradient(trainable: bool) -> Callable[..., Any]:
 
 
 def read_sequence(
-    cell: Cell, input_gates: tf.Tensor, kernel: tf.Tensor, trainable: bool
+    cell: Cell, input_gates: tf.Tensor, kernel: tf.Tensor, first: tf.Tensor | None, trainable: bool
 ) -> tf.Tensor:
-    """The outputs [B, T, units] for `input_gates` [T, B, gates], from a zero state.
+    """The outputs [B, T, units] for `input_gates` [T, B, gates].
 
-    `kernel` [units, gates] turns an output into the next position's state gates.
+    `kernel` [units, gates] turns an output into the next position's state gates. The output before
+    the first position is `first` [B, units], or zero like the rest of the state.
     """
     (length, rows, _), (units, gates) = tf.unstack(tf.shape(input_gates)), kernel.shape
     zeros = (tf.zeros([rows, units], kernel.dtype),) * cell.state_parts
@@ -44,17 +45,20 @@ def read_sequence(
         shape = [None, size]
         return [tf.TensorArray(kernel.dtype, length, element_shape=shape) for _ in range(count)]
 
-    def loop(body: Callable[..., Any], written: list[tf.TensorArray]) -> Any:
-        start = 0, zeros, written
-        return tf.while_loop(lambda *_: True, body, start, maximum_iterations=length)[2]
+    def loop(body: Callable[..., Any], state: Values, written: list[tf.TensorArray]) -> Any:
+        start = 0, state, written
+        return tf.while_loop(lambda *_: True, body, start, maximum_iterations=length)[1:]
 
     @own_gradient(trainable)
-    def recur(input_gates: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Values]]:
+    def recur(
+        input_gates: tf.Tensor, kernel: tf.Tensor, *given: tf.Tensor
+    ) -> tuple[tf.Tensor, Callable[..., Values]]:
         def forward(t: tf.Tensor, state: Values, written: list[tf.TensorArray]) -> Any:
             state, kept = cell.forward(state, input_gates[t], tf.matmul(state[0], kernel))
             return t + 1, state, _write(written, t, (state[0], *kept))
 
-        written, *kept = loop(forward, arrays(1 + cell.kept_parts, units))
+        start = *given, *zeros[len(given) :]
+        _, (written, *kept) = loop(forward, start, arrays(1 + cell.kept_parts, units))
         outputs = written.stack()
 
         def gradient(d_outputs: tf.Tensor) -> Values:
@@ -65,13 +69,16 @@ def read_sequence(
                 d_state = d_state[0] + tf.matmul(d_h, kernel, transpose_b=True), *d_state[1:]
                 return i + 1, d_state, _write(written, t, (d_x, d_h))
 
-            d_x, d_h = (array.stack() for array in loop(backward, arrays(2, gates)))
-            before, d_h = tf.reshape(outputs[:-1], [-1, units]), tf.reshape(d_h[1:], [-1, gates])
-            return d_x, tf.matmul(before, d_h, transpose_a=True)
+            d_start, d_gates = loop(backward, zeros, arrays(2, gates))
+            d_x, d_h = (array.stack() for array in d_gates)
+            before = outputs[:-1]
+            before, d_h = (tf.concat([given, before], 0), d_h) if given else (before, d_h[1:])
+            before, d_h = tf.reshape(before, [-1, units]), tf.reshape(d_h, [-1, gates])
+            return d_x, tf.matmul(before, d_h, transpose_a=True), *d_start[: len(given)]
 
         return outputs, gradient
 
-    return swap_batch_and_time(recur(input_gates, kernel))
+    return swap_batch_and_time(recur(input_gates, kernel, *([] if first is None else [first])))
 
 
 def _write(arrays: list[tf.TensorArray], t: tf.Tensor, values: Values) -> list[tf.TensorArray]:

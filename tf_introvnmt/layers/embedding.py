@@ -5,7 +5,13 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tf_introvnmt.data.pieces import BOS
 from tf_introvnmt.layers.linear import matmul
+
+
+def shifted(ids: tf.Tensor) -> tf.Tensor:
+    """The id before each of `ids` [B, T]."""
+    return tf.pad(ids[:, :-1], [[0, 0], [1, 0]], constant_values=BOS)
 
 
 class Embedding(keras.layers.Layer):

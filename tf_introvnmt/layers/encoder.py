@@ -1,4 +1,4 @@
-"""The bidirectional encoders."""
+"""What an encoder gives, and the bidirectional encoders."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ import tensorflow as tf
 from tf_introvnmt.layers.bptt import own_gradient
 from tf_introvnmt.layers.gru import GRU
 from tf_introvnmt.layers.lstm import LSTM
+from tf_introvnmt.layers.noise import Noise
 
 
 class Encoded(NamedTuple):
@@ -17,7 +18,15 @@ class Encoded(NamedTuple):
     summary: tf.Tensor  # [B, M], the whole sentence: the papers' h_x, h_y, h_m or b_n
 
 
-def read_backward(rnn: keras.layers.Layer, embedded: tf.Tensor, is_text: tf.Tensor) -> tf.Tensor:
+def masked_mean(memory: tf.Tensor, is_text: tf.Tensor) -> tf.Tensor:
+    """The mean [B, M] of `memory` [B, S, M] over all but the padding."""
+    lengths = tf.cast(tf.maximum(_lengths(is_text), 1), tf.float32)
+    return _weighted_sum(memory, tf.cast(is_text, tf.float32) / lengths[:, None])
+
+
+def read_backward(
+    rnn: keras.layers.Layer, embedded: tf.Tensor, is_text: tf.Tensor, first: tf.Tensor | None = None
+) -> tf.Tensor:
     """States [B, S, units], of which each has read from the sentence's end to its own position."""
     # Padding stays last, so the loop needs no mask.
     rows, length = tf.unstack(tf.shape(is_text))
@@ -31,7 +40,7 @@ def read_backward(rnn: keras.layers.Layer, embedded: tf.Tensor, is_text: tf.Tens
     def reverse(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
         return move(x), move
 
-    return reverse(rnn(reverse(embedded)))
+    return reverse(rnn(reverse(embedded), first))
 
 
 class BidirectionalEncoder(keras.layers.Layer):
@@ -44,7 +53,7 @@ class BidirectionalEncoder(keras.layers.Layer):
 
     def __init__(self, input_size: int, units: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.input_size, self.units = input_size, units
+        self.input_size, self.units, self.size = input_size, units, 2 * units
         self.build()
 
     def build(self, input_shape: None = None) -> None:
@@ -52,15 +61,27 @@ class BidirectionalEncoder(keras.layers.Layer):
         self.forward = self.RNN(*sizes, name="forward", dtype=dtype)
         self.backward = self.RNN(*sizes, name="backward", dtype=dtype)
 
-    def call(self, embedded: tf.Tensor, is_text: tf.Tensor) -> Encoded:
-        """Encodes `embedded` [B, S, W]. `is_text` [B, S] is False on the padding at the end."""
-        states = self.forward(embedded), read_backward(self.backward, embedded, is_text)
+    def call(
+        self,
+        embedded: tf.Tensor,
+        is_text: tf.Tensor,
+        noise: Noise | None = None,
+        first: tf.Tensor | None = None,
+    ) -> Encoded:
+        """Encodes `embedded` [B, S, W]. `is_text` [B, S] is False on the padding at the end.
+
+        It has no dropout of its own. `first` [B, M] is where the two directions start, if not at 0.
+        """
+        there, back = (None, None) if first is None else tf.split(first, 2, -1)
+        states = (
+            self.forward(embedded, there),
+            read_backward(self.backward, embedded, is_text, back),
+        )
         memory = tf.concat(states, -1)
         return Encoded(memory, is_text, self._summarize(memory, is_text))
 
     def _summarize(self, memory: tf.Tensor, is_text: tf.Tensor) -> tf.Tensor:
-        lengths = tf.cast(tf.maximum(_lengths(is_text), 1), tf.float32)
-        return _weighted_sum(memory, tf.cast(is_text, tf.float32) / lengths[:, None])
+        return masked_mean(memory, is_text)
 
 
 class LSTMEncoder(BidirectionalEncoder):

@@ -3,13 +3,14 @@
 import tensorflow as tf
 
 from tf_introvnmt.layers.attention import Attendable
-from tf_introvnmt.layers.decoder import Choose, Decoder, Recurrence
+from tf_introvnmt.layers.encoder import Encoded
 from tf_introvnmt.layers.gru import GRU
 from tf_introvnmt.layers.linear import linear
 from tf_introvnmt.layers.loop import Tensors
+from tf_introvnmt.layers.recurrent_decoder import Choose, Recurrence, RecurrentDecoder
 
 
-class GRUDecoder(Decoder):
+class GRUDecoder(RecurrentDecoder):
     """One GRU reads the last word and z, and a second reads what attention then finds.
 
     A word's z is chosen from [y_{i-1}; s_i; c_i]. It enters that word's readout and the next state.
@@ -22,10 +23,10 @@ class GRUDecoder(Decoder):
         self.context_gru = GRU(m, h, name="context_gru", dtype=dtype)
         self.readout = linear("readout", w + h + m, w, dtype=dtype)
         if self.parts.word_z:
-            self.latent_readout = self._from_z("latent_readout", w)
+            self.latent_readout = self.from_z("latent_readout", w)
 
-    def _first_state(self, hidden: tf.Tensor) -> Tensors:
-        return {"s": hidden}
+    def _first_state(self, source: Encoded) -> Tensors:
+        return {"s": self._first_hidden(source)}
 
     def _recurrence(self) -> Recurrence:
         read_word, attend = self.word_rnn.bind(), self.attention.bind()

@@ -55,3 +55,9 @@ def linear(name: str, inputs: int, units: int, **kwargs: Any) -> Linear:
     layer = Linear(units, name=name, **kwargs)
     layer.build((None, inputs))
     return layer
+
+
+def faint(name: str, inputs: int, units: int, gain: float, **kwargs: Any) -> Linear:
+    """A map with no bias that at first turns inputs of size 1 into outputs of size `gain`."""
+    small = keras.initializers.RandomNormal(stddev=gain * inputs**-0.5)
+    return linear(name, inputs, units, use_bias=False, initializer=small, **kwargs)

@@ -12,6 +12,22 @@ def swap_batch_and_time(x: tf.Tensor) -> tf.Tensor:
     return tf.transpose(x, [1, 0, 2])
 
 
+def merge_beams(tensors: Any) -> Any:
+    """Each of `tensors` [B, K, ..., size] as [B K, ..., size]."""
+    return tf.nest.map_structure(
+        lambda x: _lead_with(x, 2, [tf.shape(x)[0] * tf.shape(x)[1]]), tensors
+    )
+
+
+def split_beams(tensors: Any, beams: tf.Tensor) -> Any:
+    """Undoes `merge_beams`. `beams` holds B and K."""
+    return tf.nest.map_structure(lambda x: _lead_with(x, 1, tf.unstack(beams)), tensors)
+
+
+def _lead_with(x: tf.Tensor, axes: int, sizes: list[tf.Tensor]) -> tf.Tensor:
+    return tf.reshape(x, [*sizes, *tf.unstack(tf.shape(x))[axes:-1], x.shape[-1]])
+
+
 def unroll(
     step: Callable[[Any, Tensors], tuple[Any, Tensors]],
     state: Any,

@@ -34,11 +34,11 @@ class LSTM(keras.layers.Layer):
         state_gates = self.state_gates.bind()
         return lambda state, gates: _forward(state, gates, state_gates(state[0]))[0]
 
-    def call(self, inputs: tf.Tensor) -> tf.Tensor:
-        """Reads `inputs` [B, T, input_size] from a zero state, and gives outputs [B, T, units]."""
+    def call(self, inputs: tf.Tensor, first: tf.Tensor | None = None) -> tf.Tensor:
+        """Reads `inputs` [B, T, input_size] from `first` or 0. Gives outputs [B, T, units]."""
         cell = Cell(_forward, _backward, state_parts=2, kept_parts=6)
         gates = self.input_gates(swap_batch_and_time(inputs))
-        return read_sequence(cell, gates, self.state_gates.read_kernel(), self.trainable)
+        return read_sequence(cell, gates, self.state_gates.read_kernel(), first, self.trainable)
 
 
 def _forward(state: Values, x: tf.Tensor, h: tf.Tensor) -> tuple[Values, Values]:

@@ -3,13 +3,14 @@
 import tensorflow as tf
 
 from tf_introvnmt.layers.attention import Attendable
-from tf_introvnmt.layers.decoder import Choose, Decoder, Recurrence
+from tf_introvnmt.layers.encoder import Encoded
 from tf_introvnmt.layers.linear import linear
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.layers.lstm import LSTM
+from tf_introvnmt.layers.recurrent_decoder import Choose, Recurrence, RecurrentDecoder
 
 
-class LSTMDecoder(Decoder):
+class LSTMDecoder(RecurrentDecoder):
     """u_i = LSTM(t_{i-1}, y_{i-1}, z_i), c_i = attention(u_i) and t_i = W [u_i; c_i].
 
     A word's z is chosen from [t_{i-1}; z_{i-1}].
@@ -24,7 +25,8 @@ class LSTMDecoder(Decoder):
         self.merge = linear("merge", h + m, h, dtype=dtype)
         self.readout = linear("readout", h, w, dtype=dtype)
 
-    def _first_state(self, hidden: tf.Tensor) -> Tensors:
+    def _first_state(self, source: Encoded) -> Tensors:
+        hidden = self._first_hidden(source)
         return {"t": hidden, "cell": tf.zeros_like(hidden)}
 
     def _recurrence(self) -> Recurrence:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tf_introvnmt.config import SYSTEMS, System
+from tf_introvnmt.catalog import SYSTEMS, System
 from tf_introvnmt.console import note
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath, user_path

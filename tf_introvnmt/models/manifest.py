@@ -6,22 +6,13 @@ from typing import Any, Self
 
 import pydantic
 
-from tf_introvnmt.config import (
-    BleuConfig,
-    Config,
-    ModelConfig,
-    Parts,
-    SearchConfig,
-    Section,
-    System,
-    VariationalSystem,
-    parts_of,
-)
+from tf_introvnmt.catalog import Parts, System, VariationalSystem, parts_of
+from tf_introvnmt.config import BleuConfig, Config, ModelConfig, SearchConfig, Section, TargetUnit
 from tf_introvnmt.data.splits import bleu_settings
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_json
 
-FORMAT_VERSION = 2  # of runs, stages and exports alike
+FORMAT_VERSION = 3  # of runs, stages and exports alike
 MANIFEST = "model.json"
 
 
@@ -31,6 +22,7 @@ class Manifest(Section):
     base_system: VariationalSystem = "vnmt"  # the only one in format 1
     model: ModelConfig
     max_length: int
+    target_unit: TargetUnit = "subwords"  # the only one before format 3
     search: SearchConfig
     bleu: BleuConfig
 
@@ -41,6 +33,7 @@ class Manifest(Section):
             base_system=config.base_system,
             model=config.model,
             max_length=config.text.max_length,
+            target_unit=config.text.target_unit,
             search=config.search,
             bleu=bleu_settings(config),
         )

@@ -1,5 +1,6 @@
 """The one model class: an inferer and a decoder, and the ways of running them together."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,28 +8,23 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_introvnmt.config import ModelConfig, Parts
+from tf_introvnmt.catalog import Parts
+from tf_introvnmt.config import ModelConfig
 from tf_introvnmt.data.pieces import PAD
-from tf_introvnmt.layers.decoder import Condition, Decoder, WordLatent
+from tf_introvnmt.layers.decoder import WordLatent
 from tf_introvnmt.layers.encoder import Encoded
-from tf_introvnmt.layers.gru_decoder import GRUDecoder
 from tf_introvnmt.layers.gumbel import GumbelSample
 from tf_introvnmt.layers.latent import Latents, kl_divergence
 from tf_introvnmt.layers.loop import Tensors
-from tf_introvnmt.layers.lstm_decoder import LSTMDecoder
 from tf_introvnmt.layers.noise import Noise
-from tf_introvnmt.models.inferer import GRUInferer, Inferer, LSTMInferer, Reading
+from tf_introvnmt.models.backbones import classes_of
+from tf_introvnmt.models.inferer import Reading
 
 Weights = Mapping[str, np.ndarray]
 
-BACKBONES: dict[str, tuple[type[Inferer], type[Decoder]]] = {
-    "gru": (GRUInferer, GRUDecoder),
-    "lstm": (LSTMInferer, LSTMDecoder),
-}
-
 
 class TranslationModel(keras.layers.Layer):
-    """An inferer E and a decoder D, which share no variable.
+    """An inferer E and a decoder D, which in a model with a z share no variable.
 
     Every z is mean + stddev * epsilon. `epsilon` is [B, L, Z]: a row for the sentence's z and one
     for each word's, where the model has them. Rows that it lacks count as zero.
@@ -43,9 +39,16 @@ class TranslationModel(keras.layers.Layer):
 
     def build(self, input_shape: None = None) -> None:
         config, sizes, dtype = self.config, self.vocab_sizes, self.dtype_policy
-        inferer, decoder = BACKBONES[self.parts.backbone]
-        self.inferer = inferer(config, sizes, self.parts, name="inferer", dtype=dtype)
-        self.decoder = decoder(config, sizes[1], self.parts, name="decoder", dtype=dtype)
+        inferer, decoder = classes_of(self.parts.backbone, config)
+        make_E = functools.partial(inferer, config, sizes, self.parts, name="inferer", dtype=dtype)
+        make_D = functools.partial(
+            decoder, config, sizes[1], self.parts, name="decoder", dtype=dtype
+        )
+        if config.shared_embedding and not self.parts.has_z:
+            self.decoder = make_D()
+            self.inferer = make_E(self.decoder.embedding)
+        else:
+            self.inferer, self.decoder = make_E(), make_D()
 
     def latent_count(self, target_length: tf.Tensor) -> tf.Tensor:
         """L, for a target of this many tokens."""
@@ -62,7 +65,8 @@ class TranslationModel(keras.layers.Layer):
         """D's outputs for `target` [B, T], with z from the prior. `kwargs` go to D."""
         first, rest = self._split(epsilon, tf.shape(target)[1])
         z, words = self._from_prior(x, first), self._from_word_prior(rest)
-        return dict(self.decoder(source=x, z=z, target=target, words=words, **kwargs))
+        source = self.inferer.given(x, z)
+        return dict(self.decoder(source=source, z=z, target=target, words=words, **kwargs))
 
     def reconstruct(
         self,
@@ -90,7 +94,8 @@ class TranslationModel(keras.layers.Layer):
                 lambda features, now: posterior(features, now["cues"]).draw(now["epsilon"]),
                 {"cues": reading.cues, "epsilon": rest},
             )
-        outputs = self.decoder(source=x, z=z, target=target, words=words, noise=noise)
+        source = self.inferer.given(x, z)
+        outputs = self.decoder(source=source, z=z, target=target, words=words, noise=noise)
         if reading.cues is not None:  # outside the loop, all positions take one product
             features = tf.stop_gradient(outputs["features"]) if frozen else outputs["features"]
             gaussians = self.inferer.word_prior(features), posterior(features, reading.cues)
@@ -126,16 +131,14 @@ class TranslationModel(keras.layers.Layer):
         """The condition and the state with which `step` begins on the ids `source` [B, S]."""
         x = self.inferer(source)
         first, rest = self._split(epsilon, tf.shape(epsilon)[1] + 1)  # the last row is zero
-        condition, state = self.decoder.start(x, self._from_prior(x, first))
+        z = self._from_prior(x, first)
+        condition, state = self.decoder.start(self.inferer.given(x, z), z)
         position = tf.zeros([tf.shape(source)[0]], tf.int32)
         return (condition, rest), tf.nest.map_structure(lambda s: s[:, None], (state, position))
 
     def step(
-        self,
-        previous: tf.Tensor,
-        state: tuple[Tensors, tf.Tensor],
-        condition: tuple[Condition, tf.Tensor],
-    ) -> tuple[tf.Tensor, tuple[Tensors, tf.Tensor]]:
+        self, previous: tf.Tensor, state: tuple[Any, tf.Tensor], condition: tuple[Any, tf.Tensor]
+    ) -> tuple[tf.Tensor, tuple[Any, tf.Tensor]]:
         """`generate` for one position of K hypotheses: from ids [B, K] to logits [B, K, V]."""
         (inner, position), (fixed, epsilon) = state, condition
         now = tf.gather(epsilon, tf.minimum(position, tf.shape(epsilon)[1] - 1), batch_dims=1)
@@ -191,7 +194,7 @@ class TranslationModel(keras.layers.Layer):
     def warm_start(self, weights: Weights) -> None:
         """Takes over the weights of an earlier stage. Parts that it lacked stay as initialised."""
         # E has not read the target language before; D's embeddings are a better start than noise.
-        borrowed = {
-            "model/inferer/target_embedding/table": weights["model/decoder/embedding/table"]
-        }
+        # E lacks a source table only if it shared D's.
+        table = weights["model/decoder/embedding/table"]
+        borrowed = {f"model/inferer/{side}_embedding/table": table for side in ("source", "target")}
         self.assign_weights({**self.named_weights(), **borrowed, **weights})

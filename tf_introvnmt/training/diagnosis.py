@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from tf_introvnmt.config import Config, StageConfig, System
+from tf_introvnmt.catalog import System
+from tf_introvnmt.config import Config, StageConfig
 
 COLLAPSED_NATS = 0.1
 NEAR_MARGIN = 0.2  # as a fraction of the margin

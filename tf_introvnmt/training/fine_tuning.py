@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from tf_introvnmt.config import Config, Parts, parts_of
+from tf_introvnmt.catalog import lineage, parts_of
+from tf_introvnmt.config import Config
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.models.folders import find_stage, latest_stage
 from tf_introvnmt.models.manifest import Manifest
@@ -18,9 +19,12 @@ def fitted_to_initial_model(config: Config, run: Path) -> Config:
     config = config.model_copy(
         update={name: getattr(manifest, name) for name in unset}
         | {"model": manifest.model.model_copy(update={"dropout": config.model.dropout})}
+        | {"text": config.text.model_copy(update={"target_unit": manifest.target_unit})}
     )
-    parts = parts_of(config.system, config.base_system)
-    if not begun and manifest.parts not in (parts, Parts(parts.backbone)):
+    base = config.base_system
+    if not begun and manifest.parts not in (
+        parts_of(s, base) for s in lineage(config.system, base)
+    ):
         raise UserError(
             f"{config.init_from} is a {manifest.system} model, whose parts {config.system} does "
             f"not have. Give --system={manifest.system}, or another --init_from."

@@ -5,7 +5,7 @@ import tensorflow as tf
 from tf_introvnmt.config import IntrospectiveStageConfig
 from tf_introvnmt.layers.gumbel import gumbel_softmax
 from tf_introvnmt.training.adam import Adam
-from tf_introvnmt.training.objectives import cross_entropy, decoder_loss, inferer_loss
+from tf_introvnmt.training.objectives import decoder_loss, inferer_loss
 from tf_introvnmt.training.trainer import Batch, Metrics, Trainer
 
 
@@ -38,11 +38,12 @@ class IntrospectiveTrainer(Trainer):
         for_prior, for_post = model.epsilon(y, noise), model.epsilon(y, noise)
         with tape_E, tape_D:
             outputs, latents = model.reconstruct(x, real, y, mask, for_post, noise)
-            y_post = D.predict(D.read_out(outputs, noise))
-            ce = cross_entropy(y_post, y, self.config.training.label_smoothing)
+            halves = self.predict_in_halves(outputs, noise)
+            ce, fit = self.fit(halves, batch)
         with tape_D:
             y_prior = D.logits(model.generate(x, y, for_prior, noise=noise), noise)
-            fakes = [gumbel_softmax(p, stage.temperature, noise) for p in (y_prior, y_post.logits)]
+            y_post = tf.concat([half.logits for half in halves], 0)
+            fakes = [gumbel_softmax(p, stage.temperature, noise) for p in (y_prior, y_post)]
 
         # Lines 7-10: E learns to tell real from generated. It is given bare ids, which is ng(y').
         with tape_E:
@@ -59,7 +60,7 @@ class IntrospectiveTrainer(Trainer):
             mean_D = batch.mean(loss_D)
         norm_D = adam_D.minimize(mean_D, tape_D, batch.rate)
 
-        losses = {"loss/E": loss_E, "loss/D": loss_D, "loss/cross_entropy": ce}
+        losses = {"loss/E": loss_E, "loss/D": loss_D} | fit
         curves = "kl/E_real", "kl/E_x", "kl/E_xy", "kl/D_x", "kl/D_xy"  # Fig. 3
         kls = dict(zip(curves, [kl_real, *kl_E, *kl_D], strict=True))
         return losses | kls, tf.norm([norm_E, norm_D])

@@ -4,6 +4,7 @@ import tensorflow as tf
 
 from tf_introvnmt.config import VariationalStageConfig
 from tf_introvnmt.layers.bag_of_words import BagOfWords
+from tf_introvnmt.layers.latent import Gaussian, Latents
 from tf_introvnmt.training.adam import Adam
 from tf_introvnmt.training.collapse import bag_of_words_loss, drop_words, kl_weight
 from tf_introvnmt.training.objectives import cross_entropy, variational_loss
@@ -16,19 +17,8 @@ class LikelihoodTrainer(Trainer):
     def losses(self, batch: Batch) -> Metrics:
         E, D, y, noise = self.model.inferer, self.model.decoder, batch.target, batch.noise
         outputs = D(source=E(batch.source, noise=noise), z=None, target=y, noise=noise)
-        ce = self.cross_entropy(D.read_out(outputs, noise), y)
-        return {"loss/total": ce, "loss/cross_entropy": ce}
-
-    def cross_entropy(self, hidden: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
-        """L_CE [B]. Nothing else can run beside the output layer, so it is done in two halves."""
-        D, smoothing = self.model.decoder, self.config.training.label_smoothing
-        sizes = (tf.shape(y)[0] + tf.range(2)) // 2
-        halves = zip(tf.split(hidden, sizes), tf.split(y, sizes), strict=True)
-        rows = None, None, hidden.shape[2]
-        losses = [
-            cross_entropy(D.predict(tf.ensure_shape(h, rows)), t, smoothing) for h, t in halves
-        ]
-        return tf.concat(losses, 0)
+        loss, metrics = self.fit(self.predict_in_halves(outputs, noise), batch)
+        return metrics | {"loss/total": loss}
 
     def update(self, batch: Batch) -> tuple[Metrics, tf.Tensor]:
         with tf.GradientTape() as tape:
@@ -44,7 +34,8 @@ class VariationalTrainer(LikelihoodTrainer):
 
     def make_optimizers(self) -> list[Adam]:
         if self.stage.bag_of_words:
-            self.bag_of_words = BagOfWords(self.config.model, self.model.vocab_sizes[1])
+            sizes = self.model.inferer.encoder.size, self.model.vocab_sizes[1]
+            self.bag_of_words = BagOfWords(self.config.model, *sizes)
             self.extra_weights = self.bag_of_words.weights
         return super().make_optimizers()
 
@@ -54,12 +45,29 @@ class VariationalTrainer(LikelihoodTrainer):
         (reading,) = model.inferer.read(x, [y], mask)
         epsilon, seen = model.epsilon(y, noise), drop_words(y, stage.word_dropout, noise)
         outputs, latents = model.reconstruct(x, reading, seen, mask, epsilon, noise)
-        ce, kl = self.cross_entropy(model.decoder.read_out(outputs, noise), y), latents.kl()
-        loss = variational_loss(ce, kl, kl_weight(batch.step, stage), stage.free_nats)
-        metrics = {"loss/total": loss, "loss/cross_entropy": ce, "kl/E_real": kl}
+        ce, metrics = self.fit(self.predict_in_halves(outputs, noise), batch)
+        loss, terms = self.bound(ce, latents, batch)
         if stage.bag_of_words:
             # Without a z for the sentence, the mean of the words' z stands in for it.
             z = latents.z[:, 0] if model.parts.sentence_z else latents.mean_z()
-            bag = bag_of_words_loss(self.bag_of_words(z, x.summary), y)
-            metrics |= {"loss/total": loss + stage.bag_of_words * bag, "loss/bag_of_words": bag}
-        return metrics
+            terms["loss/bag_of_words"] = bag_of_words_loss(self.bag_of_words(z, x.summary), y)
+            loss += stage.bag_of_words * terms["loss/bag_of_words"]
+        return metrics | terms | {"loss/total": loss}
+
+    def bound(self, ce: tf.Tensor, latents: Latents, batch: Batch) -> tuple[tf.Tensor, Metrics]:
+        """The negative ELBO [B], and its terms besides the target's `ce`."""
+        kl, weight = latents.kl(), kl_weight(batch.step, self.stage)
+        return variational_loss(ce, kl, weight, self.stage.free_nats), {"kl/E_real": kl}
+
+
+class AutoEncodingTrainer(VariationalTrainer):
+    """AEVNMT's ELBO of the pair: z must give the source too, and its prior is N(0, I)."""
+
+    def bound(self, ce: tf.Tensor, latents: Latents, batch: Batch) -> tuple[tf.Tensor, Metrics]:
+        x, noise = batch.source, batch.noise
+        seen = drop_words(x, self.stage.word_dropout, noise)
+        prediction = self.model.inferer.predict_source(seen, latents.z[:, 0], noise)
+        source_ce = cross_entropy(prediction, x, self.config.training.label_smoothing)
+        standard = Gaussian(tf.zeros_like(latents.z), tf.ones_like(latents.z))
+        loss, terms = super().bound(ce + source_ce, latents._replace(prior=standard), batch)
+        return loss, terms | {"loss/source_cross_entropy": source_ce}

@@ -11,7 +11,8 @@ from pathlib import Path
 import tensorflow as tf
 from tqdm import tqdm
 
-from tf_introvnmt.config import Config, System
+from tf_introvnmt.catalog import System
+from tf_introvnmt.config import Config
 from tf_introvnmt.console import note, warn
 from tf_introvnmt.training.checkpoint import StageState
 from tf_introvnmt.training.diagnosis import diagnose, generated_kl

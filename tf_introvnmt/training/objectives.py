@@ -1,6 +1,7 @@
 """The losses. Each is a vector [B] in nats a sentence; the train step averages over the batch."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import tensorflow as tf
 
@@ -30,6 +31,26 @@ def cross_entropy(prediction: Prediction, target: tf.Tensor, smoothing: float) -
     losses = without_mean(tf.reshape(prediction.logits, [-1, prediction.logits.shape[-1]]))
     losses = tf.reshape(losses, tf.shape(target)) - smoothing * prediction.mean_logit()
     return tf.reduce_sum(losses * tf.cast(tf.not_equal(target, PAD), tf.float32), axis=1)
+
+
+def symmetric_kl(logits_1: tf.Tensor, logits_2: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+    """KL(P1 || P2) + KL(P2 || P1) of logits [B, T, V], summed over the words of `target`."""
+
+    # The two normalisers cancel, since each distribution sums to one.
+    @tf.custom_gradient
+    def of_rows(a: tf.Tensor, b: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
+        p, q, gap = tf.nn.softmax(a), tf.nn.softmax(b), a - b
+        p_gap, q_gap = p * gap, q * gap
+        under_p, under_q = (tf.reduce_sum(x, 1, keepdims=True) for x in (p_gap, q_gap))
+
+        def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            d_a, d_b = p_gap + p * (1 - under_p) - q, q * (1 + under_q) - q_gap - p
+            return d_a * upstream, d_b * upstream
+
+        return under_p - under_q, gradient
+
+    kls = of_rows(*(tf.reshape(x, [-1, x.shape[-1]]) for x in (logits_1, logits_2)))
+    return tf.reduce_sum(tf.where(target != PAD, tf.reshape(kls, tf.shape(target)), 0.0), axis=1)
 
 
 def variational_loss(

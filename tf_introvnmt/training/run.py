@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from tf_introvnmt.config import Config, System, stages_of
+from tf_introvnmt.catalog import System
+from tf_introvnmt.config import Config, stages_of
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.preparation import encode_corpus

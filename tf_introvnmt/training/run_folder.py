@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from tf_introvnmt.config import FILE_KEYS, SYSTEMS, Config, Split, stages_of
+from tf_introvnmt.catalog import SYSTEMS
+from tf_introvnmt.config import FILE_KEYS, Config, Split, stages_of
 from tf_introvnmt.config_files import differences, to_yaml
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Corpus, Splits

@@ -4,7 +4,8 @@ import math
 import time
 from collections.abc import Callable
 
-from tf_introvnmt.config import Config, System, stages_of
+from tf_introvnmt.catalog import System
+from tf_introvnmt.config import Config, stages_of
 
 
 class Clock:
@@ -43,6 +44,9 @@ class Schedule:
         shares, index = [stage.share for stage in stages.values()], list(stages).index(system)
         self._stage, self._training, self._clock = stages[system], config.training, clock
         self._from, self._span = sum(shares[:index]) / sum(shares), shares[index] / sum(shares)
+        settings = list(stages.values())
+        self._steps_before = sum(stage.steps for stage in settings[:index])
+        self._peak_step = settings[0].warmup_steps + 1
         ahead = shares[index] * max(1 - progress, 1e-9)
         self._seconds = max(clock.left(), 1e-9) * ahead / (ahead + sum(shares[index + 1 :]))
         self._began, self._progress_then = clock.elapsed(), progress
@@ -58,4 +62,6 @@ class Schedule:
         rate = self._training.learning_rate * min(1, (step + 1) / (self._stage.warmup_steps + 1))
         if self._training.decay == "linear":
             rate *= 1 - self._from - self._span * progress
+        elif self._training.decay == "inverse_sqrt":
+            rate *= min(1, math.sqrt(self._peak_step / (self._steps_before + step + 1)))
         return rate

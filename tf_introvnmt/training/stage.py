@@ -5,7 +5,8 @@ import dataclasses
 import math
 from pathlib import Path
 
-from tf_introvnmt.config import Config, System, stages_of
+from tf_introvnmt.catalog import System
+from tf_introvnmt.config import Config, stages_of
 from tf_introvnmt.console import note, warn
 from tf_introvnmt.data.batching import training_batches
 from tf_introvnmt.data.corpus import Corpus

@@ -5,10 +5,16 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from tf_introvnmt.config import Config, System, parts_of
+from tf_introvnmt.catalog import System, parts_of
+from tf_introvnmt.config import Config
 from tf_introvnmt.models.model import TranslationModel
+from tf_introvnmt.training.adversarial import AdversarialTrainer
 from tf_introvnmt.training.introspective import IntrospectiveTrainer
-from tf_introvnmt.training.likelihood import LikelihoodTrainer, VariationalTrainer
+from tf_introvnmt.training.likelihood import (
+    AutoEncodingTrainer,
+    LikelihoodTrainer,
+    VariationalTrainer,
+)
 from tf_introvnmt.training.trainer import Trainer
 
 TRAINERS: dict[System, type[Trainer]] = {
@@ -19,6 +25,14 @@ TRAINERS: dict[System, type[Trainer]] = {
     "sent": VariationalTrainer,
     "sdec": VariationalTrainer,
     "introvnmt": IntrospectiveTrainer,
+    "bpechar": LikelihoodTrainer,
+    "recatten": LikelihoodTrainer,
+    "convencoder": LikelihoodTrainer,
+    "aevnmt": AutoEncodingTrainer,
+    "adversarial": AdversarialTrainer,
+    "transformer": LikelihoodTrainer,
+    "vnmt_transformer": VariationalTrainer,
+    "introvnmt_transformer": IntrospectiveTrainer,
 }
 
 

@@ -1,6 +1,7 @@
 """What every system's train step shares: one graph, run on each replica's rows of a batch."""
 
 import abc
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import keras
@@ -8,16 +9,22 @@ import tensorflow as tf
 
 from tf_introvnmt.config import Config, StageConfig
 from tf_introvnmt.data.pieces import PAD
+from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.layers.noise import Noise
+from tf_introvnmt.layers.prediction import Prediction
 from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.training.adam import Adam
 from tf_introvnmt.training.average import MovingAverage
+from tf_introvnmt.training.objectives import cross_entropy, symmetric_kl
 
 Metrics = dict[str, tf.Tensor]
 
 
 class Batch(NamedTuple):
-    """One replica's part of a batch. Rows of nothing but padding may fill it up."""
+    """One replica's part of a batch. Rows of nothing but padding may fill it up.
+
+    With R-Drop its second half repeats its first, and each copy has half the weight.
+    """
 
     source: tf.Tensor  # [B, S]
     target: tf.Tensor  # [B, T]
@@ -79,10 +86,35 @@ class Trainer(abc.ABC):
     def update(self, batch: Batch) -> tuple[Metrics, tf.Tensor]:
         """Updates the model on one replica. Gives metrics, each [B], and the gradient's norm."""
 
+    def fit(self, halves: Sequence[Prediction], batch: Batch) -> tuple[tf.Tensor, Metrics]:
+        """What the words of the target cost [B], with R-Drop if it is on, and that loss's terms.
+
+        Args:
+            halves: The predictions for the batch's two halves or, without R-Drop, for any parts.
+        """
+        training = self.config.training
+        targets = tf.split(batch.target, tf.stack([tf.shape(half.logits)[0] for half in halves]))
+        pairs = zip(halves, targets, strict=True)
+        ce = tf.concat([cross_entropy(p, y, training.label_smoothing) for p, y in pairs], 0)
+        if not training.r_drop:
+            return ce, {"loss/cross_entropy": ce}
+        gap = tf.tile(symmetric_kl(halves[0].logits, halves[1].logits, targets[0]), [2])
+        # A quarter, not the paper's half, since the two cross-entropies are averaged here.
+        return ce + training.r_drop / 4 * gap, {"loss/cross_entropy": ce, "loss/r_drop": gap}
+
+    def predict_in_halves(self, outputs: Tensors, noise: Noise | None) -> list[Prediction]:
+        """Nothing else can run beside the output layer, so it is done in two halves."""
+        hidden = self.model.decoder.read_out(outputs, noise)
+        halves = tf.split(hidden, (tf.shape(hidden)[0] + tf.range(2)) // 2)
+        rows = None, None, hidden.shape[2]
+        return [self.model.decoder.predict(tf.ensure_shape(half, rows)) for half in halves]
+
     def _plain_step_on_rows(self, *arguments: tf.Tensor) -> tuple[Metrics, tf.Tensor]:
         """From the tensors of a `Batch` and the number of its first row."""
         x, y, mask, weights, step, rate, first = arguments
-        batch = Batch(x, y, mask, weights, step, rate, Noise(self.config.seed, step, first))
+        if twice := self.config.training.r_drop > 0:
+            x, y, mask, weights = (tf.concat([t, t], 0) for t in (x, y, mask, weights / 2))
+        batch = Batch(x, y, mask, weights, step, rate, Noise(self.config.seed, step, first, twice))
         metrics, norm = self.update(batch)
         self.average.update(step)
         return {name: batch.mean(value) for name, value in metrics.items()}, norm

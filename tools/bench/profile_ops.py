@@ -17,7 +17,8 @@ from typing import Any
 from absl import app, flags
 
 import tf_introvnmt
-from tf_introvnmt.config import SYSTEMS, Config, System
+from tf_introvnmt.catalog import SYSTEMS, System
+from tf_introvnmt.config import Config
 from tf_introvnmt.config_files import load_config, parse_override
 from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.runtime import start_tensorflow

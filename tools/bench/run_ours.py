@@ -12,7 +12,7 @@ def main() -> None:
     from tf_introvnmt.runtime import start_tensorflow
 
     start_tensorflow()
-    from tf_introvnmt.config import System
+    from tf_introvnmt.catalog import System
     from tf_introvnmt.config_files import load_config, parse_override
     from tf_introvnmt.data.batching import training_batches
     from tf_introvnmt.data.corpus import read_corpus

@@ -1,0 +1,76 @@
+"""The classes of E and D for each backbone, and those that a plugin adds."""
+
+from typing import Any, TypeVar
+
+import keras
+
+from tf_introvnmt.catalog import Backbone
+from tf_introvnmt.config import ModelConfig
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.layers.autoencoding import AutoEncodingDecoder
+from tf_introvnmt.layers.conv_decoder import ConvDecoder
+from tf_introvnmt.layers.conv_encoder import ConvEncoder
+from tf_introvnmt.layers.decoder import Decoder
+from tf_introvnmt.layers.gru_decoder import GRUDecoder
+from tf_introvnmt.layers.lstm_decoder import LSTMDecoder
+from tf_introvnmt.layers.recatten_decoder import RecAttenDecoder
+from tf_introvnmt.layers.stacked_decoder import StackedDecoder
+from tf_introvnmt.layers.transformer import TransformerEncoder
+from tf_introvnmt.layers.transformer_decoder import TransformerDecoder
+from tf_introvnmt.models.autoencoding_inferer import AutoEncodingInferer
+from tf_introvnmt.models.inferer import Inferer
+from tf_introvnmt.models.recurrent_inferers import GRUInferer, LSTMInferer
+
+Part = TypeVar("Part", bound=Inferer | Decoder)
+
+
+class ConvInferer(Inferer):
+    def make_encoder(self) -> keras.layers.Layer:
+        return ConvEncoder(self.config, name="encoder", dtype=self.dtype_policy)
+
+
+class TransformerInferer(Inferer):
+    """Its z is VNMT's: source and target share the encoder, and each is pooled by its mean."""
+
+    def make_encoder(self) -> keras.layers.Layer:
+        return TransformerEncoder(self.config, name="encoder", dtype=self.dtype_policy)
+
+
+BACKBONES: dict[Backbone, tuple[type[Inferer], type[Decoder]]] = {
+    "gru": (GRUInferer, GRUDecoder),
+    "lstm": (LSTMInferer, LSTMDecoder),
+    "stacked": (GRUInferer, StackedDecoder),
+    "recatten": (GRUInferer, RecAttenDecoder),
+    "conv": (ConvInferer, ConvDecoder),
+    "autoencoding": (AutoEncodingInferer, AutoEncodingDecoder),
+    "transformer": (TransformerInferer, TransformerDecoder),
+}
+
+_registered: dict[str, type[Any]] = {}
+
+
+def register(part: type[Part]) -> type[Part]:
+    """A decorator that lets `model.inferer` or `model.decoder` name this class."""
+    _registered[part.__name__] = part
+    return part
+
+
+def classes_of(backbone: Backbone, config: ModelConfig) -> tuple[type[Inferer], type[Decoder]]:
+    """A name is only ever looked up, so no config or stored model can cause an import."""
+    inferer, decoder = BACKBONES[backbone]
+    return (
+        inferer if config.inferer is None else _named(config.inferer, Inferer),
+        decoder if config.decoder is None else _named(config.decoder, Decoder),
+    )
+
+
+def _named(name: str, kind: type[Any]) -> type[Any]:
+    known = [each for each, part in _registered.items() if issubclass(part, kind)]
+    if name not in known:
+        others = f" Those registered are {', '.join(known)}." if known else ""
+        raise UserError(
+            f"model.{kind.__name__.lower()} is {name!r}, which no plugin has registered.{others} "
+            "If you trust the file that defines it, give --plugin=FILE.py or, in Python, import "
+            "it first. A model's export needs no plugin."
+        )
+    return _registered[name]

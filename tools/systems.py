@@ -1,0 +1,149 @@
+"""Trains every system for the same number of minutes, and prints their table. It resumes.
+
+The minutes hold tracing and validation, but not the final scores. A warm start gets WARM_SHARE of
+them, and is trained once for all the systems that begin with it.
+
+  taskset -c 0 python -m tools.systems --config=multi30k --minutes=15 --run_dir=runs/systems
+"""
+
+import json
+import shutil
+import statistics
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from absl import app, flags
+
+import tf_introvnmt
+from tf_introvnmt.catalog import System
+from tf_introvnmt.config import Config, stages_of
+from tf_introvnmt.config_files import parse_override
+from tf_introvnmt.data.corpus import Splits
+from tf_introvnmt.data.splits import bleu_settings, load_splits
+from tf_introvnmt.evaluation.metrics import corpus_scores
+from tf_introvnmt.files import write_json
+from tf_introvnmt.models.arrays import load_arrays, save_arrays
+from tf_introvnmt.models.folders import BEST, LAST
+from tf_introvnmt.runtime import start_tensorflow
+from tf_introvnmt.training.run_folder import claim
+from tf_introvnmt.training.schedule import Clock
+
+start_tensorflow()
+
+import tensorflow as tf
+
+from tf_introvnmt.training.run import train_stages
+
+# A warm start's own system comes after one that begins with it, and goes on from there.
+ORDER = (
+    "vnmt,rnnsearch,introvnmt,vrnmt,sent,sdec,aevnmt,adversarial,"
+    "introvnmt_transformer,transformer,recatten,convencoder,bpechar"
+)
+WARM_SHARE = 0.8
+ROW = "row.json"
+COLUMNS = {
+    "Dev BLEU": ".2f",
+    "Test BLEU": ".2f",
+    "Test chrF": ".2f",
+    "Parameters": ",",
+    "Steps": "",
+    "Trained pairs/s": ",.0f",
+    "Translated lines/s": ",.0f",
+}
+
+
+def config_of(preset: str, system: str, minutes: float, changes: Mapping[str, Any]) -> Config:
+    """The clock alone ends each stage, and the last weights are the ones scored."""
+    settings = {"system": system, "max_minutes": minutes, **changes}
+    first, *later = stages_of(tf_introvnmt.load_config(preset, settings))
+    by_clock = {"steps": 10**9, "keep": "last", "validate_every": 1000}
+    stages = {first: by_clock | {"share": WARM_SHARE}}
+    for stage in later:
+        stages[stage] = by_clock | {"share": (1 - WARM_SHARE) / len(later), "warmup_steps": 30}
+    return tf_introvnmt.load_config(preset, {"stages": stages} | settings)
+
+
+def borrow_warm_start(folder: Path, config: Config) -> None:
+    """Copies the first stage from a finished run beside `folder` that began with it."""
+    first = next(iter(stages_of(config)))
+    lenders = [row.parent for row in sorted(folder.parent.glob(f"*/{ROW}"))]
+    lenders = [run for run in lenders if run.name != first and (run / first).exists()]
+    if not lenders or (folder / first).exists():
+        return
+    draft = shutil.copytree(lenders[0] / first, folder / ".draft", dirs_exist_ok=True)
+    if first == config.system:  # its own schedule would be here too, with the rest still to come
+        arrays = load_arrays(draft / LAST)
+        state = json.loads(arrays["state"].item()) | {"progress": WARM_SHARE, "finished": False}
+        save_arrays(draft / LAST, arrays | {"state": np.array(json.dumps(state))})
+    draft.rename(folder / first)
+
+
+def training_speed(stage: Path) -> float:
+    """Pairs a second: the median of what the stage logged."""
+    logged: dict[int, dict[str, float]] = {}
+    for path in stage.glob("events.*"):
+        for event in tf.compat.v1.train.summary_iterator(str(path)):
+            for value in event.summary.value:
+                logged.setdefault(event.step, {})[value.tag] = float(tf.make_ndarray(value.tensor))
+    return statistics.median(
+        m["tokens_per_second"] * m["sentences"] / m["tokens"] for m in logged.values()
+    )
+
+
+def measure(stage: Path, config: Config, splits: Splits) -> dict[str, Any]:
+    translator, test, bleu = tf_introvnmt.load(stage), splits.test, bleu_settings(config)
+    if test is None:
+        raise app.UsageError("The config has no test set. Give one with --set.")
+    # Dev goes first, so that the timed pass finds the graph traced.
+    dev = corpus_scores(translator.translate(splits.dev.sources), splits.dev.references(), bleu)
+    began = time.perf_counter()
+    translations = translator.translate(test.sources)
+    seconds = time.perf_counter() - began
+    scores = corpus_scores(translations, test.references(), bleu)
+    return {
+        "Dev BLEU": dev["BLEU"]["score"],
+        "Test BLEU": scores["BLEU"]["score"],
+        "Test chrF": scores["chrF"]["score"],
+        "Parameters": sum(weight.size for weight in load_arrays(stage / BEST).values()),
+        "Trained pairs/s": training_speed(stage),
+        "Translated lines/s": len(translations) / seconds,
+    }
+
+
+def row_of(folder: Path, config: Config) -> dict[str, Any]:
+    splits = load_splits(config)
+    with claim(folder, config, splits) as config:
+        if not (folder / ROW).exists():
+            borrow_warm_start(folder, config)
+            states = train_stages(config, folder, splits, Clock(config.max_minutes))
+            steps = " + ".join(f"{state.step:,}" for state in states.values())
+            row = measure(folder / config.system, config, splits)
+            write_json(folder / ROW, row | {"Steps": steps})
+    return dict(json.loads((folder / ROW).read_bytes()))
+
+
+def line_of(system: System, row: Mapping[str, Any]) -> str:
+    cells = (format(row[name], style) for name, style in COLUMNS.items())
+    return f"| `{system}` | {' | '.join(cells)} |"
+
+
+def main(_: Sequence[str]) -> None:
+    given = flags.FLAGS
+    changes = dict(map(parse_override, given.set))
+    configs = [config_of(given.config, name, given.minutes, changes) for name in given.systems]
+    print(f"| System | {' | '.join(COLUMNS)} |\n|---|{'---:|' * len(COLUMNS)}")
+    for config in configs:
+        row = row_of(Path(given.run_dir, config.system), config)
+        print(line_of(config.system, row), flush=True)
+
+
+if __name__ == "__main__":
+    flags.DEFINE_string("config", "multi30k", "A preset or a YAML file.")
+    flags.DEFINE_multi_string("set", [], "key.path=value, for every system. Repeatable.")
+    flags.DEFINE_float("minutes", 15, "Of training, for each system.")
+    flags.DEFINE_list("systems", ORDER, "In the order of training.")
+    flags.DEFINE_string("run_dir", None, "It gets a run for each system.", required=True)
+    app.run(main)
