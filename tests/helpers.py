@@ -8,6 +8,7 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
+import pytest
 import tensorflow as tf
 
 from tf_introvnmt import Translator, load_config
@@ -44,18 +45,27 @@ TINY = {
 }
 
 
+def long(*values):
+    """A case that is left to `make long-test`."""
+    return pytest.param(*values, marks=pytest.mark.long)
+
+
 def tiny_config(overrides=None):
     return load_config("demo", TINY | (overrides or {}))
 
 
-def tiny_trainer(system, overrides=None, strategy=None):
+def tiny_trainer(system, overrides=None, strategy=None, vocab_sizes=VOCAB_SIZES):
     strategy = strategy or default_strategy()
-    return build_trainer(system, tiny_config(overrides), VOCAB_SIZES, strategy)
+    return build_trainer(system, tiny_config(overrides), vocab_sizes, strategy)
 
 
-def tiny_model(system, overrides=None):
+def eager_step(trainer, source, target, step=0):
+    return trainer.train_step.python_function(source, target, tf.constant(step), tf.constant(0.01))
+
+
+def tiny_model(system, overrides=None, vocab_sizes=VOCAB_SIZES):
     """A model in which no weight is zero or small, so that every one of them matters."""
-    model = tiny_trainer(system, overrides, tf.distribute.get_strategy()).model
+    model = tiny_trainer(system, overrides, tf.distribute.get_strategy(), vocab_sizes).model
     return scramble(model)
 
 

@@ -9,12 +9,11 @@ from tf_introvnmt.config import stages_of
 from tf_introvnmt.config_files import differences, parse_override, presets, to_yaml
 
 
-@pytest.mark.parametrize("name", ["demo", "multi30k", "tatoeba", "iwslt14", "wmt14"])
+@pytest.mark.parametrize("name", presets())
 def test_a_preset_survives_being_written_and_read(name, tmp_path):
     config = load_config(name)
     (tmp_path / "config.yaml").write_text(to_yaml(config))
     assert load_config(tmp_path / "config.yaml") == config
-    assert name in presets()
 
 
 @pytest.mark.parametrize("name", ["iwslt14", "wmt14"])
@@ -37,6 +36,15 @@ def test_an_override_changes_its_key_alone():
     assert differences(preset, config) == {"stages.vnmt.free_nats": (was, 0.2)}
 
 
+def test_a_systems_own_values_stand_between_the_file_and_the_overrides(tmp_path):
+    (path := tmp_path / "config.yaml").write_text(
+        "model: {layers: 3, heads: 2}\nfor_system: {transformer: {model: {layers: 5, heads: 8}}}"
+    )
+    assert load_config(path).model.layers == 3
+    model = load_config(path, {"system": "transformer", "model.heads": 1}).model
+    assert (model.layers, model.heads) == (5, 1)
+
+
 def test_a_config_is_frozen():
     with pytest.raises(pydantic.ValidationError):
         Config().model.dropout = 0
@@ -51,6 +59,8 @@ def test_a_config_is_frozen():
         ({"base_system": "sdec"}, "lstm sdec introvnmt"),
         ({"base_system": "sdec", "warm_start": False}, "sdec introvnmt"),
         ({"system": "lstm", "warm_start": False}, "lstm"),
+        ({"system": "adversarial"}, "rnnsearch adversarial"),
+        ({"system": "introvnmt_transformer"}, "transformer vnmt_transformer introvnmt_transformer"),
     ],
 )
 def test_a_system_is_trained_after_those_it_starts_from(settings, stages):
@@ -66,7 +76,10 @@ def test_a_system_is_trained_after_those_it_starts_from(settings, stages):
         ({"model.dropout": 1.5}, "'model.dropout' is 1.5: it should be less than 1"),
         ({"training.learning_rate": float("nan")}, "finite"),
         ({"training.batch_tokens": "none"}, "write null"),
-        ({"system": "gpt"}, "'sent', 'sdec' or 'introvnmt'"),
+        ({"system": "gpt"}, "'sdec', 'introvnmt', 'bpechar'"),
+        ({"system": "transformer", "model.heads": 5}, r"model.heads \(5\) should divide"),
+        ({"system": "bpechar", "model.shared_embedding": True}, "needs one vocabulary"),
+        ({"system": "adversarial", "training.jit_compile": True}, "Unset training.jit_compile"),
         ({"stages.sdec.kl_cycle_steps": 50}, r"below kl_cycle_steps \(50\)"),
         ({"data.dev_source": "dev.en"}, "give both dev_source and dev_target"),
     ],
@@ -85,8 +98,19 @@ def test_a_wrong_setting_is_named(overrides, message):
         ("just words", "is not a config"),
         ("#" * 200_000, "is over 100,000 bytes"),
         ("stages: {vnmt: {steps: 5}}\nstages: {}", "line 2 repeats 'stages'"),
+        ("for_system: {gpt: {seed: 2}}", "under the names of systems"),
+        ("for_system: {sdec: {model: {dropuot: 0}}}", "Did you mean 'model.dropout'"),
     ],
-    ids=["unclosed", "python", "deep", "prose", "huge", "repeated"],
+    ids=[
+        "unclosed",
+        "python",
+        "deep",
+        "prose",
+        "huge",
+        "repeated",
+        "no system",
+        "another system's key",
+    ],
 )
 def test_a_file_that_is_no_config_is_refused(content, message, tmp_path):
     (tmp_path / "config.yaml").write_text(content)
@@ -101,7 +125,7 @@ def test_a_file_from_windows_reads_the_same(tmp_path):
 
 
 def test_an_unknown_preset_lists_the_known():
-    with pytest.raises(UserError, match="demo, iwslt14, multi30k, tatoeba, wmt14"):
+    with pytest.raises(UserError, match=r"demo, iwslt14, multi30k, tatoeba, transformer_.*, wmt14"):
         load_config("multi31k")
 
 

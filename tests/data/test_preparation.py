@@ -38,6 +38,12 @@ def test_what_is_dropped_is_counted_by_reason(capsys):
     assert source.ids[-1] == target.ids[-1] == EOS
 
 
+def test_a_target_in_characters_may_be_six_times_as_long():
+    pairs = [("ab ab", "cd " * 20), ("ab ab", "cd " * 21), ("ab " * 11, "cd")]
+    source, target = encode(pairs, max_length=10, target_unit="characters")
+    assert (source.lengths().tolist(), target.lengths().tolist()) == ([2 + 1], [60 + 1])
+
+
 ODD = "e\u0301 a\xa0\u200b\ufeff\t\r\x00\x1f\x85\u2028\u3000\xad²ﬁ▁<unk>🦜\u212b\u1100\u1161"
 
 

@@ -7,7 +7,7 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tf_introvnmt import UserError
+from tf_introvnmt import UserError, load_config
 from tf_introvnmt.config import TextConfig
 from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.data.grammar import demo_splits
@@ -80,6 +80,14 @@ def test_each_side_can_have_a_vocabulary_of_its_own():
     assert learn_vocabularies(CORPUS, config).sizes() == (320, 330)
     with pytest.raises(UserError, match="empty or too long"):
         learn_vocabularies(Corpus(CORPUS.sources, [""] * 50), config)
+
+
+def test_bpechar_reads_subwords_and_writes_characters():
+    vocabularies = learn_vocabularies(CORPUS, load_config("demo", {"system": "bpechar"}).text)
+    source, target = map(Tokenizer, vocabularies)
+    assert source.encode(tf.constant(["The dog"])).row_lengths() == [2]
+    assert target.encode(tf.constant(["Der Hund"])).row_lengths() == [len(" Der Hund")]
+    assert target.decode(target.encode(tf.constant(["Der 🦜"]))) == ["Der 🦜"]
 
 
 def test_learning_a_vocabulary_prints_nothing():

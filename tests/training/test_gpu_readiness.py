@@ -6,10 +6,11 @@ import tensorflow as tf
 from tensorflow.python.framework import kernels
 
 import tf_introvnmt
-from tests.helpers import batch, save_tiny_stage, scramble, tiny_trainer
+from tests.helpers import batch, long, save_tiny_stage, scramble, tiny_trainer
 from tf_introvnmt.training import systems
 
 ALL_REMEDIES = {"stages.sdec": {"word_dropout": 0.3, "bag_of_words": 1, "kl_cycle_steps": 900}}
+WITHOUT_RNN_ENCODER = "convencoder", "introvnmt_transformer"
 
 
 def nodes_of(function):
@@ -60,12 +61,19 @@ def test_the_check_finds_an_op_that_the_gpu_lacks():
 @needs_cuda_build
 @pytest.mark.slow
 @pytest.mark.usefixtures("as_if_on_a_gpu")
-@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
-@pytest.mark.parametrize("system", ["introvnmt", "vrnmt", "sdec"])  # between them, every part
+@pytest.mark.parametrize("precision", [long("float32"), "bfloat16"])
+@pytest.mark.parametrize(  # between them, every part
+    "system",
+    [
+        *["introvnmt", "vrnmt", "sdec"],
+        *map(long, ["bpechar", "recatten", "aevnmt", "adversarial", *WITHOUT_RNN_ENCODER]),
+    ],
+)
 def test_every_op_has_a_gpu_kernel(system, precision):
-    settings = {"training.precision": precision, "training.weight_decay": 0.1}
+    settings = {"training": {"precision": precision, "weight_decay": 0.1, "r_drop": 1}}
     nodes = nodes_of(tiny_trainer(system, ALL_REMEDIES | settings).train_step)
-    assert {"CudnnRNNV3", "CudnnRNNBackpropV3"} < {node.op for node in nodes}
+    has_cudnn = {"CudnnRNNV3", "CudnnRNNBackpropV3"} < {node.op for node in nodes}
+    assert has_cudnn == (system not in WITHOUT_RNN_ENCODER)
     assert not without_gpu_kernel(nodes)
 
 
@@ -94,7 +102,7 @@ def assert_alike(found, wanted):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("system", ["introvnmt", "sdec"])
+@pytest.mark.parametrize("system", ["introvnmt", "sdec", "aevnmt"])
 def test_the_keras_layers_that_reach_cudnn_give_the_plain_step(system, monkeypatch):
     plain = step(system)
     monkeypatch.setattr(systems, "_has_gpu", lambda: True)  # Keras itself sees the CPU
@@ -104,7 +112,10 @@ def test_the_keras_layers_that_reach_cudnn_give_the_plain_step(system, monkeypat
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("system", ["introvnmt", "sdec"])
+@pytest.mark.parametrize(
+    "system",
+    ["introvnmt", *map(long, ["sdec", "bpechar", "recatten", "aevnmt", *WITHOUT_RNN_ENCODER])],
+)
 def test_xla_gives_the_plain_step(system, monkeypatch):
     def from_bits(**arguments):  # XLA draws the same bits, but makes other floats of them
         bits = tf.raw_ops.StatelessRandomUniformFullIntV2(**arguments, dtype=tf.uint32)

@@ -3,6 +3,7 @@ import types
 import pytest
 
 from tf_introvnmt import load_config
+from tf_introvnmt.config import stages_of
 from tf_introvnmt.training.schedule import Clock, Schedule
 
 CONFIG = load_config(
@@ -34,6 +35,14 @@ def test_the_rate_warms_up_and_then_falls_once_over_all_stages():
 def test_the_papers_rate_is_constant():
     schedule = Schedule(load_config("wmt14"), "vnmt", Clock(None))
     assert schedule.learning_rate(0, 0) == schedule.learning_rate(10**5, 0.9) == 1e-4
+
+
+def test_the_inverse_square_root_peaks_after_the_warm_up_and_goes_on_over_the_stages():
+    config = load_config("transformer_tiny", {"system": "vnmt_transformer"})
+    first, second = (Schedule(config, system, Clock(None)) for system in stages_of(config))
+    rates = [first.learning_rate(step, 0) for step in (1000, 2000, 8000)]
+    assert rates == pytest.approx([0.0025, 0.005, 0.0025], rel=1e-3)
+    assert second.learning_rate(10_000, 0) == pytest.approx(0.005 / 3, rel=1e-3)
 
 
 def test_a_stage_ends_with_its_steps_or_its_share_of_the_time(time):

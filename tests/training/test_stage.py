@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.helpers import changed, scramble, tiny_config
+from tests.helpers import changed, long, scramble, tiny_config
 from tf_introvnmt import UserError
+from tf_introvnmt.catalog import SYSTEMS
+from tf_introvnmt.config import stages_of
 from tf_introvnmt.data.grammar import demo_splits
 from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.vocabulary import learn_vocabularies
@@ -75,6 +77,20 @@ def test_four_steps_and_four_more_are_eight(tmp_path, monkeypatch):
     for name in "best.npz", "last.npz", "checkpoints/8.npz":
         arrays = [load_arrays(tmp_path / run / "rnnsearch" / name) for run in ("whole", "halves")]
         assert changed(*arrays) <= {"state"}
+
+
+@pytest.mark.parametrize("system", [s if s == "adversarial" else long(s) for s in SYSTEMS])
+def test_every_system_resumes_to_the_weights_of_an_unbroken_run(system, tmp_path, monkeypatch):
+    more = {"stages.adversarial.adversary_steps": 0}
+    monkeypatch.setattr(stage_module, "stages_of", lambda c: {system: stages_of(c)[system]})
+    make_stage(tmp_path / "whole", system, more, steps=4).train()
+    first_half = make_stage(tmp_path / "halves", system, more, steps=4)
+    before_each_step(first_half, lambda step: step == 1 and signal.raise_signal(signal.SIGTERM))
+    with pytest.raises(KeyboardInterrupt):
+        first_half.train()
+    make_stage(tmp_path / "halves", system, more, steps=4).train()
+    arrays = [load_arrays(tmp_path / run / system / "last.npz") for run in ("whole", "halves")]
+    assert changed(*arrays) <= {"state"}
 
 
 def test_a_checkpoint_that_cannot_be_written_is_one_message(tmp_path, monkeypatch):

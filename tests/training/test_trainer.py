@@ -2,16 +2,14 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.helpers import batch, changed, scramble, tiny_trainer
+from tests.helpers import batch, changed, eager_step, long, scramble, tiny_trainer
 from tf_introvnmt import load_config
-from tf_introvnmt.catalog import SYSTEMS
+from tf_introvnmt.catalog import PARTS, SYSTEMS
 from tf_introvnmt.layers.noise import Noise
 from tf_introvnmt.training.systems import build_trainer
 from tf_introvnmt.training.team import mirrored_over
 
-
-def eager_step(trainer, source, target, step=0):
-    return trainer.train_step.python_function(source, target, tf.constant(step), tf.constant(0.01))
+REWARDED = {"stages.adversarial.adversary_steps": 0}
 
 
 @pytest.mark.slow
@@ -22,8 +20,11 @@ def eager_step(trainer, source, target, step=0):
         ("sdec", {"stages.sdec": {"free_nats": 0, "word_dropout": 0.3, "bag_of_words": 1}}, False),
         ("introvnmt", {}, True),
         ("introvnmt", {"base_system": "vrnmt"}, False),
+        ("adversarial", REWARDED | {"training.r_drop": 5}, False),
+        long("adversarial", REWARDED, True),
+        long("introvnmt_transformer", {"training.r_drop": 5}, True),
+        *(long(system, {}, True) for system in PARTS if system != "rnnsearch"),
     ],
-    ids=["rnnsearch", "sdec", "introvnmt", "introvnmt on vrnmt"],
 )
 def test_two_devices_give_the_weights_of_one(system, overrides, traced):
     # Three sentences leave the second replica short, and one sentence leaves it empty.
@@ -83,20 +84,43 @@ def test_the_kl_weight_rises_to_one():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("system", ["introvnmt", "vrnmt", "sdec"])
+@pytest.mark.parametrize(
+    "system",
+    [
+        "introvnmt",
+        "vrnmt",
+        "sdec",
+        "vnmt_transformer",
+        *map(long, ["introvnmt_transformer", "bpechar", "recatten", "convencoder", "aevnmt"]),
+        long("adversarial"),
+    ],
+)
 def test_bfloat16_is_close_to_float32_and_keeps_float32_weights(system):
     exact = tiny_trainer(system, strategy=tf.distribute.get_strategy())
     rounded = tiny_trainer(system, {"training.precision": "bfloat16"})
     scramble(exact.model), scramble(rounded.model)
     wanted, found = eager_step(exact, *batch()), rounded.train_step(*batch(), 0, 0.01)
     assert found["loss/cross_entropy"] != wanted["loss/cross_entropy"]
-    for name in "loss/cross_entropy", "kl/E_real", "gradient_norm":
+    for name in wanted.keys() & {"loss/cross_entropy", "kl/E_real", "gradient_norm"}:
         np.testing.assert_allclose(found[name], wanted[name], rtol=0.05, err_msg=name)
     assert {weight.dtype for weight in rounded.model.weights} == {"float32"}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("preset", ["iwslt14", "wmt14"])
+@pytest.mark.parametrize(
+    ("preset", "millions"),
+    [("transformer_tiny", 2.6), long("transformer_iwslt", 36.6), long("transformer_base", 63.0)],
+)
+def test_a_transformer_preset_has_the_usual_size_and_takes_a_step(preset, millions):
+    config = load_config(preset)
+    sizes = (config.text.vocab_size,) * 2
+    trainer = build_trainer(config.system, config, sizes, tf.distribute.get_strategy())
+    assert trainer.model.count_params() / 1e6 == pytest.approx(millions, rel=0.01)
+    assert np.isfinite(list(eager_step(trainer, *batch([2], [2])).values())).all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("preset", ["iwslt14", long("wmt14")])
 def test_the_papers_model_builds_and_takes_a_step(preset):
     config = load_config(preset)
     sizes = config.text.vocab_size, config.text.target_vocab_size
