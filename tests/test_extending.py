@@ -1,6 +1,5 @@
 """docs/extending.md, run as it is written."""
 
-import io
 import re
 import shlex
 import sys
@@ -10,7 +9,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.helpers import batch, save_tiny_stage, tiny_model
+from tests.helpers import batch, long, save_tiny_stage, tiny_model, write_lines
 from tf_introvnmt import extending
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.models import backbones
@@ -19,6 +18,7 @@ from tf_introvnmt.models.arrays import load_arrays
 PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text(encoding="utf-8")
 PLUGIN, COMMANDS = re.findall(r"```\w+\n(.*?)```", PAGE, re.DOTALL)
 EXAMPLE = {"model.inferer": "AligningInferer"}
+ONE_SHORT_STAGE = ["--system=vnmt", "--set=warm_start=false", "--set=stages.vnmt.steps=200"]
 
 
 @pytest.fixture(autouse=True)
@@ -29,19 +29,18 @@ def _in_a_users_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_example_trains_searches_and_exports(monkeypatch, capsys):
-    briefly = [f"--set=stages.{stage}.steps=2" for stage in ("vnmt", "introvnmt")]
-    briefly += ["--set=stages.rnnsearch.steps=150"]
+@pytest.mark.parametrize("more", [ONE_SHORT_STAGE, long([])], ids=["briefly", "whole"])
+def test_the_example_trains_searches_and_exports(more, monkeypatch, capsys):
     printed = []
     for line in COMMANDS.splitlines():
         backbones._registered.clear()  # as in a new process
         piped, _, command = line.rpartition("|")
-        text = "".join(shlex.split(piped)[1:])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
-        assert run(shlex.split(command)[1:] + ([] if piped else briefly)) == 0
+        with open(write_lines(Path("piped"), shlex.split(piped)[1:])) as stdin:
+            monkeypatch.setattr(sys, "stdin", stdin)
+            assert run(shlex.split(command)[1:] + ([] if piped else more)) == 0
         printed.append(capsys.readouterr().out)
     assert [each.count("Hund") for each in printed[1:]] == [3, 1]
-    weights = load_arrays(Path("runs/aligning/introvnmt/best.npz"))
+    weights = load_arrays(Path("runs/aligning/vnmt/best.npz"))
     assert len(weights["model/inferer/posterior/hidden/kernel"]) == 3 * 2 * 48
 
 
