@@ -34,9 +34,9 @@ stages:
   recatten: &plain {steps: 1000, warmup_steps: 50, validate_every: 500}
   convencoder: *plain
   bpechar: *plain
-  transformer: {steps: 1000, share: 0.4, warmup_steps: 100, validate_every: 500}
-  vnmt_transformer: *sentence_z
-  introvnmt_transformer: {steps: 200, share: 0.2, warmup_steps: 20, validate_every: 200, free_nats: 1}
+  transformer: {steps: 600, share: 0.25, warmup_steps: 100, validate_every: 600}
+  vnmt_transformer: {<<: *sentence_z, steps: 400, share: 0.35, validate_every: 400}
+  introvnmt_transformer: {steps: 200, share: 0.4, warmup_steps: 20, validate_every: 200, free_nats: 1}
 for_system:
   convencoder: {model: {layers: 4}}
   transformer: &transformer

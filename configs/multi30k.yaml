@@ -22,7 +22,7 @@ stages:
   vnmt: {steps: 2000, share: 0.15, warmup_steps: 30, validate_every: 400}
   introvnmt: {steps: 1000, share: 0.15, warmup_steps: 20, validate_every: 150}
   aevnmt: {steps: 3000, share: 0.3, warmup_steps: 30, validate_every: 500}
-  adversarial: {steps: 1000, share: 0.2, warmup_steps: 30, validate_every: 200}
+  adversarial: {steps: 1000, share: 0.2, warmup_steps: 30, validate_every: 200, adversary_steps: 30}
   transformer: {steps: 10000, share: 0.7, warmup_steps: 300, validate_every: 1000}
   vnmt_transformer: {steps: 2000, share: 0.15, warmup_steps: 30, validate_every: 400}
   introvnmt_transformer: {steps: 1000, share: 0.15, warmup_steps: 20, validate_every: 150}

@@ -64,5 +64,7 @@ def sample_words(
         start,
         shape_invariants=tf.nest.map_structure(loose_shape, start),
     )
-    tokens = tf.math.count_nonzero(ids[:, 1:], axis=1, dtype=tf.float32)
-    return Finished(ids[:, None, 1:], (log_prob / tokens**length_penalty)[:, None])
+    tokens = tf.math.count_nonzero(ids[:, 1:], axis=1, dtype=tf.int32)
+    # With an open end, TensorFlow's optimizer may take the width from before the loop, which is 0.
+    ids = ids[:, None, 1 : 1 + tf.reduce_max(tokens)]
+    return Finished(ids, (log_prob / tf.cast(tokens, tf.float32) ** length_penalty)[:, None])
