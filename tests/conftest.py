@@ -37,6 +37,16 @@ def own_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture
+def eagerly():
+    """For a few lines, running a graph's functions eagerly is quicker than tracing them."""
+    import tensorflow as tf
+
+    tf.config.run_functions_eagerly(True)
+    yield
+    tf.config.run_functions_eagerly(False)
+
+
 def unpack_stored_run(folder, version=1):
     with tarfile.open(STORED / f"format_{version}.tar.xz") as archive:
         archive.extractall(folder, filter="data")

@@ -38,6 +38,7 @@ TINY = {
     "model.readout": "rms_norm",  # the demo and the stored run have tanh
     "training.precision": "float32",
     # Whatever the demo is tuned to.
+    "stages.adversarial.adversary_steps": 0,
     "stages": {
         system: {"free_nats": 2, "kl_weight": 1, "kl_warmup_steps": 100, "bag_of_words": 0}
         for system in ("vnmt", "vrnmt", "sent", "sdec", "aevnmt", "vnmt_transformer")

@@ -75,9 +75,7 @@ def test_saving_loading_and_exporting_keep_the_output(system, tmp_path, request)
     shutil.rmtree(tmp_path / "stage")
     assert b"CustomGradient" not in (export / "saved_model.pb").read_bytes()  # loading would warn
     served = json.loads(check_export(export, json.dumps(REQUESTS), "--json"))
-    # For so few lines, running the original eagerly is quicker than tracing it too.
-    tf.config.run_functions_eagerly(True)
-    request.addfinalizer(lambda: tf.config.run_functions_eagerly(False))
+    request.getfixturevalue("eagerly")
 
     beams, samples = original.n_best(LINES, 5), original.sample(LINES, 1, seed=3)
     best = [beam[:1] for beam in beams]

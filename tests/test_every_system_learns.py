@@ -21,7 +21,8 @@ DIGITS = dict(
 
 
 def bleu(system, folder, *flags):
-    assert run(["train", "--config=demo", f"--system={system}", f"--run_dir={folder}", *flags]) == 0
+    flags = f"--system={system}", f"--run_dir={folder}", "--max_minutes=3", *flags
+    assert run(["train", "--config=demo", *flags]) == 0
     return json.loads((folder / "results.json").read_bytes())["scores"]["dev"]["BLEU"]["score"]
 
 

@@ -10,7 +10,7 @@ import pytest
 import tensorflow as tf
 
 from tests.helpers import batch, long, save_tiny_stage, tiny_model, write_lines
-from tf_introvnmt import extending
+from tf_introvnmt import UserError, extending
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.models import backbones
 from tf_introvnmt.models.arrays import load_arrays
@@ -59,6 +59,14 @@ def test_a_strangers_model_runs_no_code_that_lies_beside_it(tmp_path, capsys):
     assert run(["export", f"--model={tmp_path}", "--export_dir=export"]) == 1
     assert re.search("'AligningInferer', which no plugin .* --plugin", capsys.readouterr().err)
     assert not backbones._registered
+
+
+def test_a_class_that_does_not_fit_the_system_or_the_initial_model_is_refused():
+    exec(PLUGIN, {})
+    with pytest.raises(UserError, match="needs a subclass of TransformerInferer"):
+        tiny_model("transformer", EXAMPLE)
+    with pytest.raises(UserError, match=r"posterior/hidden/kernel has the shape \(24, "):
+        tiny_model("vnmt", EXAMPLE).warm_start(tiny_model("vnmt").named_weights())
 
 
 def test_a_plugin_that_is_no_file_is_one_message(capsys):

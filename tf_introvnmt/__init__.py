@@ -16,14 +16,4 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.serving.client.client import Client
 
 __version__ = "0.1.0"
-__all__ = [
-    "Client",
-    "Config",
-    "Translator",
-    "UserError",
-    "export",
-    "extending",
-    "load",
-    "load_config",
-    "train",
-]
+__all__ = ["Client", "Config", "Translator", "UserError", "export", "load", "load_config", "train"]

@@ -33,6 +33,10 @@ class Parts(NamedTuple):
     def has_z(self) -> bool:
         return self.sentence_z or self.word_z
 
+    @property
+    def infers_z_from_target(self) -> bool:
+        return self.has_z and self.backbone != "autoencoding"
+
 
 # A system that is not here is an objective alone, and has the parts of its warm start.
 PARTS: dict[System, Parts] = {

@@ -59,7 +59,7 @@ def trial(run: Path, config: Config) -> dict[str, Any]:
         model = folder / config.system
         translator, manifest = tf_introvnmt.load(model), manifest_of(model)
     dev, figures = splits.dev, {"steps": state.step, "greedy_bleu": state.best_bleu}
-    pairs = some_pairs(dev.all_pairs(), PAIRS, manifest.max_length)
+    pairs = some_pairs(dev.all_pairs(), PAIRS, manifest)
     figures |= diagnostics(translator, manifest, pairs, DRAWS, config.seed, DEFAULT_BATCH_SIZE)
     if config.data.name == "demo":
         return figures | formality.measure(translator, dev)

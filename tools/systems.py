@@ -130,10 +130,22 @@ def line_of(system: System, row: Mapping[str, Any]) -> str:
     return f"| `{system}` | {' | '.join(cells)} |"
 
 
+def hold_to_one_budget(folder: Path, settings: Mapping[str, Any]) -> None:
+    """Rows and warm starts are reused, which is fair only under the same settings."""
+    record = folder / "table.json"
+    if record.exists() and (before := json.loads(record.read_bytes())) != settings:
+        raise app.UsageError(f"{folder} was begun with {before}. Give those, or a new --run_dir.")
+    folder.mkdir(parents=True, exist_ok=True)
+    write_json(record, settings)
+
+
 def main(_: Sequence[str]) -> None:
     given = flags.FLAGS
     changes = dict(map(parse_override, given.set))
     configs = [config_of(given.config, name, given.minutes, changes) for name in given.systems]
+    hold_to_one_budget(
+        Path(given.run_dir), {k: given[k].value for k in ("config", "minutes", "set")}
+    )
     print(f"| System | {' | '.join(COLUMNS)} |\n|---|{'---:|' * len(COLUMNS)}")
     for config in configs:
         row = row_of(Path(given.run_dir, config.system), config)

@@ -3,6 +3,7 @@ import pytest
 import tensorflow as tf
 
 import tf_introvnmt
+from tests.helpers import save_tiny_stage
 from tf_introvnmt import UserError
 from tf_introvnmt.data.grammar import demo_splits
 from tf_introvnmt.data.pieces import EOS
@@ -100,3 +101,10 @@ def test_nothing_is_traced_twice(translator):
 def test_misuse_gets_a_remedy(misuse, message, translator):
     with pytest.raises(UserError, match=message):
         misuse(translator)
+
+
+def test_a_transformer_refuses_to_score_what_would_not_fit_in_memory(tmp_path):
+    translator = save_tiny_stage(tmp_path, "vnmt_transformer")
+    for method in translator.score, translator.infer:
+        with pytest.raises(UserError, match=r"Sentence 2 is over 4,096 bytes"):
+            method(["a", "猫" * 1400], ["b", "b"])

@@ -121,5 +121,7 @@ def test_a_collapsed_model_measures_zero_though_its_prior_follows_the_source(sto
 
 def test_the_pairs_are_spread_over_the_corpus_and_fit_to_score():
     pairs = [(str(i), "a") for i in range(10)]
-    assert some_pairs([("", "a"), ("a", "b" * 61), *pairs], 5, max_length=10) == pairs[::2]
-    assert some_pairs(pairs, 99, max_length=10) == pairs
+    short = Manifest.of("vnmt", tiny_config({"text.max_length": 10}))
+    assert some_pairs([("", "a"), ("a", "b" * 61), *pairs], 5, short) == pairs[::2]
+    transformer = Manifest.of("transformer", tiny_config({"text.max_length": 1000}))
+    assert some_pairs([*pairs, ("a", "猫" * 2000)], 99, transformer) == pairs

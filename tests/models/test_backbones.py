@@ -43,10 +43,10 @@ def convencoder(m, x, y, _):
             conv = [
                 m.linear(f"inferer/encoder/{name}_{i}", *padded[j : j + 3]) for j in range(len(x))
             ]
-            h = np.tanh(h + conv) if i < layers - 1 else np.array(conv)
+            h = np.tanh(h + conv if i < layers - 1 else conv)
         return h
 
-    keys, values = stack("cnn_a", 3), stack("cnn_c", 2)
+    keys, values = stack("cnn_a", 4), stack("cnn_c", 2)
     s = cell = np.zeros(7)
     for before, word in zip(m.previous_words(y), y, strict=True):
         query = m.linear("decoder/attention/query", s) + before
@@ -98,7 +98,7 @@ def transformer(m, x, y, epsilon):
         angles = np.arange(len(h))[:, None] / 10_000 ** (np.arange(0, 6, 2) / 6)
         h = h + np.stack([np.sin(angles), np.cos(angles)], -1).reshape(-1, 6)
         mask = 0 if memory is None else np.triu(np.full((len(h), len(h)), -1e9), 1)
-        for i in range(3):
+        for i in range(4):
             h = sublayer(f"{name}/self_attention_{i}", h, attention, None, mask)
             if memory is not None:
                 h = sublayer(f"{name}/source_attention_{i}", h, attention, memory)
@@ -129,7 +129,7 @@ def transformer(m, x, y, epsilon):
     ],
 )
 def test_every_word_has_the_probability_of_the_equations(system, plain, norm):
-    model = tiny_model(system, {"model": {"readout": "tanh", "norm": norm, "layers": 3}})
+    model = tiny_model(system, {"model": {"readout": "tanh", "norm": norm, "layers": 4}})
     source, target = batch(source_lengths=(3, 1, 9))  # longer than recatten's reach
     epsilon = random_epsilon(model, target)
     found = model.log_probs(model.generate(model.inferer(source), target, epsilon), target)
@@ -149,10 +149,10 @@ def test_only_recatten_attends_by_where_it_attended_before(system, remembers):
 
 
 def test_the_convolutions_see_as_many_words_to_either_side_as_they_have_layers():
-    inferer = tiny_model("convencoder", {"model.layers": 3}).inferer
+    inferer = tiny_model("convencoder", {"model.layers": 4}).inferer
     source = np.full((2, POSITIONS + 5), 5, np.int32)  # past the positions that have an embedding
     source[1, 10] = 6
-    for part, reach in zip(tf.split(inferer(source).memory, 2, -1), (3, 2), strict=True):
+    for part, reach in zip(tf.split(inferer(source).memory, 2, -1), (4, 2), strict=True):
         moved = np.flatnonzero(np.abs(part[0] - part[1]).max(-1) > 1e-6)
         assert moved.tolist() == list(range(10 - reach, 11 + reach))
 

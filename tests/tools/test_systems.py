@@ -3,6 +3,7 @@ import itertools
 import json
 
 import pytest
+from absl import app
 
 from tests.helpers import TINY
 from tf_introvnmt.catalog import SYSTEMS
@@ -21,6 +22,13 @@ def test_it_covers_all_but_the_two_stages_in_between():
 def test_every_warm_start_gets_the_same_share(system):
     shares = [s.share for s in stages_of(systems.config_of("multi30k", system, 15, {})).values()]
     assert (shares[0], sum(shares)) == pytest.approx((systems.WARM_SHARE, 1))
+
+
+def test_a_table_cannot_go_on_under_another_budget(tmp_path):
+    for _ in range(2):
+        systems.hold_to_one_budget(tmp_path, {"minutes": 15.0, "set": []})
+    with pytest.raises(app.UsageError, match="'minutes': 15"):
+        systems.hold_to_one_budget(tmp_path, {"minutes": 30.0, "set": []})
 
 
 @pytest.mark.slow

@@ -2,10 +2,21 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.helpers import batch, eager_step, gaussian_kl, log_softmax, scramble, tiny_trainer
+from tests.helpers import (
+    batch,
+    eager_step,
+    gaussian_kl,
+    log_softmax,
+    save_tiny_stage,
+    scramble,
+    tiny_trainer,
+)
 from tests.models.plain import Plain, unpadded_pairs
+from tf_introvnmt import UserError
 from tf_introvnmt.data.pieces import BOS
+from tf_introvnmt.evaluation.latents import diagnostics
 from tf_introvnmt.layers.noise import Noise
+from tf_introvnmt.models.manifest import Manifest
 
 
 def test_the_loss_is_the_elbo_of_both_sentences_under_a_standard_prior(monkeypatch):
@@ -31,3 +42,10 @@ def test_the_loss_is_the_elbo_of_both_sentences_under_a_standard_prior(monkeypat
     names = "loss/source_cross_entropy", "kl/E_real", "loss/total"
     found = [float(metrics[name]) for name in names]
     assert found == pytest.approx([source_ce, kl, source_ce + target_ce + kl], rel=1e-4)
+
+
+def test_what_needs_a_z_from_the_target_is_refused_or_left_out(tmp_path, eagerly):
+    translator, pair = save_tiny_stage(tmp_path, "aevnmt"), ("The dog.", "Der Hund.")
+    with pytest.raises(UserError, match="depends on the source alone"):
+        translator.infer(*zip(pair))
+    assert list(diagnostics(translator, Manifest.load(tmp_path), [pair], 2, 0, 8)) == ["perplexity"]

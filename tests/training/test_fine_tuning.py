@@ -3,8 +3,9 @@ import shutil
 import pytest
 
 import tf_introvnmt
-from tests.helpers import write_lines
-from tf_introvnmt import UserError, load_config
+from tests.helpers import save_tiny_stage, write_lines
+from tf_introvnmt import UserError, api, load_config
+from tf_introvnmt.cli import main
 from tf_introvnmt.data.grammar import demo_splits
 from tf_introvnmt.training.fine_tuning import fitted_to_initial_model
 
@@ -43,6 +44,16 @@ def test_a_model_that_does_not_fit_is_refused(model, system, message, stored_run
         fitted_to_initial_model(config, tmp_path)
 
 
-def test_a_model_without_z_can_be_given_one(stored_run, tmp_path):
-    config = load_config("demo", {"init_from": str(stored_run / "rnnsearch"), "system": "vrnmt"})
-    assert fitted_to_initial_model(config, tmp_path).system == "vrnmt"
+def test_a_model_without_z_can_be_given_one_and_a_plugins_class(stored_run, tmp_path):
+    asked = {"init_from": str(stored_run / "rnnsearch"), "system": "vrnmt", "model.inferer": "Own"}
+    config = fitted_to_initial_model(load_config("demo", asked), tmp_path)
+    assert (config.system, config.model.inferer) == ("vrnmt", "Own")
+
+
+def test_the_initial_models_system_takes_its_own_settings(tmp_path, monkeypatch):
+    save_tiny_stage(tmp_path, "bpechar")
+    configs = []
+    monkeypatch.setattr(api, "train", lambda config, _: configs.append(config))
+    assert main.run(["train", "--config=multi30k", f"--init_from={tmp_path}", "--run_dir=new"]) == 0
+    assert configs[0].training == load_config("multi30k", {"system": "bpechar"}).training
+    assert configs[0].training != load_config("multi30k").training

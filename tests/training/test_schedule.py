@@ -3,7 +3,6 @@ import types
 import pytest
 
 from tf_introvnmt import load_config
-from tf_introvnmt.config import stages_of
 from tf_introvnmt.training.schedule import Clock, Schedule
 
 CONFIG = load_config(
@@ -39,10 +38,11 @@ def test_the_papers_rate_is_constant():
 
 def test_the_inverse_square_root_peaks_after_the_warm_up_and_goes_on_over_the_stages():
     config = load_config("transformer_tiny", {"system": "vnmt_transformer"})
-    first, second = (Schedule(config, system, Clock(None)) for system in stages_of(config))
+    first = Schedule(config, "transformer", Clock(None))
+    second = Schedule(config, "vnmt_transformer", Clock(None), steps_before=3000)  # ended early
     rates = [first.learning_rate(step, 0) for step in (1000, 2000, 8000)]
     assert rates == pytest.approx([0.0025, 0.005, 0.0025], rel=1e-3)
-    assert second.learning_rate(10_000, 0) == pytest.approx(0.005 / 3, rel=1e-3)
+    assert second.learning_rate(15_000, 0) == pytest.approx(0.005 / 3, rel=1e-3)
 
 
 def test_a_stage_ends_with_its_steps_or_its_share_of_the_time(time):

@@ -81,14 +81,13 @@ def test_four_steps_and_four_more_are_eight(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("system", [s if s == "adversarial" else long(s) for s in SYSTEMS])
 def test_every_system_resumes_to_the_weights_of_an_unbroken_run(system, tmp_path, monkeypatch):
-    more = {"stages.adversarial.adversary_steps": 0}
     monkeypatch.setattr(stage_module, "stages_of", lambda c: {system: stages_of(c)[system]})
-    make_stage(tmp_path / "whole", system, more, steps=4).train()
-    first_half = make_stage(tmp_path / "halves", system, more, steps=4)
+    make_stage(tmp_path / "whole", system, steps=4).train()
+    first_half = make_stage(tmp_path / "halves", system, steps=4)
     before_each_step(first_half, lambda step: step == 1 and signal.raise_signal(signal.SIGTERM))
     with pytest.raises(KeyboardInterrupt):
         first_half.train()
-    make_stage(tmp_path / "halves", system, more, steps=4).train()
+    make_stage(tmp_path / "halves", system, steps=4).train()
     arrays = [load_arrays(tmp_path / run / system / "last.npz") for run in ("whole", "halves")]
     assert changed(*arrays) <= {"state"}
 
@@ -106,7 +105,11 @@ def test_a_stage_starts_from_the_best_of_the_one_before(tmp_path):
     first = make_stage(tmp_path)
     best = scramble(first.trainer.model).named_weights()
     save_arrays(first.folder / "best.npz", best)
-    assert not changed(best, make_stage(tmp_path, "vnmt").trainer.model.named_weights())
+    first.state.step = 7
+    first._checkpoint(None)
+    second = make_stage(tmp_path, "vnmt")
+    assert not changed(best, second.trainer.model.named_weights())
+    assert second.state.steps_before == 7
 
 
 def test_it_stops_when_patience_runs_out_and_keeps_the_best(tmp_path, monkeypatch, capsys):

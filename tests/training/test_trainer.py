@@ -9,8 +9,6 @@ from tf_introvnmt.layers.noise import Noise
 from tf_introvnmt.training.systems import build_trainer
 from tf_introvnmt.training.team import mirrored_over
 
-REWARDED = {"stages.adversarial.adversary_steps": 0}
-
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
@@ -20,8 +18,8 @@ REWARDED = {"stages.adversarial.adversary_steps": 0}
         ("sdec", {"stages.sdec": {"free_nats": 0, "word_dropout": 0.3, "bag_of_words": 1}}, False),
         ("introvnmt", {}, True),
         ("introvnmt", {"base_system": "vrnmt"}, False),
-        ("adversarial", REWARDED | {"training.r_drop": 5}, False),
-        long("adversarial", REWARDED, True),
+        ("adversarial", {"training.r_drop": 5}, False),
+        long("adversarial", {}, True),
         long("introvnmt_transformer", {"training.r_drop": 5}, True),
         *(long(system, {}, True) for system in PARTS if system != "rnnsearch"),
     ],

@@ -78,7 +78,7 @@ def run(values: flags.FlagValues) -> None:
         translator, manifest, extra = api.load(folder), manifest_of(folder), {}
         systems.append(translator.translate(corpus.sources, **sizes))
         if values.diagnostics:
-            pairs = some_pairs(corpus.all_pairs(), MAX_DIAGNOSED_PAIRS, manifest.max_length)
+            pairs = some_pairs(corpus.all_pairs(), MAX_DIAGNOSED_PAIRS, manifest)
             options = values.draws, values.seed, values.batch_size
             found = diagnostics(translator, manifest, pairs, *options)
             extra["diagnostics"] = found | {"pairs": len(pairs)}

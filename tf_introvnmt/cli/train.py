@@ -16,6 +16,8 @@ from absl import flags
 from tf_introvnmt import api
 from tf_introvnmt.catalog import SYSTEMS
 from tf_introvnmt.cli import plugins, shared_flags
+from tf_introvnmt.files import user_path
+from tf_introvnmt.training.fine_tuning import fitted_to_initial_model
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -33,7 +35,11 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     shared_flags.require(values, "config", "run_dir")
-    config = shared_flags.config(values, "system", "init_from", "seed", "max_minutes")
+    top_level = "system", "init_from", "seed", "max_minutes"
+    config = shared_flags.config(values, *top_level)
+    if config.init_from is not None:  # whose system decides what the file's `for_system` adds
+        values["system"].parse(fitted_to_initial_model(config, user_path(values.run_dir)).system)
+        config = shared_flags.config(values, *top_level)
     if results := api.train(config, values.run_dir):
         _report(results, Path(values.run_dir))
 

@@ -11,6 +11,7 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.models.manifest import Manifest
 
 MAX_SCORED_CHARACTERS = 10_000  # a pair is scored whole, in time that grows with its square
+MAX_SELF_ATTENDED_BYTES = 4096  # and a Transformer's memory does too; a byte may be a piece
 MAX_SAMPLES = 256
 MAX_SEED = 2**31 - 1
 MAX_SPREAD = MAX_TEMPERATURE = 10
@@ -49,6 +50,15 @@ def check_has_z(manifest: Manifest) -> None:
         )
 
 
+def check_can_infer(manifest: Manifest) -> None:
+    check_has_z(manifest)
+    if not manifest.parts.infers_z_from_target:
+        raise UserError(
+            f"The z of {manifest.system} depends on the source alone, so a target gives no other. "
+            "Draw it with `sample`, or use a model such as vnmt or sdec."
+        )
+
+
 def check_can_vary(manifest: Manifest, spread: float, temperature: float | None) -> None:
     if not manifest.parts.has_z and (spread != 1 or temperature == 0):
         raise UserError(
@@ -82,6 +92,20 @@ def checked_pairs(sources: Iterable[str], targets: Iterable[str]) -> tuple[list[
     if len(x) != len(y):
         raise UserError(f"Got {len(x)} sources and {len(y)} targets. Give as many of each.")
     return x, y
+
+
+def fits_in_memory(line: str, manifest: Manifest) -> bool:
+    """Whether the model can take `line` whole, as scoring needs."""
+    return manifest.parts.backbone != "transformer" or len(line.encode()) <= MAX_SELF_ATTENDED_BYTES
+
+
+def check_fit(x: list[str], y: list[str], manifest: Manifest) -> None:
+    for number, pair in enumerate(zip(x, y, strict=True), 1):
+        if not all(fits_in_memory(side, manifest) for side in pair):
+            raise UserError(
+                f"Sentence {number} is over {MAX_SELF_ATTENDED_BYTES:,} bytes, which is the most "
+                "that a Transformer scores. Split it first."
+            )
 
 
 def checked_z(z: Iterable[Any], sentences: int, manifest: Manifest) -> list[np.ndarray]:

@@ -116,6 +116,7 @@ class Translator:
         batch_size: int = DEFAULT_BATCH_SIZE,
     ) -> list[np.ndarray]:
         """The z of each pair: its posterior's mean."""
+        requests.check_can_infer(self._manifest)
         pairs = reconstructions(self, sources, targets, batch_size, seed=0, spread=0)
         return [pair["mean"] for pair in pairs]
 
@@ -138,6 +139,7 @@ class Translator:
         """How well each target translates its source, in the model's judgement."""
         requests.check_search_sizes(1, None, batch_size)
         x, y = requests.checked_pairs(sources, targets)
+        requests.check_fit(x, y, self._manifest)
         results: dict[int, PairScore] = {}
 
         def score(rows: list[int]) -> None:
@@ -206,6 +208,7 @@ def reconstructions(
     requests.check_has_z(translator._manifest)
     reconstruct = translator._function("reconstruct")
     x, y = requests.checked_pairs(sources, targets)
+    requests.check_fit(x, y, translator._manifest)
     results = {}
 
     def infer(rows: list[int]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tf_introvnmt.decoding.requests import MAX_SAMPLES, MAX_SCORED_CHARACTERS
+from tf_introvnmt.decoding.requests import MAX_SAMPLES, MAX_SCORED_CHARACTERS, fits_in_memory
 from tf_introvnmt.decoding.translator import Translator, reconstructions
 from tf_introvnmt.models.manifest import Manifest
 
@@ -16,12 +16,16 @@ MAX_LOG_PERPLEXITY = 700  # past which exp overflows
 
 
 def some_pairs(
-    pairs: Sequence[tuple[str, str]], most: int, max_length: int
+    pairs: Sequence[tuple[str, str]], most: int, manifest: Manifest
 ) -> list[tuple[str, str]]:
     """Up to `most` pairs, evenly spaced, of those with text and of about a length trained on."""
     # A pair is scored whole, so a paragraph would take most of the time and set the perplexity.
-    limit = min(CHARACTERS_A_PIECE * max_length, MAX_SCORED_CHARACTERS)
-    fit = [pair for pair in pairs if all(side.strip() and len(side) <= limit for side in pair)]
+    limit = min(CHARACTERS_A_PIECE * manifest.max_length, MAX_SCORED_CHARACTERS)
+    fit = [
+        pair
+        for pair in pairs
+        if all(x.strip() and len(x) <= limit and fits_in_memory(x, manifest) for x in pair)
+    ]
     return [fit[i * len(fit) // most] for i in range(most)] if len(fit) > most else fit
 
 
@@ -52,6 +56,10 @@ def diagnostics(
         rows = reconstructions(translator, sources, targets, batch_size, seed * MAX_SAMPLES + draw)
         log_weights.append([row["log_weight"] for row in rows])
         rates.append([row["kl"] for row in rows])
+    tokens = sum(int(row["tokens"]) for row in rows)
+    found = {"perplexity": perplexity(np.array(log_weights), tokens)}
+    if not manifest.parts.infers_z_from_target:  # the rest would be 0, and pass for a collapse
+        return found
 
     # The sentence's z and the words' are different variables, so each kind is measured apart.
     first = int(manifest.parts.sentence_z)
@@ -65,8 +73,7 @@ def diagnostics(
         mutual_information(mean, stddev, rng) * len(mean)
         for mean, stddev in zip(means, stddevs, strict=True)
     )
-    return {
-        "perplexity": perplexity(np.array(log_weights), sum(int(row["tokens"]) for row in rows)),
+    return found | {
         "rate": float(np.mean(rates)),
         "mutual_information": information / len(pairs),
         "active_units": sum(map(active_units, means)),

@@ -26,10 +26,8 @@ class ConvEncoder(keras.layers.Layer):
         w, layers, dtype = self.config.embedding_size, self.config.layers, self.dtype_policy
         start = keras.initializers.RandomNormal(stddev=0.5 * w**-0.5)
         self.positions = self.add_weight((POSITIONS, w), start, name="positions", autocast=False)
-        self.cnn_a = [linear(f"cnn_a_{i}", 3 * w, w, dtype=dtype) for i in range(layers - 1)]
-        # A bias on the keys would move all of a word's energies alike, and so do nothing.
-        self.cnn_a.append(linear(f"cnn_a_{layers - 1}", 3 * w, w, use_bias=False, dtype=dtype))
-        self.cnn_c = [linear(f"cnn_c_{i}", 3 * w, w, dtype=dtype) for i in range(-(-layers // 2))]
+        self.cnn_a = [linear(f"cnn_a_{i}", 3 * w, w, dtype=dtype) for i in range(layers)]
+        self.cnn_c = [linear(f"cnn_c_{i}", 3 * w, w, dtype=dtype) for i in range(layers // 2 or 1)]
 
     def call(self, embedded: tf.Tensor, is_text: tf.Tensor, noise: Noise | None = None) -> Encoded:
         places = tf.minimum(tf.range(tf.shape(embedded)[1]), POSITIONS - 1)
@@ -43,7 +41,7 @@ class ConvEncoder(keras.layers.Layer):
 def _stack(layers: Sequence[Linear], x: tf.Tensor, keep: tf.Tensor) -> tf.Tensor:
     for layer in layers[:-1]:
         x = tf.tanh(_convolve(layer, x * keep) + x)
-    return _convolve(layers[-1], x * keep)
+    return tf.tanh(_convolve(layers[-1], x * keep))
 
 
 def _convolve(layer: Linear, x: tf.Tensor) -> tf.Tensor:

@@ -27,7 +27,6 @@ class AutoEncodingInferer(RecurrentInferer):
     """
 
     ENCODER = BidirectionalEncoder
-    READS_TARGET = False
 
     def build_latent(self) -> None:
         config, dtype = self.config, self.dtype_policy
@@ -48,7 +47,7 @@ class AutoEncodingInferer(RecurrentInferer):
     ) -> list[Reading]:
         return [Reading(self.prior(source), None)] * len(targets)
 
-    def given(self, source: Encoded, z: tf.Tensor | None) -> Encoded:
+    def given(self, source: Encoded, z: tf.Tensor) -> Encoded:
         first = tf.tanh(self.encoder_state(z))
         encoded: Encoded = self.encoder(source.memory, source.mask, first=first)
         return encoded

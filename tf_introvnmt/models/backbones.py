@@ -59,18 +59,22 @@ def classes_of(backbone: Backbone, config: ModelConfig) -> tuple[type[Inferer], 
     """A name is only ever looked up, so no config or stored model can cause an import."""
     inferer, decoder = BACKBONES[backbone]
     return (
-        inferer if config.inferer is None else _named(config.inferer, Inferer),
-        decoder if config.decoder is None else _named(config.decoder, Decoder),
+        inferer if config.inferer is None else _named("inferer", config.inferer, inferer),
+        decoder if config.decoder is None else _named("decoder", config.decoder, decoder),
     )
 
 
-def _named(name: str, kind: type[Any]) -> type[Any]:
-    known = [each for each, part in _registered.items() if issubclass(part, kind)]
-    if name not in known:
-        others = f" Those registered are {', '.join(known)}." if known else ""
+def _named(key: str, name: str, replaced: type[Any]) -> type[Any]:
+    if name not in _registered:
+        others = f" Those registered are {', '.join(_registered)}." if _registered else ""
         raise UserError(
-            f"model.{kind.__name__.lower()} is {name!r}, which no plugin has registered.{others} "
+            f"model.{key} is {name!r}, which no plugin has registered.{others} "
             "If you trust the file that defines it, give --plugin=FILE.py or, in Python, import "
             "it first. A model's export needs no plugin."
+        )
+    if not issubclass(_registered[name], replaced):
+        raise UserError(
+            f"model.{key} is {name!r}, but this system needs a subclass of {replaced.__name__}. "
+            "Give another class, or another system."
         )
     return _registered[name]

@@ -37,8 +37,6 @@ class Inferer(keras.layers.Layer, abc.ABC):
     `word_posterior`, which read the decoder's features at that word.
     """
 
-    READS_TARGET = True  # if it has a z
-
     def __init__(
         self,
         config: ModelConfig,
@@ -59,11 +57,9 @@ class Inferer(keras.layers.Layer, abc.ABC):
             source_size, w, name="source_embedding", dtype=dtype
         )
         self.encoder = self.make_encoder()
+        if self.parts.infers_z_from_target:
+            self.target_embedding = Embedding(target_size, w, name="target_embedding", dtype=dtype)
         if self.parts.has_z:
-            if self.READS_TARGET:
-                self.target_embedding = Embedding(
-                    target_size, w, name="target_embedding", dtype=dtype
-                )
             self.build_latent()
 
     @abc.abstractmethod
@@ -81,7 +77,7 @@ class Inferer(keras.layers.Layer, abc.ABC):
         embedded = dropout(self.source_embedding(source), self.config.dropout, noise)
         return self._encode(embedded, tf.not_equal(source, PAD), noise)
 
-    def given(self, source: Encoded, z: tf.Tensor | None) -> Encoded:
+    def given(self, source: Encoded, z: tf.Tensor) -> Encoded:
         """What D attends to, once the sentence's z [B, Z] is drawn."""
         return source
 

@@ -11,6 +11,7 @@ import tensorflow as tf
 from tf_introvnmt.catalog import Parts
 from tf_introvnmt.config import ModelConfig
 from tf_introvnmt.data.pieces import PAD
+from tf_introvnmt.errors import UserError
 from tf_introvnmt.layers.decoder import WordLatent
 from tf_introvnmt.layers.encoder import Encoded
 from tf_introvnmt.layers.gumbel import GumbelSample
@@ -65,7 +66,7 @@ class TranslationModel(keras.layers.Layer):
         """D's outputs for `target` [B, T], with z from the prior. `kwargs` go to D."""
         first, rest = self._split(epsilon, tf.shape(target)[1])
         z, words = self._from_prior(x, first), self._from_word_prior(rest)
-        source = self.inferer.given(x, z)
+        source = self._given(x, z)
         return dict(self.decoder(source=source, z=z, target=target, words=words, **kwargs))
 
     def reconstruct(
@@ -94,7 +95,7 @@ class TranslationModel(keras.layers.Layer):
                 lambda features, now: posterior(features, now["cues"]).draw(now["epsilon"]),
                 {"cues": reading.cues, "epsilon": rest},
             )
-        source = self.inferer.given(x, z)
+        source = self._given(x, z)
         outputs = self.decoder(source=source, z=z, target=target, words=words, noise=noise)
         if reading.cues is not None:  # outside the loop, all positions take one product
             features = tf.stop_gradient(outputs["features"]) if frozen else outputs["features"]
@@ -132,7 +133,7 @@ class TranslationModel(keras.layers.Layer):
         x = self.inferer(source)
         first, rest = self._split(epsilon, tf.shape(epsilon)[1] + 1)  # the last row is zero
         z = self._from_prior(x, first)
-        condition, state = self.decoder.start(self.inferer.given(x, z), z)
+        condition, state = self.decoder.start(self._given(x, z), z)
         position = tf.zeros([tf.shape(source)[0]], tf.int32)
         return (condition, rest), tf.nest.map_structure(lambda s: s[:, None], (state, position))
 
@@ -172,6 +173,9 @@ class TranslationModel(keras.layers.Layer):
         epsilon = tf.ensure_shape(epsilon, [None, None, self.config.latent_size])
         return epsilon[:, 0], epsilon[:, first : first + words]
 
+    def _given(self, x: Encoded, z: tf.Tensor | None) -> Encoded:
+        return x if z is None else self.inferer.given(x, z)
+
     def _from_prior(self, x: Encoded, epsilon: tf.Tensor) -> tf.Tensor | None:
         prior = self.inferer.prior(x)
         return None if prior is None else prior.draw(epsilon)
@@ -197,4 +201,11 @@ class TranslationModel(keras.layers.Layer):
         # E lacks a source table only if it shared D's.
         table = weights["model/decoder/embedding/table"]
         borrowed = {f"model/inferer/{side}_embedding/table": table for side in ("source", "target")}
-        self.assign_weights({**self.named_weights(), **borrowed, **weights})
+        own = self.named_weights()
+        for name in own.keys() & weights.keys():
+            if own[name].shape != weights[name].shape:
+                raise UserError(
+                    f"{name} has the shape {own[name].shape}, but {weights[name].shape} in the "
+                    "model to start from. Start from one with the same parts, or without a z."
+                )
+        self.assign_weights({**own, **borrowed, **weights})

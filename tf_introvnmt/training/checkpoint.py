@@ -19,6 +19,7 @@ from tf_introvnmt.training.trainer import Trainer
 @dataclasses.dataclass
 class StageState:
     step: int = 0  # also fixes the position in the data and all randomness
+    steps_before: int = 0  # in the run's earlier stages
     progress: float = 0.0
     run_seconds: float = 0.0
     best_bleu: float | None = None

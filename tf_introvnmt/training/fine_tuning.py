@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tf_introvnmt.catalog import lineage, parts_of
 from tf_introvnmt.config import Config
+from tf_introvnmt.config_files import config_of
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.models.folders import find_stage, latest_stage
 from tf_introvnmt.models.manifest import Manifest
@@ -16,11 +17,11 @@ def fitted_to_initial_model(config: Config, run: Path) -> Config:
     begun = latest_stage(run)  # from then on the initial model is not needed, and may be gone
     manifest = Manifest.load(run / begun if begun else find_stage(config.init_from))
     unset = {"system", "base_system"} - config.model_fields_set
-    config = config.model_copy(
-        update={name: getattr(manifest, name) for name in unset}
-        | {"model": manifest.model.model_copy(update={"dropout": config.model.dropout})}
-        | {"text": config.text.model_copy(update={"target_unit": manifest.target_unit})}
-    )
+    own = config.model.model_dump(include={"dropout", "inferer", "decoder"}, exclude_none=True)
+    settings = config.model_dump() | {name: getattr(manifest, name) for name in unset}
+    settings["model"] = manifest.model.model_dump() | own
+    settings["text"]["target_unit"] = manifest.target_unit
+    config = config_of(settings)
     base = config.base_system
     if not begun and manifest.parts not in (
         parts_of(s, base) for s in lineage(config.system, base)

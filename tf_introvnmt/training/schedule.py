@@ -39,14 +39,20 @@ class Schedule:
     lost. The learning rate falls once over the whole run, each stage covering its share of the way.
     """
 
-    def __init__(self, config: Config, system: System, clock: Clock, progress: float = 0.0) -> None:
+    def __init__(
+        self,
+        config: Config,
+        system: System,
+        clock: Clock,
+        progress: float = 0.0,
+        steps_before: int = 0,
+    ) -> None:
         stages = stages_of(config)
         shares, index = [stage.share for stage in stages.values()], list(stages).index(system)
         self._stage, self._training, self._clock = stages[system], config.training, clock
         self._from, self._span = sum(shares[:index]) / sum(shares), shares[index] / sum(shares)
-        settings = list(stages.values())
-        self._steps_before = sum(stage.steps for stage in settings[:index])
-        self._peak_step = settings[0].warmup_steps + 1
+        self._steps_before = steps_before
+        self._peak_step = next(iter(stages.values())).warmup_steps + 1
         ahead = shares[index] * max(1 - progress, 1e-9)
         self._seconds = max(clock.left(), 1e-9) * ahead / (ahead + sum(shares[index + 1 :]))
         self._began, self._progress_then = clock.elapsed(), progress

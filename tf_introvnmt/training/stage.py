@@ -70,6 +70,9 @@ class Stage:
             restore_checkpoint(self.folder, self.trainer)
             note(f"{system}: resuming at step {self.state.step:,}.")
         else:
+            if earlier:
+                before = read_state(run.folder / earlier[-1])
+                self.state.steps_before = before.steps_before + before.step
             if earlier or config.init_from is not None:
                 start = run.folder / earlier[-1] if earlier else find_stage(config.init_from or "")
                 self.trainer.model.warm_start(load_arrays(start / BEST))
@@ -94,7 +97,7 @@ class Stage:
         batches = training_batches(*run.train, config.training, seed, state.step)
         self.trainer.train_step.get_concrete_function()  # traced before the schedule is fitted
         release_memory()
-        schedule = Schedule(config, self.system, run.clock, state.progress)
+        schedule = Schedule(config, self.system, run.clock, state.progress, state.steps_before)
         monitor = Monitor(self.system, config, self.folder if run.team.is_chief else None, state)
         first_step, skips_in_a_row = state.step, 0
         with contextlib.closing(monitor), deferred_interruption() as interruption:
@@ -154,7 +157,7 @@ class Stage:
             save_arrays(self.folder / BEST, weights)
             state.best_bleu, state.best_step = score, state.step
         state.finished = state.progress == 1 or state.stale_validations >= self.settings.patience
-        pairs = some_pairs(dev.all_pairs(), DIAGNOSED_PAIRS, self.manifest.max_length)
+        pairs = some_pairs(dev.all_pairs(), DIAGNOSED_PAIRS, self.manifest)
         seed = self.run.config.seed
         return {"bleu": score} | diagnostics(
             translator, self.manifest, pairs, DIAGNOSED_DRAWS, seed, DEFAULT_BATCH_SIZE
