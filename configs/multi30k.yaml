@@ -23,15 +23,16 @@ stages:
   introvnmt: {steps: 1000, share: 0.15, warmup_steps: 20, validate_every: 150}
   aevnmt: {steps: 3000, share: 0.3, warmup_steps: 30, validate_every: 500}
   adversarial: {steps: 1000, share: 0.2, warmup_steps: 30, validate_every: 200, adversary_steps: 30}
-  transformer: {steps: 10000, share: 0.7, warmup_steps: 300, validate_every: 1000}
+  transformer: {steps: 10000, share: 0.7, warmup_steps: 200, validate_every: 1000}
   vnmt_transformer: {steps: 2000, share: 0.15, warmup_steps: 30, validate_every: 400}
   introvnmt_transformer: {steps: 1000, share: 0.15, warmup_steps: 20, validate_every: 150}
-for_system:
+for_system:  # these need many more updates than a GRU over subwords, and so are smaller
   bpechar:
-    model: {embedding_size: 128, dropout: 0.1}
-    training: {batch_tokens: 4096}
+    text: {vocab_size: 3000}
+    model: {embedding_size: 64, encoder_size: 128, decoder_size: 192, attention_size: 64, dropout: 0.1}
+    training: {batch_size: 32, batch_tokens: 4096, learning_rate: 0.007}
   transformer: &transformer
-    model: {layers: 2, feedforward_size: 512, shared_embedding: true, dropout: 0.15}
-    training: {learning_rate: 0.003}
+    model: {embedding_size: 128, layers: 2, feedforward_size: 512, shared_embedding: true, dropout: 0.1}
+    training: {learning_rate: 0.006}
   vnmt_transformer: *transformer
   introvnmt_transformer: *transformer

@@ -35,7 +35,8 @@ def test_the_example_trains_searches_and_exports(more, monkeypatch, capsys):
     for line in COMMANDS.splitlines():
         backbones._registered.clear()  # as in a new process
         piped, _, command = line.rpartition("|")
-        with open(write_lines(Path("piped"), shlex.split(piped)[1:])) as stdin:
+        write_lines(Path("piped"), shlex.split(piped)[1:])
+        with Path("piped").open() as stdin:
             monkeypatch.setattr(sys, "stdin", stdin)
             assert run(shlex.split(command)[1:] + ([] if piped else more)) == 0
         printed.append(capsys.readouterr().out)
