@@ -9,7 +9,10 @@ import pytest
 import tf_introvnmt
 from tests.conftest import STORED, unpack_stored_run
 from tf_introvnmt.models.arrays import load_arrays
-from tf_introvnmt.training.checkpoint import read_state
+from tf_introvnmt.models.storage import load_vocabularies
+from tf_introvnmt.training.checkpoint import read_state, restore_checkpoint
+from tf_introvnmt.training.systems import build_trainer
+from tf_introvnmt.training.team import default_strategy
 
 
 @pytest.mark.slow
@@ -70,3 +73,31 @@ def test_a_run_of_format_2_resumes_with_its_bag_of_words_head(format_2, tmp_path
     for loss in "loss/cross_entropy", "loss/bag_of_words":
         then, now = (m[loss] / m["tokens"] for m in (before, stage["last_metrics"]))
         assert now < 1.2 * then
+
+
+@pytest.fixture(scope="module")
+def format_3():
+    return json.loads((STORED / "format_3.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.slow
+def test_every_model_of_format_3_gives_what_it_gave(format_3, tmp_path, request):
+    run, x, y = unpack_stored_run(tmp_path, 3), format_3["sources"], format_3["references"]
+    assert tf_introvnmt.load(run / "export").translate(x) == format_3["translations"]
+    request.getfixturevalue("eagerly")
+    for model, wanted in format_3["scores"].items():
+        found = np.array(tf_introvnmt.load(tmp_path / model).score(x, y), float)
+        np.testing.assert_allclose(found, np.array(wanted, float), 1e-3, 1e-4, err_msg=model)
+
+
+@pytest.mark.slow
+def test_a_run_of_format_3_opens_with_its_adversary(format_3, tmp_path):
+    run = unpack_stored_run(tmp_path, 3)
+    config, stage = tf_introvnmt.load_config(run / "config.yaml"), run / "adversarial"
+    sizes = load_vocabularies(stage).sizes()
+    trainer = build_trainer(config.system, config, sizes, default_strategy())
+    restore_checkpoint(stage, trainer)
+    assert read_state(stage).step == format_3["stopped_at"]
+    assert trainer.state()["adam_adversary/updates"].numpy() == format_3["stopped_at"]
+    restored = trainer.model.named_weights() | trainer.state()
+    assert restored.keys() == load_arrays(stage / "last.npz").keys() - {"state"}
