@@ -69,7 +69,8 @@ def test_every_weight_has_its_own_name_and_belongs_to_e_or_to_d(model):
 @pytest.mark.parametrize("system", PARTS)  # IntroVNMT has the parts of one of these
 def test_saving_loading_and_exporting_keep_the_output(system, tmp_path, request):
     (tmp_path / "stage").mkdir()
-    original = save_tiny_stage(tmp_path / "stage", system)
+    # An untrained model writes until the limit, so that sets how long this takes.
+    original = save_tiny_stage(tmp_path / "stage", system, {"search.max_length_ratio": 0.5})
     # The export is made from the saved stage, so it has been through all three.
     export = tf_introvnmt.export(tmp_path / "stage", tmp_path / "stage").rename(tmp_path / "moved")
     shutil.rmtree(tmp_path / "stage")

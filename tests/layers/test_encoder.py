@@ -16,14 +16,17 @@ def test_the_memory_is_both_directions_and_the_summary_its_mean():
     np.testing.assert_allclose(encoded.summary[1], memory.mean(axis=0), atol=1e-6)
 
 
+class RunningSum(keras.layers.Layer):
+    def call(self, x, first):
+        return tf.cumsum(x, 1)
+
+
 def test_reading_backward_has_the_gradient_of_reversing_each_sentence():
     rng, lengths = np.random.default_rng(0), np.array([6, 3, 0])
     x, upstream = (tf.constant(rng.normal(size=(3, 6, 4)), tf.float32) for _ in range(2))
     with tf.GradientTape(persistent=True) as tape:
         tape.watch(x)
-        ours = read_backward(
-            keras.layers.Lambda(lambda x: tf.cumsum(x, 1)), x, np.arange(6) < lengths[:, None]
-        )
+        ours = read_backward(RunningSum(), x, np.arange(6) < lengths[:, None])
         plain = tf.reverse_sequence(tf.cumsum(tf.reverse_sequence(x, lengths, 1), 1), lengths, 1)
     np.testing.assert_array_equal(ours, plain)
     np.testing.assert_array_equal(*(tape.gradient(each, x, upstream) for each in (ours, plain)))

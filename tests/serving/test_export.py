@@ -8,6 +8,7 @@ from tf_introvnmt.config import DataConfig
 from tf_introvnmt.data.splits import languages
 from tf_introvnmt.models.folders import manifest_of
 from tf_introvnmt.serving import export as export_module
+from tf_introvnmt.models.manifest import FORMAT_VERSION
 from tf_introvnmt.serving.card import write_card
 
 
@@ -20,7 +21,8 @@ def test_an_export_holds_the_weights_alone_and_says_what_it_is(export, stored_ru
     stored = [shape for name, shape in tf.train.list_variables(str(export / "variables/variables"))]
     wanted = [list(weight.shape) for weight in translator._graph.model.weights]
     assert sorted(stored) == sorted([*wanted, []])  # the scalar is TensorFlow's own index
-    assert [manifest_of(m).format_version for m in (stored_run / "vnmt", export)] == [1, 2]
+    assert manifest_of(stored_run / "vnmt").format_version == 1
+    assert manifest_of(export).format_version == FORMAT_VERSION
     card = card_of(export)
     assert (card["system"], card["languages"]) == ("introvnmt", {"source": "en", "target": "de"})
     assert card["versions"]["tensorflow"] == tf.__version__

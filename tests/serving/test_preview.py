@@ -173,7 +173,10 @@ def test_an_export_of_format_1_is_served_with_what_it_has(stored_run, expected):
 def test_the_command_serves_a_stage_on_loopback_until_ctrl_c(stored_run, expected):
     flags = f"--model={stored_run / 'rnnsearch'}", "--port=0", "--model_name=en-de"
     command = [sys.executable, "-m", "tf_introvnmt", "serve", *flags]
+    # A shell's background job ignores Ctrl-C, and its children would too.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        signal.signal(signal.SIGINT, before)
         try:
             _, url = (server.stdout.readline().split()[1] for _ in range(2))
             assert url.startswith("http://127.0.0.1:")
