@@ -7,8 +7,8 @@ import tf_introvnmt
 from tf_introvnmt.config import DataConfig
 from tf_introvnmt.data.splits import languages
 from tf_introvnmt.models.folders import manifest_of
-from tf_introvnmt.serving import export as export_module
 from tf_introvnmt.models.manifest import FORMAT_VERSION
+from tf_introvnmt.serving import export as export_module
 from tf_introvnmt.serving.card import write_card
 
 
