@@ -8,6 +8,7 @@ py_library(
     data = glob([
         "configs/*.yaml",
         "tf_introvnmt/py.typed",
+        "tf_introvnmt/report/*.html",
         "tf_introvnmt/serving/preview/static/*",
     ]),
     imports = ["."],

@@ -7,6 +7,7 @@ setup(
     package_data={
         "tf_introvnmt": ["py.typed"],
         "tf_introvnmt.configs": ["*.yaml"],
+        "tf_introvnmt.report": ["*.html"],
         "tf_introvnmt.serving.preview": ["static/*"],
     },
 )

@@ -5,11 +5,11 @@ import io
 import json
 
 import pytest
-import tensorflow as tf
 
 from tf_introvnmt import load, load_config
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.training.run import train_stages
 from tf_introvnmt.training.schedule import Clock
 from tools.formality import measure
@@ -46,6 +46,7 @@ def test_it_learns_the_grammar_and_reports_it(demo):
     assert (folder / results["export"] / "saved_model.pb").is_file()
     card = json.loads((folder / results["export"] / "assets.extra/card.json").read_bytes())
     assert card["scores"] == results["scores"]
+    assert f"On test: BLEU {bleu:.2f}" in (folder / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -64,9 +65,9 @@ def test_z_carries_the_choice_that_the_source_hides(system, request):
 
 
 def test_tensorboard_has_the_five_kls_of_figure_3(demo):
-    (events,) = (demo[0] / "introvnmt").glob("events.*")
-    summaries = (event.summary for event in tf.compat.v1.train.summary_iterator(str(events)))
-    last = {v.tag: tf.make_ndarray(v.tensor) for summary in summaries for v in summary.value}
+    last = {name: curve[max(curve)] for name, curve in read_curves(demo[0] / "introvnmt").items()}
+    assert {"dev/auc_beam", "dev/auc_misaligned"} < set(last)
+    assert last["dev/auc_sample"] > 0.55  # samples are what E was trained against
     assert {"dev/bleu", "tokens_per_second", "learning_rate"} < set(last)
     assert 0.3 < last["dev/mutual_information"] < last["dev/rate"] + 0.3
     assert last["dev/active_units"] >= 1

@@ -3,17 +3,25 @@
 from pathlib import Path
 from typing import Any
 
-from tf_introvnmt.config import Config
+from tf_introvnmt.config import Config, stages_of
 from tf_introvnmt.console import note
-from tf_introvnmt.data.corpus import Splits
+from tf_introvnmt.data.corpus import Corpus, Splits
 from tf_introvnmt.data.splits import bleu_settings, load_splits
 from tf_introvnmt.decoding.requests import check_range
 from tf_introvnmt.decoding.translator import Translator
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation.metrics import corpus_scores
-from tf_introvnmt.files import StrPath, user_path, write_json
-from tf_introvnmt.models.folders import EXPORT, RESULTS, find_model, is_export
+from tf_introvnmt.files import StrPath, user_path, write_bytes, write_json
+from tf_introvnmt.models.folders import (
+    EXPORT,
+    REPORT,
+    RESULTS,
+    find_model,
+    is_export,
+    trained_stages,
+)
 from tf_introvnmt.models.manifest import FORMAT_VERSION, read_versioned
+from tf_introvnmt.report.findings import MAX_SENTENCES
 from tf_introvnmt.runtime import start_tensorflow, using_tensorflow
 from tf_introvnmt.serving.protocol import MAX_ROW_BYTES, ROW_BYTES_RANGE
 from tf_introvnmt.training.cluster import this_task
@@ -23,13 +31,14 @@ from tf_introvnmt.training.schedule import Clock
 
 SAMPLES = 5
 
-# Kept back from max_minutes for the export and the final scores; ample on two slow cores.
+# Kept back from max_minutes for the export, the scores and the report, on two slow cores.
 EXPORT_SECONDS = 30
+REPORT_SECONDS_A_STAGE = 5
 SECONDS_A_SCORED_SENTENCE = 0.012
 
 
 def train(config: Config, run_dir: StrPath) -> dict[str, Any]:
-    """Learns the vocabulary, trains each stage, exports the last and scores that export.
+    """Learns the vocabulary, trains each stage, exports the last, scores it and writes a report.
 
     Called again with the same arguments, it goes on from where it stopped.
 
@@ -40,8 +49,7 @@ def train(config: Config, run_dir: StrPath) -> dict[str, Any]:
     clock, folder, task = Clock(config.max_minutes), user_path(run_dir), this_task()
     config = fitted_to_initial_model(config, folder)
     splits = load_splits(config)
-    scored = len(splits.dev) + len(splits.test or ())
-    clock.reserve(EXPORT_SECONDS + SECONDS_A_SCORED_SENTENCE * scored)
+    clock.reserve(_closing_seconds(config, splits))
     if task.number > 0:
         config = join(folder, config, splits)
         if not (folder / RESULTS).exists():
@@ -60,7 +68,7 @@ def train(config: Config, run_dir: StrPath) -> dict[str, Any]:
 
             states = train_stages(config, folder, splits, clock)
             note("Exporting and scoring the model.")
-            version, scores = _export_and_score(config, folder, splits)
+            version, translator, scores = _export_and_score(config, folder, splits)
         results = {
             "format_version": FORMAT_VERSION,
             "system": config.system,
@@ -70,6 +78,8 @@ def train(config: Config, run_dir: StrPath) -> dict[str, Any]:
             "minutes": clock.elapsed() / 60,
         }
         write_json(folder / RESULTS, results)
+        # Last, since `introvnmt report` can make up for it if it is cut short.
+        _write_report(folder, translator, splits.dev)
         return results
 
 
@@ -103,7 +113,24 @@ def export(model: StrPath, export_dir: StrPath, *, max_row_bytes: int | None = N
         return export_version(folder, user_path(export_dir), max_row_bytes or MAX_ROW_BYTES)
 
 
-def _export_and_score(config: Config, run: Path, splits: Splits) -> tuple[Path, dict[str, Any]]:
+def _closing_seconds(config: Config, splits: Splits) -> float:
+    stages = len(stages_of(config))
+    scored = len(splits.dev) + len(splits.test or ()) + stages * min(len(splits.dev), MAX_SENTENCES)
+    return EXPORT_SECONDS + REPORT_SECONDS_A_STAGE * stages + SECONDS_A_SCORED_SENTENCE * scored
+
+
+def _write_report(run: Path, exported: Translator, dev: Corpus) -> None:
+    from tf_introvnmt.report.page import render
+
+    note("Writing the report.")
+    *earlier, last = trained_stages(run)
+    stages: dict[str, Translator] = {system: load(run / system) for system in earlier}
+    write_bytes(run / REPORT, render(run, stages | {last: exported}, dev, "the dev set"))
+
+
+def _export_and_score(
+    config: Config, run: Path, splits: Splits
+) -> tuple[Path, Translator, dict[str, Any]]:
     """The draft is scored before it gets its number, so that its card has the scores."""
     from tf_introvnmt.serving.card import write_card
     from tf_introvnmt.serving.export import draft_in, publish, save_stage
@@ -111,9 +138,10 @@ def _export_and_score(config: Config, run: Path, splits: Splits) -> tuple[Path, 
     stage = find_model(run / config.system)
     with draft_in(run / EXPORT) as draft:
         save_stage(stage, draft, MAX_ROW_BYTES)
-        final = _final_scores(load(draft), splits, config)
+        translator = load(draft)
+        final = _final_scores(translator, splits, config)
         write_card(draft, stage, MAX_ROW_BYTES, final["scores"])
-        return publish(draft), final
+        return publish(draft), translator, final
 
 
 def _final_scores(translator: Translator, splits: Splits, config: Config) -> dict[str, Any]:

@@ -27,13 +27,12 @@ from tf_introvnmt.evaluation.metrics import corpus_scores
 from tf_introvnmt.files import write_json
 from tf_introvnmt.models.arrays import load_arrays, save_arrays
 from tf_introvnmt.models.folders import BEST, LAST
+from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.runtime import start_tensorflow
 from tf_introvnmt.training.run_folder import claim
 from tf_introvnmt.training.schedule import Clock
 
 start_tensorflow()
-
-import tensorflow as tf
 
 from tf_introvnmt.training.run import train_stages
 
@@ -83,13 +82,10 @@ def borrow_warm_start(folder: Path, config: Config) -> None:
 
 def training_speed(stage: Path) -> float:
     """Pairs a second: the median of what the stage logged."""
-    logged: dict[int, dict[str, float]] = {}
-    for path in stage.glob("events.*"):
-        for event in tf.compat.v1.train.summary_iterator(str(path)):
-            for value in event.summary.value:
-                logged.setdefault(event.step, {})[value.tag] = float(tf.make_ndarray(value.tensor))
+    curves = read_curves(stage)
     return statistics.median(
-        m["tokens_per_second"] * m["sentences"] / m["tokens"] for m in logged.values()
+        speed * curves["sentences"][step] / curves["tokens"][step]
+        for step, speed in curves["tokens_per_second"].items()
     )
 
 

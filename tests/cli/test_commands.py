@@ -167,6 +167,25 @@ def test_score_has_no_kl_without_a_latent(corpus, stored_run, capsys):
     assert capsys.readouterr().out.startswith("log_prob\ttokens\n-")
 
 
+def test_filter_drops_the_misaligned_pairs(command, tmp_path):
+    x, y = DEV.sources[:60], DEV.targets[:60]
+    rows = [f"{x[i]}\t{y[i if i % 3 else i - 1]}" for i in range(60)]
+    corpus = f"--corpus={write_lines(tmp_path / 'a.tsv', rows)}"
+    kept = command("filter", corpus, "--keep=0.6").splitlines()
+    assert len(kept) == 36
+    assert kept == [row for i, row in enumerate(rows) if i % 3 and row in kept]
+
+
+def test_a_filter_that_keeps_nothing_leaves_the_output_as_it_was(
+    command, corpus, stored_run, tmp_path, capsys
+):
+    output = write_lines(tmp_path / "clean.tsv", ["old"])
+    flags = f"--model={stored_run}", *corpus, "--threshold=1", f"--output={output}"
+    assert run(["filter", *flags]) == 1
+    assert "Kept 0 of 300 pairs" in capsys.readouterr().err
+    assert (tmp_path / "clean.tsv").read_text() == "old\n"
+
+
 def test_export_prints_the_new_version(stored_run, tmp_path, capsys):
     assert run(["export", f"--model={stored_run / 'export'}", f"--export_dir={tmp_path}"]) == 0
     assert capsys.readouterr().out == f"{tmp_path / '1'}\n"

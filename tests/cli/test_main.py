@@ -11,7 +11,7 @@ def test_each_command_has_help_of_its_own_with_an_example(name, capsys):
     assert run([name, "--help"]) == 0
     text = capsys.readouterr().out
     assert f"introvnmt {name} --" in text
-    assert ("--run_dir" in text) == (name == "train")
+    assert ("--run_dir" in text) == (name in ("train", "report"))
 
 
 @pytest.mark.parametrize(
@@ -34,6 +34,12 @@ def test_each_command_has_help_of_its_own_with_an_example(name, capsys):
         ("data --corpus=a --columns=0,1", "greater than 0"),
         ("data --source=- --target=-", "--corpus=-"),
         ("average --model=absent --output=out", "absent does not exist"),
+        ("filter --model=absent --corpus=a", "Give either --keep"),
+        ("filter --model=absent --corpus=a --keep=0.5 --threshold=0.5", "Give either --keep"),
+        ("filter --model=absent --corpus=a --keep=80", "as in 0.8"),
+        ("filter --model=absent --corpus=a --threshold=nan", "from 0 to 1"),
+        ("filter --model=absent --corpus=a --keep=1 --output=out.tsv", "absent does not exist"),
+        ("report --run_dir=absent", "holds no trained stage"),
         ("train --flagfile=absent", "absent"),
         ("translate --model=absent", "absent does not exist"),
         ("translate --model=absent --input=in.en", "Cannot read in.en"),

@@ -22,6 +22,7 @@ from tf_introvnmt.data.splits import split_pairs
 from tf_introvnmt.decoding import requests
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation.diversity import MAX_COMPARED, diversity
+from tf_introvnmt.evaluation.introspection import inferer_aucs
 from tf_introvnmt.evaluation.latents import diagnostics, some_pairs
 from tf_introvnmt.evaluation.metrics import Scores, compare
 from tf_introvnmt.models.folders import find_model, is_export, manifest_of
@@ -47,7 +48,7 @@ def define_flags(values: flags.FlagValues) -> None:
     lowercase = "Ignore case in BLEU. Default: as the first model was validated."
     flags.DEFINE_boolean("lowercase", None, lowercase, values)
     shared_flags.define_sampling(values, "Also measure this many samples a sentence.")
-    measures = "Also measure perplexity and z: rate, mutual information and active units."
+    measures = "Also measure perplexity, what z carries, and what the inferer can tell apart."
     flags.DEFINE_boolean("diagnostics", False, measures, values)
     draws = "Draws of z a pair, for --diagnostics."
     flags.DEFINE_integer("draws", 10, draws, flag_values=values)
@@ -81,6 +82,7 @@ def run(values: flags.FlagValues) -> None:
             pairs = some_pairs(corpus.all_pairs(), MAX_DIAGNOSED_PAIRS, manifest)
             options = values.draws, values.seed, values.batch_size
             found = diagnostics(translator, manifest, pairs, *options)
+            found |= inferer_aucs(translator, manifest, pairs, values.seed, values.batch_size)
             extra["diagnostics"] = found | {"pairs": len(pairs)}
         if values.samples:
             samples = translator.sample(corpus.sources, values.samples, **sampling, **sizes)

@@ -17,6 +17,7 @@ from tf_introvnmt import api
 from tf_introvnmt.catalog import SYSTEMS
 from tf_introvnmt.cli import plugins, shared_flags
 from tf_introvnmt.files import user_path
+from tf_introvnmt.models.folders import REPORT
 from tf_introvnmt.training.fine_tuning import fitted_to_initial_model
 
 
@@ -51,3 +52,5 @@ def _report(results: dict[str, Any], folder: Path) -> None:
         figures = ", ".join(f"{name} {score['score']:.2f}" for name, score in scores.items())
         print(f"{results['system']} on {split}, beam {results['beam_size']}: {figures}")
     print(f"SavedModel: {folder / results['export']}")
+    if (folder / REPORT).exists():
+        print(f"Report: {folder / REPORT}")

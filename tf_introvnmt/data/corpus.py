@@ -3,11 +3,13 @@
 import dataclasses
 import hashlib
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 from tf_introvnmt.data.formats.aligned import aligned, read_aligned
 from tf_introvnmt.data.formats.sides import read_side
 from tf_introvnmt.files import StrPath
+
+T = TypeVar("T")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,6 +91,11 @@ def with_references(corpora: Sequence[Corpus], group: bool) -> Corpus:
         references += [c.targets[row] for c in corpora if c.targets[row].strip()]
     texts, groups = zip(*sentences.values(), strict=True)
     return Corpus(list(texts), [g[0] if g else "" for g in groups], [g[1:] for g in groups])
+
+
+def evenly_spaced(items: Sequence[T], most: int) -> list[T]:
+    count = min(most, len(items))
+    return [items[i * len(items) // count] for i in range(count)]
 
 
 def spaced(text: str) -> str:

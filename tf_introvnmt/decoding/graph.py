@@ -1,5 +1,6 @@
 """The one inference graph: raw text in and out. Validation, the API and the export all run it."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -42,7 +43,10 @@ class InferenceGraph:
         self.target_tokenizer = Tokenizer(vocabularies.target)
 
         def function(method: Callable[..., Any], *signature: tf.TensorSpec) -> Any:
-            return tf.function(method, input_signature=signature, autograph=False)
+            # TensorFlow counts a bare method's traces over all models, and warns of retracing.
+            own = functools.partial(method)
+            own.__name__ = method.__name__  # type: ignore[attr-defined]
+            return tf.function(own, input_signature=signature, autograph=False)
 
         text, ids = tf.TensorSpec([None], tf.string), tf.TensorSpec([None, None], tf.int32)
         count, number = tf.TensorSpec([], tf.int32), tf.TensorSpec([], tf.float32)

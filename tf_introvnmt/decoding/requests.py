@@ -99,6 +99,10 @@ def fits_in_memory(line: str, manifest: Manifest) -> bool:
     return manifest.parts.backbone != "transformer" or len(line.encode()) <= MAX_SELF_ATTENDED_BYTES
 
 
+def can_score(line: str, manifest: Manifest) -> bool:
+    return len(line) <= MAX_SCORED_CHARACTERS and fits_in_memory(line, manifest)
+
+
 def check_fit(x: list[str], y: list[str], manifest: Manifest) -> None:
     for number, pair in enumerate(zip(x, y, strict=True), 1):
         if not all(fits_in_memory(side, manifest) for side in pair):

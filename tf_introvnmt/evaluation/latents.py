@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tf_introvnmt.decoding.requests import MAX_SAMPLES, MAX_SCORED_CHARACTERS, fits_in_memory
+from tf_introvnmt.data.corpus import evenly_spaced
+from tf_introvnmt.decoding.requests import MAX_SAMPLES, can_score
 from tf_introvnmt.decoding.translator import Translator, reconstructions
 from tf_introvnmt.models.manifest import Manifest
 
@@ -20,13 +21,13 @@ def some_pairs(
 ) -> list[tuple[str, str]]:
     """Up to `most` pairs, evenly spaced, of those with text and of about a length trained on."""
     # A pair is scored whole, so a paragraph would take most of the time and set the perplexity.
-    limit = min(CHARACTERS_A_PIECE * manifest.max_length, MAX_SCORED_CHARACTERS)
+    limit = CHARACTERS_A_PIECE * manifest.max_length
     fit = [
         pair
         for pair in pairs
-        if all(x.strip() and len(x) <= limit and fits_in_memory(x, manifest) for x in pair)
+        if all(x.strip() and len(x) <= limit and can_score(x, manifest) for x in pair)
     ]
-    return [fit[i * len(fit) // most] for i in range(most)] if len(fit) > most else fit
+    return evenly_spaced(fit, most)
 
 
 def diagnostics(

@@ -16,7 +16,7 @@ BOOTSTRAP_SAMPLES = 1000
 BLEU_CHUNK = 1000  # sacreBLEU holds the n-grams of all the references that it is given at once
 MAX_TER_WORDS = 250  # a line of this many takes TER seconds, and one of thousands takes hours
 
-Scores = dict[str, dict[str, Any]]  # by metric: its score and signature, and perhaps a p_value
+Scores = dict[str, dict[str, Any]]  # by metric: score, signature, perhaps interval and p_value
 References = Sequence[Sequence[str]]  # one or more for each sentence
 
 
@@ -52,6 +52,17 @@ def compare(
         note(f"TER is left out, as a line has over {MAX_TER_WORDS} words. Split it to get TER.")
     if len(systems) == 1:
         return [_scores(metrics, systems[0])]
+    return _bootstrap(metrics, systems)
+
+
+def intervals(
+    systems: Sequence[Sequence[str]], references: References, config: BleuConfig
+) -> list[Scores]:
+    """`compare` without TER, and with half the width of each score's 95% `interval`."""
+    return _bootstrap(_quick_metrics(config, references), systems)
+
+
+def _bootstrap(metrics: dict[str, Any], systems: Sequence[Sequence[str]]) -> list[Scores]:
     logging.getLogger("sacrebleu").setLevel(logging.WARNING)
     named = [(str(number), system) for number, system in enumerate(systems)]
     signatures, results = PairedTest(named, metrics, None, "bs", BOOTSTRAP_SAMPLES)()
@@ -59,6 +70,7 @@ def compare(
     for name, (key, signature) in zip(metrics, signatures.items(), strict=True):
         for system, result in zip(scores, results[key], strict=True):
             system[name] = {"score": result.score, "signature": str(signature)}
+            system[name]["interval"] = float(result.ci)
             if result.p_value is not None:
                 # sacreBLEU gives two identical systems its smallest p-value.
                 is_tie = result.score == results[key][0].score

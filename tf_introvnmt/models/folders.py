@@ -11,6 +11,7 @@ from tf_introvnmt.models.manifest import Manifest
 RUN = "run.json"
 CONFIG = "config.yaml"
 RESULTS = "results.json"
+REPORT = "report.html"
 BEST = "best.npz"
 LAST = "last.npz"
 PREVIOUS = "previous.npz"  # the checkpoint before the last
@@ -33,6 +34,11 @@ def latest_stage(run: Path) -> System | None:
     """The last stage of which `run` holds any weights."""
     begun = [s for s in SYSTEMS if any((run / s / n).exists() for n in (BEST, LAST, PREVIOUS))]
     return begun[-1] if begun else None
+
+
+def trained_stages(run: Path) -> list[System]:
+    """The stages of `run` that can be loaded, in the order of training."""
+    return [system for system in SYSTEMS if (run / system / BEST).is_file()]
 
 
 def kept_checkpoints(stage: Path) -> list[Path]:

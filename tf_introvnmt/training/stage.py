@@ -15,6 +15,7 @@ from tf_introvnmt.data.vocabulary import Vocabularies
 from tf_introvnmt.decoding.graph import InferenceGraph
 from tf_introvnmt.decoding.translator import DEFAULT_BATCH_SIZE, Translator
 from tf_introvnmt.errors import UserError
+from tf_introvnmt.evaluation.introspection import inferer_aucs
 from tf_introvnmt.evaluation.latents import diagnostics, some_pairs
 from tf_introvnmt.evaluation.metrics import bleu
 from tf_introvnmt.models.arrays import load_arrays, save_arrays
@@ -158,10 +159,12 @@ class Stage:
             state.best_bleu, state.best_step = score, state.step
         state.finished = state.progress == 1 or state.stale_validations >= self.settings.patience
         pairs = some_pairs(dev.all_pairs(), DIAGNOSED_PAIRS, self.manifest)
-        seed = self.run.config.seed
-        return {"bleu": score} | diagnostics(
-            translator, self.manifest, pairs, DIAGNOSED_DRAWS, seed, DEFAULT_BATCH_SIZE
-        )
+        options = self.run.config.seed, DEFAULT_BATCH_SIZE
+        return {
+            "bleu": score,
+            **diagnostics(translator, self.manifest, pairs, DIAGNOSED_DRAWS, *options),
+            **inferer_aucs(translator, self.manifest, pairs, *options),
+        }
 
     def _checkpoint(self, validation: Monitor | None) -> None:
         try:

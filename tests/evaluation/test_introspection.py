@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.evaluation.introspection import auc, inferer_aucs, verdicts
+from tf_introvnmt.models.folders import manifest_of
+
+DEV = demo_splits().dev
+SCORES = st.lists(st.integers(-3, 3), min_size=1, max_size=12)
+
+
+@given(SCORES, SCORES)
+def test_auc_is_the_share_of_pairs_in_the_right_order(good, bad):
+    wins = [1 if g > b else 0.5 if g == b else 0 for g in good for b in bad]
+    assert auc(np.array(good), np.array(bad)) == pytest.approx(np.mean(wins))
+
+
+@pytest.mark.slow
+def test_a_rival_is_judged_beside_its_reference_unless_it_is_one(translator, stored_run):
+    x, manifest = list(dict.fromkeys(DEV.sources))[:40], manifest_of(stored_run / "introvnmt")
+    beam = translator.translate(x)
+    y = [*beam[:30], *(f"{line} Nein." for line in beam[30:])]
+    found = verdicts(translator, manifest, list(zip(x, y, strict=True)), 1, 16)
+    assert list(found) == ["beam", "sample", "misaligned"]
+    real, rival = (np.array([s.kl for s in translator.score(x[30:], t[30:])]) for t in (y, beam))
+    np.testing.assert_allclose(found["beam"], [real, rival], atol=1e-4)
+    assert found["beam"].auc() == pytest.approx(np.mean(rival[:, None] > real))
+    assert len(found["misaligned"].rival) > 30
+
+
+def test_a_model_that_reads_no_target_has_no_verdict(translator, stored_run):
+    assert inferer_aucs(translator, manifest_of(stored_run / "rnnsearch"), [("a", "b")], 1, 8) == {}

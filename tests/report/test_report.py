@@ -1,0 +1,87 @@
+"""The report of the stored run, in headless Chromium."""
+
+import pytest
+import tensorflow as tf
+
+from tests.conftest import unpack_stored_run
+from tests.helpers import write_lines
+from tf_introvnmt.cli.main import run
+from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.evaluation.metrics import bleu
+from tf_introvnmt.models.folders import manifest_of
+from tf_introvnmt.report.curves import read_curves
+
+MARKUP = '</td><img src=x onerror="document.title=1"><script>document.title=1</script> {{ 7 * 7 }}'
+DEV = demo_splits().dev
+SOURCES, TARGETS = [*DEV.sources[:5], MARKUP, ""], [*DEV.targets[:5], MARKUP, ""]
+
+
+def write_curves(folder, steps, names, value=1.0):
+    writer = tf.summary.create_file_writer(str(folder))
+    with writer.as_default():
+        for step in steps:
+            for name in names:
+                tf.summary.scalar(name, value / step, step)
+    writer.close()
+
+
+@pytest.fixture(scope="module")
+def page(browser, tmp_path_factory):
+    """The page, which must load nothing but itself and raise no error."""
+    scratch = tmp_path_factory.mktemp("report")
+    folder = unpack_stored_run(scratch).rename(scratch / "<b>run")
+    write_curves(folder / "rnnsearch", [1, 2], ["dev/bleu"])
+    write_curves(folder / "introvnmt", [1, 2], ["dev/bleu", "kl/E_real", "kl/E_x", "dev/auc_beam"])
+    x, y = write_lines(scratch / "<i>.en", SOURCES), write_lines(scratch / "de", TARGETS)
+    assert run(["report", f"--run_dir={folder}", f"--source={x}", f"--target={y}"]) == 0
+    page, urls, errors = browser.new_page(), [], []
+    page.on("request", lambda request: urls.append(request.url))
+    page.on("console", lambda message: errors.append(message.text))
+    page.goto((folder / "report.html").as_uri())
+    yield page
+    page.close()
+    assert (len(urls), errors) == (1, [])
+
+
+@pytest.mark.slow
+def test_it_has_each_stage_s_score_and_translations(page, translator, stored_run):
+    assert page.locator("#scores tbody th").all_inner_texts() == ["rnnsearch", "vnmt", "introvnmt"]
+    translations, manifest = translator.translate(SOURCES), manifest_of(stored_run / "introvnmt")
+    score = bleu(translations, [[target] for target in TARGETS], manifest.bleu)
+    assert f"{score:.2f} ± " in page.locator("#scores tr").last.inner_text()
+    source, reference, *_, last = (
+        page.locator("#examples tbody").first.locator("td").all_inner_texts()
+    )
+    row = SOURCES.index(source)
+    assert (reference, last) == (TARGETS[row], translations[row])
+    assert page.locator("#final").inner_text() == "This run is not finished."
+
+
+@pytest.mark.slow
+def test_every_chart_and_map_is_drawn(page):
+    titles = [title.partition(":")[0] for title in page.locator("figcaption").all_inner_texts()]
+    assert titles[:3] == ["Greedy dev BLEU", "KL in training, nats a sentence", "AUC on dev"]
+    assert titles[3:] == ["Beam output", "Samples", "Misaligned"]
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 100)")
+    cells = page.locator("#attention tr").nth(1).locator("td")
+    weights = cells.evaluate_all("all => all.map(td => +td.style.getPropertyValue('--weight'))")
+    assert sum(weights) == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.slow
+def test_the_least_trusted_come_first_and_text_stays_text(page):
+    heads = page.locator("#doubts tr:last-child th").all_inner_texts()
+    assert len(heads) == 6
+    assert heads == sorted(heads)
+    assert MARKUP in page.locator("#doubts td").all_inner_texts()
+    assert page.title() == "<b>run: introvnmt"
+    assert "<i>.en" in page.inner_text("body")
+    assert page.locator("script, td img, i, h1 b").count() == 0
+
+
+def test_curves_keep_a_step_s_last_value_and_survive_a_torn_record(tmp_path):
+    write_curves(tmp_path, [1, 2, 4], ["loss"])
+    (first,) = tmp_path.iterdir()
+    first.write_bytes(first.read_bytes()[:-3])
+    write_curves(tmp_path, [2, 8], ["loss"], value=4.0)
+    assert read_curves(tmp_path) == {"loss": {1: 1, 2: 2, 8: 0.5}}

@@ -1,0 +1,54 @@
+"""Writes one self-contained HTML page about a run, finished or not.
+
+It has each stage's curves, scores and translations, what the inferer can tell apart, attention
+maps, and the translations that the model trusts least. 'train' writes it too.
+
+Examples:
+  introvnmt report --run_dir=runs/mine
+  introvnmt report --run_dir=runs/mine --source=news.en --target=news.de --output=news.html
+"""
+
+from absl import flags
+
+from tf_introvnmt import api
+from tf_introvnmt.cli import plugins, shared_flags
+from tf_introvnmt.data.corpus import Corpus
+from tf_introvnmt.data.splits import split_pairs
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.files import open_output, user_path
+from tf_introvnmt.models.folders import REPORT, trained_stages
+from tf_introvnmt.training.run_folder import held_out_set
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("run_dir", None, "The folder of the run.", values)
+    output = f"Where to write the page; - is stdout. Default: {REPORT} in the run."
+    flags.DEFINE_string("output", None, output, values)
+    flags.DEFINE_enum("split", "dev", ["dev", "test"], "The run's set to translate.", values)
+    shared_flags.define_corpus(values, ", in place of --split")
+    plugins.define_flag(values)
+
+
+def run(values: flags.FlagValues) -> None:
+    from tf_introvnmt.report.page import render  # its libraries take a second to load
+
+    shared_flags.require(values, "run_dir")
+    folder = user_path(values.run_dir)
+    if not (systems := trained_stages(folder)):
+        raise UserError(
+            f"{folder} holds no trained stage. Give the --run_dir of a run that has been "
+            "validated at least once."
+        )
+    if not (values.corpus or values.source or values.target):
+        corpus = held_out_set(folder / systems[-1], values.split)
+        about = f"the {values.split} set"
+    elif values["split"].present:
+        raise UserError("--split takes the place of files. Give one or the other.")
+    else:
+        corpus = Corpus.from_pairs(split_pairs(shared_flags.data_config(values), "train"))
+        about = user_path(values.corpus or values.source).name
+    output = values.output or folder / REPORT
+    with open_output(output) as file:
+        file.write(render(folder, {s: api.load(folder / s) for s in systems}, corpus, about))
+    if output != "-":
+        print(output)
