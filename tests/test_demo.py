@@ -4,10 +4,12 @@ import contextlib
 import io
 import json
 
+import numpy as np
 import pytest
 
 from tf_introvnmt import load, load_config
 from tf_introvnmt.cli.main import run
+from tf_introvnmt.data.damage import damaged_pairs
 from tf_introvnmt.data.grammar import demo_splits
 from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.training.run import train_stages
@@ -62,6 +64,16 @@ def test_z_carries_the_choice_that_the_source_hides(system, request):
     assert found["sources_given_both"] > 0.8
     assert min(found["du"], found["Sie"]) > 0.2
     assert found["mixed"] < 0.05
+
+
+def test_the_export_s_quality_is_calibrated_on_unseen_pairs(demo):
+    sound = list(demo_splits().test.pairs())
+    faulty = [pair for pair in damaged_pairs(sound, np.random.default_rng(7)) if pair not in sound]
+    scores = load(demo[0] / "export").score(*zip(*sound, *faulty, strict=True))
+    quality = np.array([score.quality for score in scores])
+    is_sound = np.arange(len(scores)) < len(sound)
+    assert np.mean((quality > 0.5) == is_sound) > 0.93
+    assert quality.mean() == pytest.approx(is_sound.mean(), abs=0.03)
 
 
 def test_tensorboard_has_the_five_kls_of_figure_3(demo):

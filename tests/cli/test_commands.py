@@ -167,6 +167,15 @@ def test_score_has_no_kl_without_a_latent(corpus, stored_run, capsys):
     assert capsys.readouterr().out.startswith("log_prob\ttokens\n-")
 
 
+def test_translate_gives_the_quality_that_score_does(command, translator, tmp_path):
+    lines = ["", "You see the dog.", "cat " * 2600]
+    flags = f"--input={write_lines(tmp_path / 'in', lines)}", "--n_best=2", "--format=jsonl"
+    blank, row, long = map(json.loads, command("translate", *flags, "--quality").splitlines())
+    scores = translator.score([row["source"]] * 2, row["translations"])
+    assert row["qualities"] == pytest.approx([score.quality for score in scores], abs=1e-5)
+    assert blank["qualities"] == long["qualities"] == [None, None]
+
+
 def test_filter_drops_the_misaligned_pairs(command, tmp_path):
     x, y = DEV.sources[:60], DEV.targets[:60]
     rows = [f"{x[i]}\t{y[i if i % 3 else i - 1]}" for i in range(60)]

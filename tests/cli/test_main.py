@@ -47,6 +47,8 @@ def test_each_command_has_help_of_its_own_with_an_example(name, capsys):
         ("translate --model=absent --output=no/out.de", "no/out.de)"),
         ("translate --model=absent --output=out.de", "absent does not exist"),
         ("translate --model=absent --beam_size=65", "from 1 to 64"),
+        ("translate --model=absent --quality", "Give --format=jsonl"),
+        ("translate --server=http://h --quality --format=jsonl", "give --model"),
         ("translate --server=localhost:8501", "http://HOST:8501"),
         ("translate --server=http://h --model=m", "one or the other"),
         ("translate --server=http://h --beam_size=2", "cannot change --beam_size"),

@@ -21,7 +21,7 @@ from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.data.formats.sides import read_side
 from tf_introvnmt.data.lines import read_lines
 from tf_introvnmt.decoding.requests import check_search_sizes
-from tf_introvnmt.decoding.translator import Hypothesis
+from tf_introvnmt.decoding.translator import Hypothesis, Translator, qualities
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import open_output
 from tf_introvnmt.serving.client.client import DEFAULT_TIMEOUT, Client
@@ -49,6 +49,8 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_boolean("mbr", False, mbr, values)
     details = "Add to jsonl each token's log-probability and attention."
     flags.DEFINE_boolean("details", False, details, values)
+    quality = "Add to jsonl each translation's quality, from 0 to 1, as 'score' gives it."
+    flags.DEFINE_boolean("quality", False, quality, values)
 
 
 def run(values: flags.FlagValues) -> None:
@@ -59,8 +61,9 @@ def run(values: flags.FlagValues) -> None:
     sampling = shared_flags.sampling(values)
     if values.samples and values.n_best > 1:
         raise UserError("--n_best does not go with --samples or --mbr. Give one or the other.")
-    if values.details and values.format != "jsonl":
-        raise UserError("--details do not fit in plain text. Give --format=jsonl too.")
+    for name in "details", "quality":
+        if values[name].value and values.format != "jsonl":
+            raise UserError(f"Plain text has no place for --{name}. Give --format=jsonl too.")
     options = {name: getattr(values, name) for name in ("beam_size", "batch_size", "details")}
     if values.server:
         options, sampling = {"batch_size": values.batch_size}, {"seed": values.seed}
@@ -91,8 +94,12 @@ def run(values: flags.FlagValues) -> None:
                 )
             else:
                 found = translator.n_best(chunk, values.n_best, **options)
-            for source, hypotheses in zip(chunk, found, strict=True):
-                file.write(f"{_format(source, hypotheses, values.format)}\n".encode())
+            extras: list[dict[str, Any]] = [{}] * len(chunk)
+            if values.quality and isinstance(translator, Translator):
+                judged = qualities(translator, chunk, found, values.batch_size)
+                extras = [{"qualities": row} for row in judged]
+            for row in zip(chunk, found, extras, strict=True):
+                file.write(f"{_format(*row, values.format)}\n".encode())
             file.flush()
             bar.update(len(chunk))
 
@@ -105,16 +112,16 @@ def _check_model_or_server(values: flags.FlagValues) -> None:
     elif values.model:
         raise UserError("--server takes the place of --model. Give one or the other.")
     else:
-        for name in "beam_size", "spread", "temperature", "details":
+        for name in "beam_size", "spread", "temperature", "details", "quality":
             if values[name].present:
                 raise UserError(f"A server cannot change --{name}. Leave it out, or give --model.")
 
 
-def _format(source: str, hypotheses: list[Hypothesis], style: str) -> str:
+def _format(source: str, hypotheses: list[Hypothesis], extra: dict[str, Any], style: str) -> str:
     texts, scores = zip(*hypotheses, strict=True)
     if style == "text":
         return "\t".join(texts) if any(texts) else ""
-    row: dict[str, Any] = {"source": source, "translations": texts, "scores": scores}
+    row: dict[str, Any] = {"source": source, "translations": texts, "scores": scores} | extra
     if details := [h.details._asdict() for h in hypotheses if h.details]:
         row["details"] = details
     line = json.dumps(row, ensure_ascii=False)

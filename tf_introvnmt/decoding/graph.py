@@ -12,6 +12,7 @@ from tf_introvnmt.data.tokenizer import Tokenizer, with_eos
 from tf_introvnmt.data.vocabulary import Vocabularies
 from tf_introvnmt.decoding.beam_search import Finished, beam_search
 from tf_introvnmt.decoding.chunks import in_chunks
+from tf_introvnmt.decoding.quality import quality, text_evidence
 from tf_introvnmt.decoding.sampling import sample_words, uniforms
 from tf_introvnmt.decoding.segments import split_long_lines
 from tf_introvnmt.layers.loop import Tensors
@@ -155,8 +156,12 @@ class InferenceGraph:
         }
 
     def _score(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
-        """`log_prob` and `tokens` of each pair and, with a latent, `kl` and `quality`: all [B]."""
-        return dict(self.model(*self._ids(source, target)))
+        """Each pair's `log_prob` and `tokens` and, with a z, `kl`, `quality` and its evidence."""
+        scores = dict(self.model(*self._ids(source, target)))
+        if self.model.parts.has_z:
+            scores |= text_evidence(source, target)
+            scores["quality"] = quality(scores, self.manifest.calibration)
+        return scores
 
     def _reconstruct(
         self, source: tf.Tensor, target: tf.Tensor, seeds: tf.Tensor, spread: tf.Tensor

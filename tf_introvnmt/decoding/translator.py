@@ -1,11 +1,13 @@
 """Lists of strings in and out of an inference graph, whether it is built or loaded."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS
+from tf_introvnmt.data.selection import clean_line
 from tf_introvnmt.decoding import requests
 from tf_introvnmt.decoding.batches import batches, side_by_side, stack_padded
 from tf_introvnmt.decoding.details import Details, explain
@@ -144,7 +146,7 @@ class Translator:
 
         def score(rows: list[int]) -> None:
             found = self._graph.score([x[i] for i in rows], [y[i] for i in rows])
-            columns = {name: column.numpy().tolist() for name, column in found.items()}
+            columns = {k: x.numpy().tolist() for k, x in found.items() if k in PairScore._fields}
             for i, row in enumerate(rows):
                 results[row] = PairScore(**{name: column[i] for name, column in columns.items()})
 
@@ -220,6 +222,23 @@ def reconstructions(
 
     side_by_side(infer, batches(batch_size, x, y))
     return [results[row] for row in range(len(x))]
+
+
+def qualities(
+    translator: Translator, sources: list[str], found: list[list[Hypothesis]], batch_size: int
+) -> list[list[float | None]]:
+    """Of each hypothesis for each source. A blank line, or one too long to score, has None."""
+    manifest = translator._manifest
+    requests.check_has_z(manifest)
+    pairs = [[(x, y.text) for y in row] for x, row in zip(sources, found, strict=True)]
+    fit = [
+        pair
+        for pair in dict.fromkeys(itertools.chain(*pairs))
+        if clean_line(pair[0]) and all(requests.can_score(side, manifest) for side in pair)
+    ]
+    scores = translator.score((x for x, _ in fit), (y for _, y in fit), batch_size=batch_size)
+    known = {pair: score.quality for pair, score in zip(fit, scores, strict=True)}
+    return [[known.get(pair) for pair in row] for row in pairs]
 
 
 def grouped_samples(rows: list[list[Hypothesis]], n: int, mbr: bool) -> list[list[Hypothesis]]:

@@ -16,6 +16,22 @@ FORMAT_VERSION = 3  # of runs, stages and exports alike
 MANIFEST = "model.json"
 
 
+class QualityWeights(Section):
+    mean_probability: float
+    end_log_prob: float
+    log_kl: float
+    odd_length: float
+    is_copy: float
+
+
+class Calibration(Section):
+    """The logistic regression that gives `quality`."""
+
+    weights: QualityWeights
+    bias: float
+    usual_ratios: tuple[float, float]  # of target to source characters, as logarithms
+
+
 class Manifest(Section):
     format_version: int = FORMAT_VERSION
     system: System
@@ -25,6 +41,7 @@ class Manifest(Section):
     target_unit: TargetUnit = "subwords"  # the only one before format 3
     search: SearchConfig
     bleu: BleuConfig
+    calibration: Calibration | None = None  # none before format 3
 
     @classmethod
     def of(cls, system: System, config: Config) -> Self:

@@ -150,14 +150,13 @@ class TranslationModel(keras.layers.Layer):
         """Scores pairs of ids [B, S] and [B, T] as search sees them. Every result is [B]."""
         x, mask = self.inferer(source), tf.not_equal(target, PAD)
         outputs = self.generate(x, target, self.epsilon(target, None))
-        scores = {
-            "log_prob": tf.reduce_sum(self.log_probs(outputs, target), axis=1),
-            "tokens": tf.reduce_sum(tf.cast(mask, tf.int32), axis=1),
-        }
+        log_probs, tokens = self.log_probs(outputs, target), tf.math.count_nonzero(mask, 1)
+        scores = {"log_prob": tf.reduce_sum(log_probs, 1), "tokens": tf.cast(tokens, tf.int32)}
         if self.parts.has_z:
             (scores["kl"],) = self.judge(x, [target], mask)
-            tokens = tf.cast(scores["tokens"], tf.float32)
-            scores["quality"] = tf.exp((scores["log_prob"] - scores["kl"]) / tokens)
+            chances = tf.reduce_sum(tf.where(mask, tf.exp(log_probs), 0.0), 1)
+            scores["mean_probability"] = chances / tf.cast(tokens, tf.float32)
+            scores["end_log_prob"] = tf.gather(log_probs, tokens - 1, batch_dims=1)
         return scores
 
     def log_probs(self, outputs: Tensors, target: tf.Tensor) -> tf.Tensor:

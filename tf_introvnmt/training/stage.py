@@ -23,6 +23,7 @@ from tf_introvnmt.models.folders import BEST, find_stage
 from tf_introvnmt.models.manifest import Manifest
 from tf_introvnmt.models.storage import inference_model, save_vocabularies
 from tf_introvnmt.runtime import release_memory
+from tf_introvnmt.training import calibration
 from tf_introvnmt.training.checkpoint import (
     StageState,
     keep_for_averaging,
@@ -155,7 +156,10 @@ class Stage:
         best = state.best_bleu if has_rival and state.best_bleu is not None else -math.inf
         state.stale_validations = 0 if score > best else state.stale_validations + 1
         if score >= best:  # on a tie the later model has had more training
+            sound = some_pairs(dev.all_pairs(), calibration.MAX_PAIRS, self.manifest)
+            fitted = calibration.calibrate(self.graph, sound, self.run.config.seed)
             save_arrays(self.folder / BEST, weights)
+            self.manifest.model_copy(update={"calibration": fitted}).save(self.folder)
             state.best_bleu, state.best_step = score, state.step
         state.finished = state.progress == 1 or state.stale_validations >= self.settings.patience
         pairs = some_pairs(dev.all_pairs(), DIAGNOSED_PAIRS, self.manifest)
