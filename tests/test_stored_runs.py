@@ -33,6 +33,7 @@ def test_a_stored_run_resumes_and_finishes(run_copy, expected, capsys):
     shutil.rmtree(run_copy / "rnnsearch")  # a stage that is over is not needed, nor trained again
     results = tf_introvnmt.train(config, run_copy)
     assert f"introvnmt: resuming at step {stopped}." in capsys.readouterr().err
+    assert (run_copy / "report.html").exists()
     assert results["stages"]["introvnmt"]["steps"] == config.stages.introvnmt.steps
     assert not (run_copy / "rnnsearch").exists()
     weights = load_arrays(run_copy / "introvnmt/last.npz")
@@ -67,8 +68,10 @@ def test_a_model_of_format_2_gives_what_it_gave(model, format_2, tmp_path):
 def test_a_run_of_format_2_resumes_with_its_bag_of_words_head(format_2, tmp_path, capsys):
     run = unpack_stored_run(tmp_path, 2)
     config, before = tf_introvnmt.load_config(run / "config.yaml"), read_state(run / "sdec").metrics
-    stage = tf_introvnmt.train(config, run)["stages"]["sdec"]
-    assert f"sdec: resuming at step {format_2['stopped_at']}." in capsys.readouterr().err
+    (run / "lstm/source.model").unlink()  # which costs the report, and nothing else
+    stage, notes = tf_introvnmt.train(config, run)["stages"]["sdec"], capsys.readouterr().err
+    assert f"sdec: resuming at step {format_2['stopped_at']}." in notes
+    assert "finished, but has no report" in notes
     assert stage["steps"] == config.stages.sdec.steps > format_2["stopped_at"]
     for loss in "loss/cross_entropy", "loss/bag_of_words":
         then, now = (m[loss] / m["tokens"] for m in (before, stage["last_metrics"]))

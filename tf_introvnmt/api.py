@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from tf_introvnmt.config import Config, stages_of
-from tf_introvnmt.console import note
+from tf_introvnmt.console import note, warn
 from tf_introvnmt.data.corpus import Corpus, Splits
 from tf_introvnmt.data.splits import bleu_settings, load_splits
 from tf_introvnmt.decoding.requests import check_range
@@ -124,8 +124,12 @@ def _write_report(run: Path, exported: Translator, dev: Corpus) -> None:
 
     note("Writing the report.")
     *earlier, last = trained_stages(run)
-    stages: dict[str, Translator] = {system: load(run / system) for system in earlier}
-    write_bytes(run / REPORT, render(run, stages | {last: exported}, dev, "the dev set"))
+    try:
+        with using_tensorflow():
+            stages: dict[str, Translator] = {system: load(run / system) for system in earlier}
+            write_bytes(run / REPORT, render(run, stages | {last: exported}, dev, "the dev set"))
+    except (UserError, OSError) as error:
+        warn(f"The run is finished, but has no report: {error} Then run 'introvnmt report'.")
 
 
 def _export_and_score(

@@ -14,6 +14,7 @@ import numpy as np
 from absl import app, flags
 
 import tf_introvnmt
+from tf_introvnmt.config import stages_of
 from tf_introvnmt.config_files import parse_override
 from tf_introvnmt.data.damage import damaged_pairs
 from tf_introvnmt.data.formats.reading import Pair
@@ -24,6 +25,7 @@ from tf_introvnmt.files import write_bytes
 from tf_introvnmt.models.folders import find_model, manifest_of
 
 FAULTS = "misaligned", "copied", "truncated"
+TO_THE_END = {"keep": "last"}
 THRESHOLD = 0.5  # so the filter is not told how much noise there is
 
 
@@ -49,10 +51,11 @@ def main(_: Sequence[str]) -> None:
     if splits.test is None:
         raise app.UsageError("The config has no test set. Give one with --set.")
     folder.mkdir(parents=True, exist_ok=True)
+    changes = {"stages": dict.fromkeys(stages_of(config), TO_THE_END)} | changes
     changes |= {
         "bleu": bleu_settings(config).model_dump(),
-        "data.dev_corpus": write_pairs(folder / "dev.jsonl", splits.dev.pairs()),
-        "data.test_corpus": write_pairs(folder / "test.jsonl", splits.test.pairs()),
+        "data.dev_corpus": write_pairs(folder / "dev.jsonl", splits.dev.all_pairs()),
+        "data.test_corpus": write_pairs(folder / "test.jsonl", splits.test.all_pairs()),
     }
     clean = list(splits.train.pairs())
     noisy, sound = with_noise(clean, given.share, config.seed), set(clean)

@@ -39,6 +39,8 @@ def test_each_command_has_help_of_its_own_with_an_example(name, capsys):
         ("filter --model=absent --corpus=a --keep=80", "as in 0.8"),
         ("filter --model=absent --corpus=a --threshold=nan", "from 0 to 1"),
         ("filter --model=absent --corpus=a --keep=1 --output=out.tsv", "absent does not exist"),
+        ("filter --model=absent --corpus=a --keep=1 --output=out.CSV.gz", "no .csv file"),
+        ("data --corpus=a --output=out.tsv.xz", "no .xz file"),
         ("report --run_dir=absent", "holds no trained stage"),
         ("train --flagfile=absent", "absent"),
         ("translate --model=absent", "absent does not exist"),

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from tests.helpers import tiny_config
 from tf_introvnmt.data import selection
 from tf_introvnmt.decoding.translator import PairScore
+from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation.filtering import Filter, trust
 from tf_introvnmt.models.manifest import Manifest
 
@@ -17,7 +18,7 @@ class Told:
     """A model whose verdict is written in the target."""
 
     def score(self, sources, targets, batch_size):
-        return [PairScore(-1, 1, 0, int(target) / 10) for target in targets]
+        return [PairScore(-1, 1, 0, float(target) / 10) for target in targets]
 
 
 def sieve():
@@ -63,6 +64,11 @@ def test_every_dropped_pair_is_counted_and_a_kept_one_is_a_single_row():
     assert best.account() == (
         "Kept 2 of 5 pairs; dropped 1 with an empty side, 1 too long to score, 1 of lower quality."
     )
+
+
+def test_a_diverged_model_is_refused():
+    with pytest.raises(UserError, match="diverged"):
+        list(sieve().best(0.5, pairs_of([1, "nan"])))
 
 
 def test_a_model_without_a_quality_trusts_its_probabilities():

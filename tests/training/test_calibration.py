@@ -48,8 +48,9 @@ def test_each_fault_is_what_its_name_says(space):
 def test_a_stored_calibration_gives_the_quality_of_its_formula(stored_run, tmp_path):
     model, vocabularies, manifest = load_stage(stored_run / "introvnmt")
     graph = InferenceGraph(model, vocabularies, manifest)
-    assert calibrate(graph, PAIRS[: MIN_PAIRS - 1], 1) is None
-    manifest.model_copy(update={"calibration": calibrate(graph, PAIRS[:150], 1)}).save(tmp_path)
+    with_copies = [(x, x if row % 4 == 0 else y) for row, (x, y) in enumerate(PAIRS[:200])]
+    assert calibrate(graph, with_copies[:MIN_PAIRS], 1) is None
+    manifest.model_copy(update={"calibration": calibrate(graph, with_copies, 1)}).save(tmp_path)
     manifest = Manifest.load(tmp_path)
     translator = Translator(InferenceGraph(model, vocabularies, manifest), manifest)
     x, fit = "The dog sees the cat.", manifest.calibration
@@ -64,4 +65,5 @@ def test_a_stored_calibration_gives_the_quality_of_its_formula(stored_run, tmp_p
         + fit.weights.odd_length * max(fit.usual_ratios[0] - ratio, ratio - fit.usual_ratios[1], 0)
     )
     assert own.quality == pytest.approx(1 / (1 + np.exp(-logit)), abs=1e-4)
+    assert fit.weights.is_copy < 0
     assert max(copy.quality, cut.quality) < 0.1 < 0.8 < own.quality

@@ -10,11 +10,14 @@ Examples:
 
 import os
 import sys
+from collections.abc import Iterator
 
 from absl import flags
 
 from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.console import progress
+from tf_introvnmt.data.formats.reading import Pair
+from tf_introvnmt.data.formats.writing import check_tsv_name, write_tsv
 from tf_introvnmt.data.selection import Selection
 from tf_introvnmt.data.splits import load_splits, read_split, split_pairs
 from tf_introvnmt.data.summary import Summary
@@ -31,6 +34,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
+    check_tsv_name(values.output or "-")
     if values.config:
         config = shared_flags.config(values)
         train, dev, test = load_splits(config)
@@ -46,10 +50,14 @@ def run(values: flags.FlagValues) -> None:
         dev, test = read_split(data, "dev"), read_split(data, "test")  # type: ignore[assignment]
 
     summary = Summary()
-    with open_output(values.output or os.devnull) as file:
+
+    def kept() -> Iterator[Pair]:
         for chunk in selection.chunks(progress(pairs, "Reading")):
             summary.add(chunk.pairs)
-            file.writelines(f"{source}\t{target}\n".encode() for source, target in chunk.pairs)
+            yield from chunk.pairs
+
+    with open_output(values.output or os.devnull) as file:
+        write_tsv(file, kept())
         if not selection.kept:
             raise UserError(f"{selection.account('pairs')} Check the columns and the limits.")
     held_out = {name: corpus for name, corpus in (("dev", dev), ("test", test)) if corpus}

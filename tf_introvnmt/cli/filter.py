@@ -13,7 +13,8 @@ from absl import flags
 
 from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
-from tf_introvnmt.console import note, progress
+from tf_introvnmt.console import note, progress, warn
+from tf_introvnmt.data.formats.writing import check_tsv_name, write_tsv
 from tf_introvnmt.data.splits import split_pairs
 from tf_introvnmt.decoding.requests import check_search_sizes
 from tf_introvnmt.errors import UserError
@@ -43,16 +44,20 @@ def run(values: flags.FlagValues) -> None:
         raise UserError(f"--keep is {values.keep:g}. Give a share above 0 and up to 1, as in 0.8.")
     if values.threshold is not None and not 0 <= values.threshold <= 1:
         raise UserError(f"--threshold is {values.threshold:g}. Give a quality from 0 to 1.")
+    check_tsv_name(values.output)
     folder = find_model(values.model)
+    manifest = manifest_of(folder)
+    if values.threshold and manifest.calibration is None:
+        warn("This model has no calibrated quality, so sound pairs may score low. Prefer --keep.")
     pairs = split_pairs(shared_flags.data_config(values), "train")
     # A file that cannot be read is reported before the model is loaded.
     read = progress(itertools.chain(list(itertools.islice(pairs, 1)), pairs), "Scoring")
     with open_output(values.output) as file:
-        sieve = Filter(api.load(folder), manifest_of(folder), values.batch_size)
+        sieve = Filter(api.load(folder), manifest, values.batch_size)
         kept = (
             sieve.best(values.keep, read) if values.keep else sieve.at_least(values.threshold, read)
         )
-        file.writelines(f"{source}\t{target}\n".encode() for source, target in kept)
+        write_tsv(file, kept)
         if sieve.dropped.total() == sieve.total:
             raise UserError(f"{sieve.account()} Check the languages' order, and any --threshold.")
     note(sieve.account())

@@ -13,6 +13,7 @@ from tf_introvnmt.data.formats.reading import Pair
 from tf_introvnmt.data.selection import EMPTY, Selection
 from tf_introvnmt.decoding.requests import can_score
 from tf_introvnmt.decoding.translator import PairScore, Translator
+from tf_introvnmt.errors import UserError
 from tf_introvnmt.models.manifest import Manifest
 
 TOO_LONG, DISTRUSTED = "too long to score", "of lower quality"
@@ -63,7 +64,10 @@ class Filter:
             self.dropped[TOO_LONG] += len(chunk) - len(fit)
             sources, targets = [x for x, _ in fit], [y for _, y in fit]
             scores = self._translator.score(sources, targets, batch_size=self._batch_size)
-            yield fit, np.array([trust(score) for score in scores], np.float64)
+            qualities = np.array([trust(score) for score in scores], np.float64)
+            if np.isnan(qualities).any():
+                raise UserError("The model's scores are NaN: its training diverged. Use another.")
+            yield fit, qualities
 
 
 def _cut(numbers: Path, wanted: int) -> tuple[float, int]:

@@ -55,7 +55,9 @@ def verdicts(
             for row, text in enumerate(texts)
             if (sources[row], clean_line(text)) not in right and can_score(text, manifest)
         ]:
-            found[kind] = Verdicts(real[rows], kls(texts, rows))
+            both = np.stack([real[rows], kls(texts, rows)])
+            if np.isfinite(both).all():  # as they are unless training has diverged
+                found[kind] = Verdicts(*both)
     return found
 
 

@@ -13,7 +13,7 @@ from tf_introvnmt.models.manifest import Manifest
 ACTIVE_VARIANCE = 0.01  # Burda et al.'s threshold
 MIXTURE_SIZE = 1000  # posteriors a mixture; one z's information can show as at most its log
 CHARACTERS_A_PIECE = 6  # generous
-MAX_LOG_PERPLEXITY = 700  # past which exp overflows
+MAX_LOG_PERPLEXITY = 88  # past which it overflows TensorBoard's float32
 
 
 def some_pairs(

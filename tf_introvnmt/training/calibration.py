@@ -6,6 +6,7 @@ import numpy as np
 
 from tf_introvnmt.data.damage import damaged_pairs
 from tf_introvnmt.data.formats.reading import Pair
+from tf_introvnmt.data.selection import clean_line
 from tf_introvnmt.decoding.batches import batches
 from tf_introvnmt.decoding.graph import InferenceGraph
 from tf_introvnmt.decoding.quality import features
@@ -18,8 +19,10 @@ RIDGE = 3.0  # keeps the weights finite where the two kinds can be told apart wi
 NEWTON_STEPS = 30
 
 
-def calibrate(graph: InferenceGraph, sound: Sequence[Pair], seed: int) -> Calibration | None:
+def calibrate(graph: InferenceGraph, pairs: Sequence[Pair], seed: int) -> Calibration | None:
     """None for a model without z, which has no `quality`, or if the pairs are too few."""
+    # A dev set held out from a crawl has copies, and they would teach it to trust any copy.
+    sound = [(x, y) for x, y in pairs if clean_line(x).lower() != clean_line(y).lower()]
     if not graph.model.parts.has_z or len(sound) < MIN_PAIRS:
         return None
     known = set(sound)

@@ -73,6 +73,16 @@ def find_header(head: Sequence[Row], reading: Reading) -> tuple[int, tuple[int, 
     return None
 
 
+def passes_for_header(pair: Pair) -> bool:
+    """Whether a table that begins with `pair` would lose it, or be refused."""
+    head, reading = [Row(1, list(pair))], Reading("", None, None)
+    try:
+        _bare_columns(head, reading)
+        return find_header(head, reading) is not None
+    except UserError:
+        return True
+
+
 def split_head(rows: Iterable[Row], reading: Reading) -> tuple[list[Row], Iterator[Row]]:
     """The first rows that are not empty, and the others."""
 
