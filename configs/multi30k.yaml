@@ -31,6 +31,8 @@ for_system:  # these need many more updates than a GRU over subwords, and so are
     text: {vocab_size: 3000}
     model: {embedding_size: 64, encoder_size: 128, decoder_size: 192, attention_size: 64, dropout: 0.1}
     training: {batch_size: 32, batch_tokens: 4096, learning_rate: 0.007}
+  convencoder:
+    model: {layers: 2, dropout: 0.2}
   transformer: &transformer
     model: {embedding_size: 128, layers: 2, feedforward_size: 512, shared_embedding: true, dropout: 0.1}
     training: {learning_rate: 0.006}
