@@ -8,10 +8,13 @@ import pytest
 import tensorflow as tf
 
 import tf_introvnmt
-from tests.helpers import batch, check_export, random_epsilon, save_tiny_stage, tiny_model
+from tests.helpers import batch, check_export, long, random_epsilon, save_tiny_stage, tiny_model
 from tf_introvnmt.catalog import PARTS, SYSTEMS
 from tf_introvnmt.data.pieces import BOS, PAD
 
+# Each is a part of another system, whose export stands for it in the default tests. IntroVNMT is
+# not in `PARTS`, since it has those of its base.
+WITHIN_OTHERS = "rnnsearch", "vnmt", "lstm", "sent", "transformer"
 LINES = ["The dog sees you.", "", "My cat hears your old friend."]
 REQUESTS = {
     "serving_default": {"text": LINES},
@@ -66,7 +69,7 @@ def test_every_weight_has_its_own_name_and_belongs_to_e_or_to_d(model):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("system", PARTS)  # IntroVNMT has the parts of one of these
+@pytest.mark.parametrize("system", [long(s) if s in WITHIN_OTHERS else s for s in PARTS])
 def test_saving_loading_and_exporting_keep_the_output(system, tmp_path, request):
     (tmp_path / "stage").mkdir()
     # An untrained model writes until the limit, so that sets how long this takes.

@@ -10,6 +10,7 @@ def test_the_plain_elbo_switches_off_every_remedy():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_trial_trains_its_own_stage_and_leaves_the_run_alone(run_copy, monkeypatch):
     monkeypatch.setattr(remedies, "PAIRS", 20)
     monkeypatch.setattr(remedies.formality, "SAMPLES", 1)

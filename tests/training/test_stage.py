@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.helpers import changed, long, scramble, tiny_config
+from tests.helpers import changed, scramble, tiny_config
 from tf_introvnmt import UserError
 from tf_introvnmt.catalog import SYSTEMS
 from tf_introvnmt.config import stages_of
@@ -79,7 +79,8 @@ def test_four_steps_and_four_more_are_eight(tmp_path, monkeypatch):
         assert changed(*arrays) <= {"state"}
 
 
-@pytest.mark.parametrize("system", [s if s == "adversarial" else long(s) for s in SYSTEMS])
+@pytest.mark.long
+@pytest.mark.parametrize("system", SYSTEMS)
 def test_every_system_resumes_to_the_weights_of_an_unbroken_run(system, tmp_path, monkeypatch):
     monkeypatch.setattr(stage_module, "stages_of", lambda c: {system: stages_of(c)[system]})
     make_stage(tmp_path / "whole", system, steps=4).train()
