@@ -9,6 +9,9 @@ from tf_introvnmt.layers.noise import Noise
 from tf_introvnmt.training.systems import build_trainer
 from tf_introvnmt.training.team import mirrored_over
 
+# Below its free nats the KL gives no gradient, and the prior would not move.
+NO_FREE_NATS = {"stages.vnmt.free_nats": 0, "stages.vnmt_transformer.free_nats": 0}
+
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
@@ -21,7 +24,7 @@ from tf_introvnmt.training.team import mirrored_over
         ("adversarial", {"training.r_drop": 5}, False),
         long("adversarial", {}, True),
         long("introvnmt_transformer", {"training.r_drop": 5}, True),
-        *(long(system, {}, True) for system in PARTS if system != "rnnsearch"),
+        *(long(system, NO_FREE_NATS, True) for system in PARTS if system != "rnnsearch"),
     ],
 )
 def test_two_devices_give_the_weights_of_one(system, overrides, traced):
