@@ -15,7 +15,7 @@ import sacrebleu
 from absl import app, flags
 
 import tf_introvnmt
-from tf_introvnmt.data.damage import damaged_pairs
+from tf_introvnmt.data.damage import unsound_pairs
 from tf_introvnmt.data.formats.reading import Pair
 from tf_introvnmt.evaluation.introspection import auc
 from tf_introvnmt.models.folders import find_stage
@@ -53,9 +53,7 @@ def main(_: Sequence[str]) -> None:
     stage = find_stage(given.model)
     translator, corpus = tf_introvnmt.load(stage), held_out_set(stage, given.split)
     pairs = list(corpus.all_pairs())
-    known = set(pairs)
-    faulty = [p for p in damaged_pairs(pairs, np.random.default_rng(SEED)) if p not in known]
-    contests = {"AUC, held-out against damaged": (pairs, faulty)}
+    contests = {"AUC, held-out against damaged": (pairs, unsound_pairs(pairs, SEED))}
     if given.judged:
         valid, misaligned = (judged_pairs(Path(given.judged), given.split, each) for each in "VA")
         contests["AUC, valid against misaligned"] = valid, misaligned

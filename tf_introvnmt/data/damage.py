@@ -20,6 +20,12 @@ def damaged_pairs(
     ]
 
 
+def unsound_pairs(sound: Sequence[Pair], seed: int) -> list[Pair]:
+    """`damaged_pairs`, less any that chance has left equal to a sound pair."""
+    known = set(sound)
+    return [pair for pair in damaged_pairs(sound, np.random.default_rng(seed)) if pair not in known]
+
+
 def _faulty(fault: str, source: str, target: str, stranger: str, rng: np.random.Generator) -> str:
     first, second = (target, stranger) if rng.random() < 0.5 else (stranger, target)
     return {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tf_introvnmt.data.damage import damaged_pairs
+from tf_introvnmt.data.damage import unsound_pairs
 from tf_introvnmt.data.formats.reading import Pair
 from tf_introvnmt.data.selection import clean_line
 from tf_introvnmt.decoding.batches import batches
@@ -25,9 +25,7 @@ def calibrate(graph: InferenceGraph, pairs: Sequence[Pair], seed: int) -> Calibr
     sound = [(x, y) for x, y in pairs if clean_line(x).lower() != clean_line(y).lower()]
     if not graph.model.parts.has_z or len(sound) < MIN_PAIRS:
         return None
-    known = set(sound)
-    faulty = [p for p in damaged_pairs(sound, np.random.default_rng(seed)) if p not in known]
-    x, y = zip(*sound, *faulty, strict=True)
+    x, y = zip(*sound, *unsound_pairs(sound, seed), strict=True)
     groups = list(batches(DEFAULT_BATCH_SIZE, x, y))
     parts = [graph.score([x[i] for i in rows], [y[i] for i in rows]) for rows in groups]
     scores = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

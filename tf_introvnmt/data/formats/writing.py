@@ -7,9 +7,10 @@ from typing import BinaryIO
 from tf_introvnmt.data.formats.pairs import BEGINNINGS, SUFFIXES
 from tf_introvnmt.data.formats.reading import Pair
 from tf_introvnmt.data.formats.tables import passes_for_header
+from tf_introvnmt.data.streams import ARCHIVES, PACKINGS
 from tf_introvnmt.errors import UserError
 
-MISLEADING = {*SUFFIXES, ".bz2", ".xz", ".zip", ".tar", ".tgz"} - {".tsv"}
+MISLEADING = {*SUFFIXES, *PACKINGS, *ARCHIVES} - {".tsv", ".gz"}
 
 
 def check_tsv_name(name: str) -> None:
