@@ -162,6 +162,9 @@ class IntrospectiveStageConfig(StageConfig):
     beta: NonNegativeFloat = 0.5  # weight of each of the two generated pairs' terms
     gamma: NonNegativeFloat = 1.0  # weight of the cross-entropy
     temperature: PositiveFloat = 1.0  # of the Gumbel-softmax
+    fakes: tuple[str, ...] = ()
+    hinge: Literal["fixed", "pairwise", "soft"] = "pairwise"
+    decoder_beta: NonNegativeFloat = 0.0
 
 
 class AdversarialStageConfig(StageConfig):

@@ -9,6 +9,7 @@ from tf_introvnmt.catalog import System, parts_of
 from tf_introvnmt.config import Config
 from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.training.adversarial import AdversarialTrainer
+from tf_introvnmt.training.contrastive import ContrastiveTrainer
 from tf_introvnmt.training.introspective import IntrospectiveTrainer
 from tf_introvnmt.training.likelihood import (
     AutoEncodingTrainer,
@@ -50,7 +51,9 @@ def build_trainer(
         model = TranslationModel(parts, config.model, vocab_sizes, dtype=policy)
     if _has_gpu() and config.training.cudnn and not config.training.jit_compile:
         model.inferer.use_cudnn()
-    return TRAINERS[system](model, config, getattr(config.stages, system), strategy)
+    stage = getattr(config.stages, system)
+    trainer = ContrastiveTrainer if getattr(stage, "fakes", ()) else TRAINERS[system]
+    return trainer(model, config, stage, strategy)
 
 
 def precision(config: Config) -> str:

@@ -29,6 +29,7 @@ class Batch(NamedTuple):
     source: tf.Tensor  # [B, S]
     target: tf.Tensor  # [B, T]
     mask: tf.Tensor  # [B, T], False on padding
+    stranger: tf.Tensor  # [B, T], the target of another row of the whole batch
     weights: tf.Tensor  # [B], 1 / (sentences in the whole batch), and 0 for a filler row
     step: tf.Tensor
     rate: tf.Tensor
@@ -111,10 +112,11 @@ class Trainer(abc.ABC):
 
     def _plain_step_on_rows(self, *arguments: tf.Tensor) -> tuple[Metrics, tf.Tensor]:
         """From the tensors of a `Batch` and the number of its first row."""
-        x, y, mask, weights, step, rate, first = arguments
+        *rows, weights, step, rate, first = arguments
         if twice := self.config.training.r_drop > 0:
-            x, y, mask, weights = (tf.concat([t, t], 0) for t in (x, y, mask, weights / 2))
-        batch = Batch(x, y, mask, weights, step, rate, Noise(self.config.seed, step, first, twice))
+            *rows, weights = (tf.concat([t, t], 0) for t in (*rows, weights / 2))
+        noise = Noise(self.config.seed, step, first, twice)
+        batch = Batch._make([*rows, weights, step, rate, noise])
         metrics, norm = self.update(batch)
         self.average.update(step)
         return {name: batch.mean(value) for name, value in metrics.items()}, norm
@@ -126,14 +128,15 @@ class Trainer(abc.ABC):
         replicas = self.strategy.num_replicas_in_sync
         rows = (tf.shape(source)[0] + replicas - 1) // replicas
         filler = [[0, rows * replicas - tf.shape(source)[0]], [0, 0]]
-        source, target = tf.pad(source, filler), tf.pad(target, filler)
+        stranger = tf.concat([target[1:], target[:1]], 0)
+        source, target, stranger = (tf.pad(ids, filler) for ids in (source, target, stranger))
         mask = tf.not_equal(target, PAD)
         is_sentence = tf.cast(mask[:, 0], tf.float32)
         weights = is_sentence / tf.reduce_sum(is_sentence)
 
         def replica_step() -> tuple[Metrics, tf.Tensor]:
             first = rows * tf.distribute.get_replica_context().replica_id_in_sync_group
-            own = (t[first : first + rows] for t in (source, target, mask, weights))
+            own = (t[first : first + rows] for t in (source, target, mask, stranger, weights))
             return self._step_on_rows(*own, step, rate, first)
 
         metrics, norm = self.strategy.run(tf.autograph.experimental.do_not_convert(replica_step))
