@@ -8,7 +8,9 @@ import pytest
 
 import tf_introvnmt
 from tests.conftest import STORED, unpack_stored_run
+from tf_introvnmt.decoding.quality import quality
 from tf_introvnmt.models.arrays import load_arrays
+from tf_introvnmt.models.manifest import Manifest
 from tf_introvnmt.models.storage import load_vocabularies
 from tf_introvnmt.training.checkpoint import read_state, restore_checkpoint
 from tf_introvnmt.training.systems import build_trainer
@@ -104,3 +106,19 @@ def test_a_run_of_format_3_opens_with_its_adversary(format_3, tmp_path):
     assert trainer.state()["adam_adversary/updates"].numpy() == format_3["stopped_at"]
     restored = trainer.model.named_weights() | trainer.state()
     assert restored.keys() == load_arrays(stage / "last.npz").keys() - {"state"}
+
+
+def test_a_calibration_of_format_3_gives_the_quality_that_it_gave(tmp_path):
+    stage = unpack_stored_run(tmp_path, 3) / "adversarial"
+    stored = json.loads((stage / "model.json").read_bytes())
+    weights = {"mean_probability": 9, "end_log_prob": 1, "log_kl": -2, "odd_length": -4}
+    stored["calibration"] = {
+        "weights": weights | {"is_copy": -3},
+        "bias": 1,
+        "usual_ratios": [-0.1, 0.25],
+    }
+    (stage / "model.json").write_text(json.dumps(stored))
+    scores = {"mean_probability": 0.5, "end_log_prob": -1.0, "kl": np.e - 1}
+    scores |= {"log_length_ratio": 0.5, "is_copy": 1.0}
+    found = quality(scores, Manifest.load(stage).calibration)
+    assert float(found) == pytest.approx(1 / (1 + np.exp(1.5)))

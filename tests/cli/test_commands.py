@@ -176,6 +176,13 @@ def test_translate_gives_the_quality_that_score_does(command, translator, tmp_pa
     assert blank["qualities"] == long["qualities"] == [None, None]
 
 
+def test_quality_is_refused_before_a_model_without_z_is_loaded(stored_run, monkeypatch, capsys):
+    monkeypatch.delattr(api, "load")
+    flags = f"--model={stored_run / 'rnnsearch'}", "--format=jsonl", "--quality"
+    assert run(["translate", *flags]) == 1
+    assert "This rnnsearch model has no z" in capsys.readouterr().err
+
+
 def test_filter_drops_the_misaligned_pairs(command, tmp_path):
     x, y = DEV.sources[:60], DEV.targets[:60]
     rows = [f"{x[i]}\t{y[i if i % 3 else i - 1]}" for i in range(60)]

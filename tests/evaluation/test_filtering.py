@@ -41,7 +41,7 @@ def test_a_share_is_the_best_pairs_in_their_order_and_a_tie_goes_to_the_earlier(
     count, pairs, best = max(1, round(share * len(tenths))), pairs_of(tenths), sieve()
     rows = sorted(range(len(tenths)), key=lambda row: -tenths[row])[:count]
     assert list(best.best(share, iter(pairs))) == [pairs[row] for row in sorted(rows)]
-    assert best.account().startswith(f"Kept {count} of {len(pairs)} pairs")
+    assert best.selection.account("pairs").startswith(f"Kept {count} of {len(pairs)} pairs")
 
 
 @given(TENTHS, st.integers(0, 10))
@@ -61,8 +61,9 @@ def test_every_dropped_pair_is_counted_and_a_kept_one_is_a_single_row():
     pairs = [("a\tb\nc", "9"), (" ", "9"), ("x" * 10_001, "9"), ("d", "1"), ("e\u2028", "5")]
     best = sieve()
     assert list(best.best(0.4, pairs)) == [("a b c", "9"), ("e", "5")]
-    assert best.account() == (
-        "Kept 2 of 5 pairs; dropped 1 with an empty side, 1 too long to score, 1 of lower quality."
+    assert best.selection.account("pairs") == (
+        "Kept 2 of 5 pairs; dropped 1 with an empty side and 1 too long to score and 1 of lower "
+        "quality."
     )
 
 

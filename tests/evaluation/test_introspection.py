@@ -3,9 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.helpers import tiny_config
 from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.decoding.translator import Hypothesis, PairScore
 from tf_introvnmt.evaluation.introspection import auc, inferer_aucs, verdicts
 from tf_introvnmt.models.folders import manifest_of
+from tf_introvnmt.models.manifest import Manifest
 
 DEV = demo_splits().dev
 SCORES = st.lists(st.integers(-3, 3), min_size=1, max_size=12)
@@ -32,3 +35,19 @@ def test_a_rival_is_judged_beside_its_reference_unless_it_is_one(translator, sto
 
 def test_a_model_that_reads_no_target_has_no_verdict(translator, stored_run):
     assert inferer_aucs(translator, manifest_of(stored_run / "rnnsearch"), [("a", "b")], 1, 8) == {}
+
+
+class Diverged:
+    def sample(self, sources, n, **options):
+        return [[Hypothesis("b", 0)] for _ in sources]
+
+    def translate(self, sources, **options):
+        return ["nan" for _ in sources]
+
+    def score(self, sources, targets, **options):
+        return [PairScore(-1, 1, np.nan if y == "nan" else len(y)) for y in targets]
+
+
+def test_a_rival_whose_kl_is_not_finite_gets_no_auc():
+    manifest = Manifest.of("vnmt", tiny_config())
+    assert inferer_aucs(Diverged(), manifest, [("x", "long")], 1, 8) == {"auc_sample": 0}

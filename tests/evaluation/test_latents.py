@@ -125,3 +125,7 @@ def test_the_pairs_are_spread_over_the_corpus_and_fit_to_score():
     assert some_pairs([("", "a"), ("a", "b" * 61), *pairs], 5, short) == pairs[::2]
     transformer = Manifest.of("transformer", tiny_config({"text.max_length": 1000}))
     assert some_pairs([*pairs, ("a", "猫" * 2000)], 99, transformer) == pairs
+
+
+def test_the_perplexity_of_a_diverged_model_fits_a_float32():
+    assert 1e38 < perplexity(np.array([[-1e6]]), 1) < np.finfo(np.float32).max

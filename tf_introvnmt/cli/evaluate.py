@@ -18,7 +18,6 @@ from tf_introvnmt.cli import plugins, shared_flags
 from tf_introvnmt.config import BleuConfig, BleuTokenizer
 from tf_introvnmt.console import warn
 from tf_introvnmt.data.corpus import Corpus, read_references, with_references
-from tf_introvnmt.data.splits import split_pairs
 from tf_introvnmt.decoding import requests
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation.diversity import MAX_COMPARED, diversity
@@ -97,14 +96,12 @@ def run(values: flags.FlagValues) -> None:
 
 
 def _check_corpus_flags(values: flags.FlagValues) -> None:
-    if not values.split:
+    if shared_flags.names_files(values, "reference", "group") or not values.split:
         shared_flags.data_config(values)
         if values.corpus and values.reference:
             raise UserError(
                 "--reference goes with --source. In a --corpus, repeat the source and give --group."
             )
-    elif values.corpus or values.source or values.target or values.reference or values.group:
-        raise UserError("--split takes the place of files. Give one or the other.")
     if values["target"].present > 1:
         warn("Only the last --target is used. Give further references with --reference.")
 
@@ -125,7 +122,7 @@ def _corpus(folder: Path, values: flags.FlagValues) -> Corpus:
     if values.split:
         return held_out_set(folder, values.split)
     if values.corpus:
-        corpora = [Corpus.from_pairs(split_pairs(shared_flags.data_config(values), "train"))]
+        corpora = [shared_flags.corpus(values)]
     else:
         corpora = read_references(
             values.source, [values.target, *values.reference], values.encoding

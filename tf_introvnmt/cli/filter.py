@@ -7,14 +7,13 @@ Examples:
   introvnmt filter --model=runs/mine --source=web.en --target=web.de --threshold=0.5 > clean.tsv
 """
 
-import itertools
-
 from absl import flags
 
 from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.console import note, progress, warn
 from tf_introvnmt.data.formats.writing import check_tsv_name, write_tsv
+from tf_introvnmt.data.lines import begun
 from tf_introvnmt.data.splits import split_pairs
 from tf_introvnmt.decoding.requests import check_search_sizes
 from tf_introvnmt.errors import UserError
@@ -49,15 +48,14 @@ def run(values: flags.FlagValues) -> None:
     manifest = manifest_of(folder)
     if values.threshold and manifest.calibration is None:
         warn("This model has no calibrated quality, so sound pairs may score low. Prefer --keep.")
-    pairs = split_pairs(shared_flags.data_config(values), "train")
-    # A file that cannot be read is reported before the model is loaded.
-    read = progress(itertools.chain(list(itertools.islice(pairs, 1)), pairs), "Scoring")
+    read = progress(begun(split_pairs(shared_flags.data_config(values), "train")), "Scoring")
     with open_output(values.output) as file:
         sieve = Filter(api.load(folder), manifest, values.batch_size)
         kept = (
             sieve.best(values.keep, read) if values.keep else sieve.at_least(values.threshold, read)
         )
         write_tsv(file, kept)
-        if sieve.dropped.total() == sieve.total:
-            raise UserError(f"{sieve.account()} Check the languages' order, and any --threshold.")
-    note(sieve.account())
+        account = sieve.selection.account("pairs")
+        if not sieve.selection.kept:
+            raise UserError(f"{account} Check the languages' order, and any --threshold.")
+    note(account)

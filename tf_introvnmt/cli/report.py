@@ -12,8 +12,6 @@ from absl import flags
 
 from tf_introvnmt import api
 from tf_introvnmt.cli import plugins, shared_flags
-from tf_introvnmt.data.corpus import Corpus
-from tf_introvnmt.data.splits import split_pairs
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import open_output, user_path
 from tf_introvnmt.models.folders import REPORT, trained_stages
@@ -39,14 +37,10 @@ def run(values: flags.FlagValues) -> None:
             f"{folder} holds no trained stage. Give the --run_dir of a run that has been "
             "validated at least once."
         )
-    if not (values.corpus or values.source or values.target):
-        corpus = held_out_set(folder / systems[-1], values.split)
-        about = f"the {values.split} set"
-    elif values["split"].present:
-        raise UserError("--split takes the place of files. Give one or the other.")
+    if shared_flags.names_files(values):
+        corpus, about = shared_flags.corpus(values), user_path(values.corpus or values.source).name
     else:
-        corpus = Corpus.from_pairs(split_pairs(shared_flags.data_config(values), "train"))
-        about = user_path(values.corpus or values.source).name
+        corpus, about = held_out_set(folder / systems[-1], values.split), f"the {values.split} set"
     output = values.output or folder / REPORT
     with open_output(output) as file:
         file.write(render(folder, {s: api.load(folder / s) for s in systems}, corpus, about))

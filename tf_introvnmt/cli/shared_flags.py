@@ -7,6 +7,8 @@ from absl import flags
 from tf_introvnmt.cli import plugins
 from tf_introvnmt.config import FILE_KEYS, FILE_ROLES, SPLIT_PREFIXES, Config, DataConfig
 from tf_introvnmt.config_files import config_of, load_config, parse_override, presets
+from tf_introvnmt.data.corpus import Corpus
+from tf_introvnmt.data.splits import split_pairs
 from tf_introvnmt.decoding.requests import check_sampling
 from tf_introvnmt.decoding.translator import DEFAULT_BATCH_SIZE, DEFAULT_SEED
 from tf_introvnmt.errors import UserError
@@ -55,11 +57,11 @@ def config(values: flags.FlagValues, *top_level: str) -> Config:
     overrides |= {name: values[name].value for name in top_level if values[name].present}
     data = _data_flags(values)
     for prefix in SPLIT_PREFIXES.values():  # flags replace the config's files of the other kind
-        corpus, *sides = (prefix + role for role in FILE_ROLES)
-        if corpus in data:
+        both, *sides = (prefix + role for role in FILE_ROLES)
+        if both in data:
             data = dict.fromkeys(sides) | data
         elif data.keys() & sides:
-            data[corpus] = None
+            data[both] = None
     return load_config(values.config, overrides | {f"data.{k}": v for k, v in data.items()})
 
 
@@ -70,6 +72,19 @@ def data_config(values: flags.FlagValues) -> DataConfig:
     if not values.corpus:
         require(values, "source", "target")
     return config_of({"data": _data_flags(values)}).data
+
+
+def corpus(values: flags.FlagValues) -> Corpus:
+    """The text that the corpus's flags name, in memory."""
+    return Corpus.from_pairs(split_pairs(data_config(values), "train"))
+
+
+def names_files(values: flags.FlagValues, *more: str) -> bool:
+    """Whether the text is to come from the corpus's flags or those in `more`, and not --split."""
+    is_named = any(values[name].value for name in (*FILE_ROLES, *more))
+    if is_named and values["split"].present:
+        raise UserError("--split takes the place of files. Give one or the other.")
+    return is_named
 
 
 def _data_flags(values: flags.FlagValues) -> dict[str, Any]:

@@ -19,11 +19,12 @@ from tqdm import tqdm
 from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.data.formats.sides import read_side
-from tf_introvnmt.data.lines import read_lines
-from tf_introvnmt.decoding.requests import check_search_sizes
+from tf_introvnmt.data.lines import begun, read_lines
+from tf_introvnmt.decoding.requests import check_has_z, check_search_sizes
 from tf_introvnmt.decoding.translator import Hypothesis, Translator, qualities
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import open_output
+from tf_introvnmt.models.folders import find_model, manifest_of
 from tf_introvnmt.serving.client.client import DEFAULT_TIMEOUT, Client
 
 CHUNK_BATCHES = 16  # read and sorted by length together
@@ -64,13 +65,14 @@ def run(values: flags.FlagValues) -> None:
     for name in "details", "quality":
         if values[name].value and values.format != "jsonl":
             raise UserError(f"Plain text has no place for --{name}. Give --format=jsonl too.")
+    if values.quality:
+        check_has_z(manifest_of(find_model(values.model)))
     options = {name: getattr(values, name) for name in ("beam_size", "batch_size", "details")}
     if values.server:
         options, sampling = {"batch_size": values.batch_size}, {"seed": values.seed}
     lines = read_lines(values.input, values.encoding)  # a pipe is line for line, whatever it holds
-    if values.input != "-":  # a file that cannot be read is reported before the model is loaded
-        lines = (sentence.text for sentence in read_side(values.input, values.encoding))
-        lines = itertools.chain(list(itertools.islice(lines, 1)), lines)
+    if values.input != "-":
+        lines = begun(sentence.text for sentence in read_side(values.input, values.encoding))
     is_typed = values.input == "-" and sys.stdin.isatty()
     # Details hold a matrix for each hypothesis, so fewer lines are kept in memory at once.
     a_line = values.samples or (values.n_best if values.details else 1)

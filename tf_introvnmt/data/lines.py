@@ -1,12 +1,16 @@
 """Reading lines of text."""
 
 import io
+import itertools
 import re
 from collections.abc import Iterator
+from typing import TypeVar
 
 from tf_introvnmt.data.streams import Stream, open_stream
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath
+
+Row = TypeVar("Row")
 
 MAX_LINE_CHARACTERS = 1_000_000
 
@@ -64,3 +68,8 @@ def _undecodable(name: str, number: int, encoding: str) -> UserError:
         f"Line {number} of {name} is not valid {encoding}. "
         "Name the file's encoding with --encoding, for example --encoding=cp1252 or utf-16."
     )
+
+
+def begun(rows: Iterator[Row]) -> Iterator[Row]:
+    """Reads the first row now, so that a bad file is reported before a model is loaded."""
+    return itertools.chain(list(itertools.islice(rows, 1)), rows)

@@ -14,7 +14,6 @@ from tf_introvnmt.config import UNITS_A_PIECE, TextConfig
 from tf_introvnmt.data.formats.reading import Pair
 
 CHUNK = 10_000  # pairs at once, which bounds the memory that tokenizing takes
-EMPTY = "with an empty side"
 
 _SPACES = regex.compile(r"[\p{Z}\p{Cc}\u200b\ufeff]+")
 
@@ -52,6 +51,11 @@ class Selection:
             ids = [list(itertools.compress(side, keep)) for side in ids]
             yield Chunk(list(itertools.compress(chunk, keep)), ids)
 
+    def drop(self, reason: str, count: int) -> None:
+        """Takes back `count` of the pairs that were kept."""
+        self.kept -= count
+        self.dropped[reason] += count
+
     @property
     def total(self) -> int:
         return self.kept + self.dropped.total()
@@ -64,7 +68,7 @@ class Selection:
     def _faults(
         self, pairs: list[Pair], ids: list[list[list[int]]]
     ) -> Iterator[tuple[str, np.ndarray]]:
-        yield EMPTY, np.array([not (source and target) for source, target in pairs])
+        yield "with an empty side", np.array([not (source and target) for source, target in pairs])
         if config := self._config:
             source, target = (np.array(list(map(len, side))) for side in ids)
             pieces = np.maximum(source, target / UNITS_A_PIECE[config.target_unit])

@@ -229,7 +229,6 @@ def qualities(
 ) -> list[list[float | None]]:
     """Of each hypothesis for each source. A blank line, or one too long to score, has None."""
     manifest = translator._manifest
-    requests.check_has_z(manifest)
     pairs = [[(x, y.text) for y in row] for x, row in zip(sources, found, strict=True)]
     fit = [
         pair

@@ -1,6 +1,5 @@
 """Keeps the pairs that a model trusts most. The corpus waits on disk, and never in memory."""
 
-import collections
 import itertools
 import math
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ import numpy as np
 
 from tf_introvnmt.data.cache import scratch_folder
 from tf_introvnmt.data.formats.reading import Pair
-from tf_introvnmt.data.selection import EMPTY, Selection
+from tf_introvnmt.data.selection import Selection
 from tf_introvnmt.decoding.requests import can_score
 from tf_introvnmt.decoding.translator import PairScore, Translator
 from tf_introvnmt.errors import UserError
@@ -25,15 +24,15 @@ def trust(score: PairScore) -> float:
 
 
 class Filter:
-    """Gives clean pairs in their order, and counts those that it drops."""
+    """Gives clean pairs in their order, and counts in `selection` those that it drops."""
 
     def __init__(self, translator: Translator, manifest: Manifest, batch_size: int) -> None:
         self._translator, self._manifest, self._batch_size = translator, manifest, batch_size
-        self.total, self.dropped = 0, collections.Counter[str]()
+        self.selection = Selection()
 
     def at_least(self, threshold: float, pairs: Iterable[Pair]) -> Iterator[Pair]:
         for chunk, qualities in self._judged(pairs):
-            self.dropped[DISTRUSTED] += int(np.count_nonzero(qualities < threshold))
+            self.selection.drop(DISTRUSTED, int(np.count_nonzero(qualities < threshold)))
             yield from itertools.compress(chunk, qualities >= threshold)
 
     def best(self, share: float, pairs: Iterable[Pair]) -> Iterator[Pair]:
@@ -45,23 +44,15 @@ class Filter:
                     for quality, (source, target) in zip(qualities.tolist(), chunk, strict=True):
                         text.write(f"{quality}\t{source}\t{target}\n")
                     column.write(qualities.tobytes())
-            scored = self.total - self.dropped.total()
-            wanted = min(max(1, round(share * self.total)), scored)
-            self.dropped[DISTRUSTED] = scored - wanted
+            wanted = min(max(1, round(share * self.selection.total)), self.selection.kept)
+            self.selection.drop(DISTRUSTED, self.selection.kept - wanted)
             if wanted:
                 yield from _above(rows, *_cut(numbers, wanted))
 
-    def account(self) -> str:
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in (+self.dropped).items())
-        kept = f"Kept {self.total - self.dropped.total():,} of {self.total:,} pairs"
-        return f"{kept}; dropped {reasons}." if reasons else f"{kept}."
-
     def _judged(self, pairs: Iterable[Pair]) -> Iterator[tuple[list[Pair], np.ndarray]]:
-        selection = Selection()
-        for chunk, _ in selection.chunks(pairs):
+        for chunk, _ in self.selection.chunks(pairs):
             fit = [pair for pair in chunk if all(can_score(x, self._manifest) for x in pair)]
-            self.total, self.dropped[EMPTY] = selection.total, selection.dropped[EMPTY]
-            self.dropped[TOO_LONG] += len(chunk) - len(fit)
+            self.selection.drop(TOO_LONG, len(chunk) - len(fit))
             sources, targets = [x for x, _ in fit], [y for _, y in fit]
             scores = self._translator.score(sources, targets, batch_size=self._batch_size)
             qualities = np.array([trust(score) for score in scores], np.float64)

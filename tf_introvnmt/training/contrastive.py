@@ -31,7 +31,9 @@ class ContrastiveTrainer(IntrospectiveTrainer):
 
         def forced(noisy: bool) -> tf.Tensor:
             whole = tf.concat([half.logits for half in halves], 0)
-            return fakes.teacher_forced(whole + noise.gumbel(tf.shape(whole)) if noisy else whole, y)
+            return fakes.teacher_forced(
+                whole + noise.gumbel(tf.shape(whole)) if noisy else whole, y
+            )
 
         makers = {
             "gumbel": lambda: forced(True),

@@ -21,7 +21,7 @@ def free_running(
 ) -> tf.Tensor:
     condition, state = model.start(source, model.epsilon(y, None))
     limits = tf.math.count_nonzero(y, 1, dtype=tf.int32) + MAX_SPAN
-    chances = tf.maximum(noise.uniform(tf.shape(y) + [0, MAX_SPAN]), 2.0**-24)
+    chances = tf.maximum(noise.uniform(tf.add(tf.shape(y), [0, MAX_SPAN])), 2.0**-24)
     return sample_words(model.step, state, condition, limits, chances, temperature, 0.0).ids[:, 0]
 
 

@@ -21,6 +21,7 @@ from tf_introvnmt.evaluation.metrics import bleu
 from tf_introvnmt.models.arrays import load_arrays, save_arrays
 from tf_introvnmt.models.folders import BEST, find_stage
 from tf_introvnmt.models.manifest import Manifest
+from tf_introvnmt.models.model import Weights
 from tf_introvnmt.models.storage import inference_model, save_vocabularies
 from tf_introvnmt.runtime import release_memory
 from tf_introvnmt.training import calibration
@@ -156,10 +157,7 @@ class Stage:
         best = state.best_bleu if has_rival and state.best_bleu is not None else -math.inf
         state.stale_validations = 0 if score > best else state.stale_validations + 1
         if score >= best:  # on a tie the later model has had more training
-            sound = some_pairs(dev.all_pairs(), calibration.MAX_PAIRS, self.manifest)
-            fitted = calibration.calibrate(self.graph, sound, self.run.config.seed)
-            save_arrays(self.folder / BEST, weights)
-            self.manifest.model_copy(update={"calibration": fitted}).save(self.folder)
+            self._keep(weights)
             state.best_bleu, state.best_step = score, state.step
         state.finished = state.progress == 1 or state.stale_validations >= self.settings.patience
         pairs = some_pairs(dev.all_pairs(), DIAGNOSED_PAIRS, self.manifest)
@@ -169,6 +167,15 @@ class Stage:
             **diagnostics(translator, self.manifest, pairs, DIAGNOSED_DRAWS, *options),
             **inferer_aucs(translator, self.manifest, pairs, *options),
         }
+
+    def _keep(self, weights: Weights) -> None:
+        """Stores the weights that `graph` holds, and the calibration of their `quality`."""
+        if not self.manifest.parts.has_z:
+            return save_arrays(self.folder / BEST, weights)
+        sound = some_pairs(self.run.dev.all_pairs(), calibration.MAX_PAIRS, self.manifest)
+        fitted = calibration.calibrate(self.graph, sound, self.run.config.seed)
+        save_arrays(self.folder / BEST, weights)
+        self.manifest.model_copy(update={"calibration": fitted}).save(self.folder)
 
     def _checkpoint(self, validation: Monitor | None) -> None:
         try:
