@@ -20,7 +20,7 @@ training:
 stages:
   rnnsearch: {steps: 10000, share: 0.7, validate_every: 1000}
   vnmt: {steps: 2000, share: 0.15, warmup_steps: 30, validate_every: 400}
-  introvnmt: {steps: 1000, share: 0.15, warmup_steps: 20, validate_every: 150}
+  introvnmt: {objective: contrastive, steps: 1000, share: 0.15, warmup_steps: 20, validate_every: 150}
   aevnmt: {steps: 3000, share: 0.3, warmup_steps: 30, validate_every: 500}
   adversarial: {steps: 1000, share: 0.2, warmup_steps: 30, validate_every: 200, adversary_steps: 30}
   transformer: {steps: 10000, share: 0.7, warmup_steps: 200, validate_every: 1000}

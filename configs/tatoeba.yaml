@@ -22,7 +22,7 @@ training:
 stages:
   rnnsearch: {steps: 20000, share: 0.7, validate_every: 2000}
   vnmt: {steps: 5000, share: 0.15, warmup_steps: 30, validate_every: 1000}
-  introvnmt: {steps: 2000, share: 0.15, warmup_steps: 20, validate_every: 500}
+  introvnmt: {objective: contrastive, steps: 2000, share: 0.15, warmup_steps: 20, validate_every: 500}
   lstm: {steps: 20000, share: 0.65, validate_every: 2000}
   sdec: &stochastic
     {steps: 10000, share: 0.35, warmup_steps: 30, validate_every: 2000, keep: last,

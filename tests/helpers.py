@@ -44,6 +44,9 @@ TINY = {
         for system in ("vnmt", "vrnmt", "sent", "sdec", "aevnmt", "vnmt_transformer")
     },
 }
+CONTRASTIVE = {
+    f"stages.{s}.objective": "contrastive" for s in ("introvnmt", "introvnmt_transformer")
+}
 
 
 def long(*values):

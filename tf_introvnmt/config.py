@@ -156,15 +156,14 @@ class IntrospectiveStageConfig(StageConfig):
 
     steps: PositiveInt = 1000
     share: PositiveFloat = 0.15
+    objective: Literal["paper", "contrastive"] = "paper"
     free_nats: NonNegativeFloat = 0.0
     margin: PositiveFloat = 5.0  # m, in nats a sentence
     alpha: NonNegativeFloat = 1.0  # weight of the real pair's KL
-    beta: NonNegativeFloat = 0.5  # weight of each of the two generated pairs' terms
+    beta: NonNegativeFloat = 0.5  # weight of each fake's term
     gamma: NonNegativeFloat = 1.0  # weight of the cross-entropy
     temperature: PositiveFloat = 1.0  # of the Gumbel-softmax
-    fakes: tuple[str, ...] = ()
-    hinge: Literal["fixed", "pairwise", "soft"] = "pairwise"
-    decoder_beta: NonNegativeFloat = 0.0
+    decoder_beta: NonNegativeFloat = 0.1  # weight of D's term, which in the paper's is beta too
 
 
 class AdversarialStageConfig(StageConfig):
@@ -233,6 +232,12 @@ class Config(Section):
         if self.system == "adversarial" and self.training.jit_compile:
             raise ValueError(
                 "XLA cannot compile adversarial's sampling. Unset training.jit_compile"
+            )
+        is_contrastive = self.stages.introvnmt_transformer.objective == "contrastive"
+        if self.system == "introvnmt_transformer" and is_contrastive and self.training.jit_compile:
+            raise ValueError(
+                "XLA cannot compile a Transformer's search, which the contrastive objective runs. "
+                "Unset training.jit_compile"
             )
         if self.init_from is not None:  # which brings its own sizes and vocabularies
             return self

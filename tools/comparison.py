@@ -34,7 +34,6 @@ from tf_introvnmt.decoding.translator import DEFAULT_BATCH_SIZE, Translator
 from tf_introvnmt.evaluation.introspection import inferer_aucs
 from tf_introvnmt.evaluation.latents import some_pairs
 from tf_introvnmt.training.run import train_stages
-from tools import aligning  # noqa: F401
 from tools.equal_time import StepTime, borrow_stages, hold_to_one_budget, timed_config
 
 SHARES = 10 / 15, 1 / 15, 4 / 15  # the warm start, and IntroVNMT's other two stages
@@ -54,8 +53,8 @@ def reranked(
     chosen = choices[0].copy()
     for half in 0, 1:
         other = slice(1 - half, None, 2)
-        best = max(choices, key=lambda c, other=other: bleu(c[other], references[other], config))
-        chosen[half::2] = best[half::2]
+        best = np.argmax([bleu(each[other], references[other], config) for each in choices])
+        chosen[half::2] = choices[best][half::2]
     return list(chosen)
 
 

@@ -36,7 +36,9 @@ class StepTime:
         return self._total
 
 
-def timed_config(preset: str, settings: Mapping[str, Any], shares: Sequence[float]) -> Config:
+def timed_config(
+    preset: str, settings: Mapping[str, Any], shares: Sequence[float], validate_every: int = 10**9
+) -> Config:
     """The clock alone ends each stage, and the last weights are the ones scored.
 
     Args:
@@ -44,7 +46,7 @@ def timed_config(preset: str, settings: Mapping[str, Any], shares: Sequence[floa
     """
     names = list(stages_of(tf_introvnmt.load_config(preset, settings)))
     own = [*shares[: len(names) - 1], sum(shares[len(names) - 1 :])]
-    by_clock = {"steps": 10**9, "keep": "last", "validate_every": 10**9}
+    by_clock = {"steps": 10**9, "keep": "last", "validate_every": validate_every}
     stages = {name: by_clock | {"share": share} for name, share in zip(names, own, strict=True)}
     for name in names[1:]:
         stages[name]["warmup_steps"] = 30

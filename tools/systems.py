@@ -7,14 +7,12 @@ them, and is trained once for all the systems that begin with it.
 """
 
 import json
-import shutil
 import statistics
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from absl import app, flags
 
 import tf_introvnmt
@@ -25,8 +23,8 @@ from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.splits import bleu_settings, load_splits
 from tf_introvnmt.evaluation.metrics import corpus_scores
 from tf_introvnmt.files import write_json
-from tf_introvnmt.models.arrays import load_arrays, save_arrays
-from tf_introvnmt.models.folders import BEST, LAST
+from tf_introvnmt.models.arrays import load_arrays
+from tf_introvnmt.models.folders import BEST
 from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.runtime import start_tensorflow
 from tf_introvnmt.training.run_folder import claim
@@ -35,6 +33,7 @@ from tf_introvnmt.training.schedule import Clock
 start_tensorflow()
 
 from tf_introvnmt.training.run import train_stages
+from tools.equal_time import borrow_stages, hold_to_one_budget, timed_config
 
 # A warm start's own system comes after one that begins with it, and goes on from there.
 ORDER = (
@@ -55,29 +54,9 @@ COLUMNS = {
 
 
 def config_of(preset: str, system: str, minutes: float, changes: Mapping[str, Any]) -> Config:
-    """The clock alone ends each stage, and the last weights are the ones scored."""
     settings = {"system": system, "max_minutes": minutes, **changes}
-    first, *later = stages_of(tf_introvnmt.load_config(preset, settings))
-    by_clock = {"steps": 10**9, "keep": "last", "validate_every": 1000}
-    stages = {first: by_clock | {"share": WARM_SHARE}}
-    for stage in later:
-        stages[stage] = by_clock | {"share": (1 - WARM_SHARE) / len(later), "warmup_steps": 30}
-    return tf_introvnmt.load_config(preset, {"stages": stages} | settings)
-
-
-def borrow_warm_start(folder: Path, config: Config) -> None:
-    """Copies the first stage from a finished run beside `folder` that began with it."""
-    first = next(iter(stages_of(config)))
-    lenders = [row.parent for row in sorted(folder.parent.glob(f"*/{ROW}"))]
-    lenders = [run for run in lenders if run.name != first and (run / first).exists()]
-    if not lenders or (folder / first).exists():
-        return
-    draft = shutil.copytree(lenders[0] / first, folder / ".draft", dirs_exist_ok=True)
-    if first == config.system:  # its own schedule would be here too, with the rest still to come
-        arrays = load_arrays(draft / LAST)
-        state = json.loads(arrays["state"].item()) | {"progress": WARM_SHARE, "finished": False}
-        save_arrays(draft / LAST, arrays | {"state": np.array(json.dumps(state))})
-    draft.rename(folder / first)
+    later = max(1, len(stages_of(tf_introvnmt.load_config(preset, settings))) - 1)
+    return timed_config(preset, settings, [WARM_SHARE, *[(1 - WARM_SHARE) / later] * later], 1000)
 
 
 def training_speed(stage: Path) -> float:
@@ -113,7 +92,7 @@ def row_of(folder: Path, config: Config) -> dict[str, Any]:
     splits = load_splits(config)
     with claim(folder, config, splits) as config:
         if not (folder / ROW).exists():
-            borrow_warm_start(folder, config)
+            borrow_stages(folder, config, WARM_SHARE)
             states = train_stages(config, folder, splits, Clock(config.max_minutes))
             steps = " + ".join(f"{state.step:,}" for state in states.values())
             row = measure(folder / config.system, config, splits)
@@ -124,15 +103,6 @@ def row_of(folder: Path, config: Config) -> dict[str, Any]:
 def line_of(system: System, row: Mapping[str, Any]) -> str:
     cells = (format(row[name], style) for name, style in COLUMNS.items())
     return f"| `{system}` | {' | '.join(cells)} |"
-
-
-def hold_to_one_budget(folder: Path, settings: Mapping[str, Any]) -> None:
-    """Rows and warm starts are reused, which is fair only under the same settings."""
-    record = folder / "table.json"
-    if record.exists() and (before := json.loads(record.read_bytes())) != settings:
-        raise app.UsageError(f"{folder} was begun with {before}. Give those, or a new --run_dir.")
-    folder.mkdir(parents=True, exist_ok=True)
-    write_json(record, settings)
 
 
 def main(_: Sequence[str]) -> None:

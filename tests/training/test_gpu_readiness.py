@@ -6,11 +6,18 @@ import tensorflow as tf
 from tensorflow.python.framework import kernels
 
 import tf_introvnmt
-from tests.helpers import batch, long, save_tiny_stage, scramble, tiny_trainer
+from tests.helpers import CONTRASTIVE, batch, long, save_tiny_stage, scramble, tiny_trainer
 from tf_introvnmt.training import systems
 
 ALL_REMEDIES = {"stages.sdec": {"word_dropout": 0.3, "bag_of_words": 1, "kl_cycle_steps": 900}}
 WITHOUT_RNN_ENCODER = "convencoder", "introvnmt_transformer"
+
+
+def trainer_of(name, overrides, strategy=None):
+    """`name` is a system's, or that of our objective."""
+    if name == "contrastive":
+        return tiny_trainer("introvnmt", overrides | CONTRASTIVE, strategy)
+    return tiny_trainer(name, overrides, strategy)
 
 
 def nodes_of(function):
@@ -65,13 +72,13 @@ def test_the_check_finds_an_op_that_the_gpu_lacks():
 @pytest.mark.parametrize(  # between them, every part
     "system",
     [
-        *["introvnmt", "vrnmt", "sdec"],
+        *["introvnmt", "vrnmt", "sdec", "contrastive"],
         *map(long, ["bpechar", "recatten", "aevnmt", "adversarial", *WITHOUT_RNN_ENCODER]),
     ],
 )
 def test_every_op_has_a_gpu_kernel(system, precision):
     settings = {"training": {"precision": precision, "weight_decay": 0.1, "r_drop": 1}}
-    nodes = nodes_of(tiny_trainer(system, ALL_REMEDIES | settings).train_step)
+    nodes = nodes_of(trainer_of(system, ALL_REMEDIES | settings).train_step)
     has_cudnn = {"CudnnRNNV3", "CudnnRNNBackpropV3"} < {node.op for node in nodes}
     assert has_cudnn == (system not in WITHOUT_RNN_ENCODER)
     assert not without_gpu_kernel(nodes)
@@ -89,7 +96,7 @@ def test_an_export_made_on_a_gpu_holds_no_cudnn(tmp_path):
 def step(system, overrides=None, traced=False):
     """The metrics and the gradients of one step. Adam's first moment is the gradient."""
     strategy = None if traced else tf.distribute.get_strategy()
-    trainer = tiny_trainer(system, {"training.adam_beta_1": 0} | (overrides or {}), strategy)
+    trainer = trainer_of(system, {"training.adam_beta_1": 0} | (overrides or {}), strategy)
     scramble(trainer.model)
     train_step = trainer.train_step if traced else trainer.train_step.python_function
     metrics = train_step(*batch(), tf.constant(3, tf.int64), tf.constant(1e-4))
@@ -114,7 +121,10 @@ def test_the_keras_layers_that_reach_cudnn_give_the_plain_step(system, monkeypat
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "system",
-    ["introvnmt", *map(long, ["sdec", "bpechar", "recatten", "aevnmt", *WITHOUT_RNN_ENCODER])],
+    [
+        "contrastive",
+        *map(long, ["introvnmt", "sdec", "bpechar", "recatten", "aevnmt", *WITHOUT_RNN_ENCODER]),
+    ],
 )
 def test_xla_gives_the_plain_step(system, monkeypatch):
     def from_bits(**arguments):  # XLA draws the same bits, but makes other floats of them

@@ -53,13 +53,17 @@ def test_a_stage_may_change_until_it_begins(run_copy):
     assert enter(run_copy, config) == config
 
 
-def test_a_stage_goes_on_without_a_key_that_is_newer_than_it(run_copy, capsys):
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("stages.vnmt.bag_of_words", 1), ("stages.introvnmt.objective", "contrastive")],
+)
+def test_a_stage_goes_on_without_a_key_that_is_newer_than_it(key, value, run_copy, capsys):
     old = load_config(run_copy / "config.yaml")
-    new = load_config(run_copy / "config.yaml", {"stages.vnmt.bag_of_words": 1})
+    new = load_config(run_copy / "config.yaml", {key: value})
     for _ in range(2):  # the first time writes the record anew
         with claim(run_copy, new, SPLITS) as config:
             assert config == old
-        assert "older than stages.vnmt.bag_of_words" in capsys.readouterr().err
+        assert f"older than {key}" in capsys.readouterr().err
 
 
 def test_the_test_set_may_change_until_it_is_scored(run_copy):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.helpers import batch, changed, eager_step, long, scramble, tiny_trainer
+from tests.helpers import CONTRASTIVE, batch, changed, eager_step, long, scramble, tiny_trainer
 from tf_introvnmt import load_config
 from tf_introvnmt.catalog import PARTS, SYSTEMS
 from tf_introvnmt.layers.noise import Noise
@@ -21,6 +21,10 @@ NO_FREE_NATS = {"stages.vnmt.free_nats": 0, "stages.vnmt_transformer.free_nats":
         ("sdec", {"stages.sdec": {"free_nats": 0, "word_dropout": 0.3, "bag_of_words": 1}}, False),
         ("introvnmt", {}, True),
         ("introvnmt", {"base_system": "vrnmt"}, False),
+        ("introvnmt", CONTRASTIVE, False),
+        long("introvnmt", CONTRASTIVE, True),
+        long("introvnmt", CONTRASTIVE | {"base_system": "sdec", "training.r_drop": 5}, True),
+        long("introvnmt_transformer", CONTRASTIVE, True),
         ("adversarial", {"training.r_drop": 5}, False),
         long("adversarial", {}, True),
         long("introvnmt_transformer", {"training.r_drop": 5}, True),
@@ -60,13 +64,16 @@ def test_fifty_batch_shapes_are_one_trace():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("system", SYSTEMS)
-def test_padding_changes_neither_loss_nor_gradient(system, monkeypatch):
+@pytest.mark.parametrize(
+    ("system", "overrides"), [*((system, {}) for system in SYSTEMS), ("introvnmt", CONTRASTIVE)]
+)
+def test_padding_changes_neither_loss_nor_gradient(system, overrides, monkeypatch):
     # Noise is drawn for a whole padded row, so it is made the same at every position.
     monkeypatch.setattr(Noise, "uniform", lambda _, shape: tf.fill(shape, 0.7))
     results = []
     for extra in 0, 3:
-        trainer = tiny_trainer(system, {"model.dropout": 0}, tf.distribute.get_strategy())
+        settings = overrides | {"model.dropout": 0}
+        trainer = tiny_trainer(system, settings, tf.distribute.get_strategy())
         scramble(trainer.model)
         results.append(eager_step(trainer, *(tf.pad(x, [[0, 1], [0, extra]]) for x in batch())))
     assert results[0]["sentences"] == 3

@@ -23,6 +23,10 @@ FIGURE_3 = {
     "kl/E_xy": "Posterior's z, E's update",
     "kl/D_x": "Prior's z, D's update",
     "kl/D_xy": "Posterior's z, D's update",
+    "kl/E_greedy": "Greedy output",
+    "kl/E_corrupted": "Corrupted",
+    "kl/E_misaligned": "Misaligned",
+    "kl/D_argmax": "Likeliest words, D's term",
 }
 RIVALS = {"beam": "Beam output", "sample": "Samples", "misaligned": "Misaligned"}
 AUCS = {f"dev/auc_{kind}": name for kind, name in RIVALS.items()}

@@ -1,5 +1,6 @@
 """Recognises the two ways in which a latent model fails while its loss still looks fine."""
 
+import statistics
 from collections.abc import Mapping
 
 from tf_introvnmt.catalog import System
@@ -7,6 +8,7 @@ from tf_introvnmt.config import Config, StageConfig
 
 COLLAPSED_NATS = 0.1
 NEAR_MARGIN = 0.2  # as a fraction of the margin
+GENERATED = {"kl/E_x", "kl/E_xy", "kl/E_greedy"}
 
 
 def diagnose(
@@ -40,4 +42,5 @@ def warmup_steps(stage: StageConfig) -> int:
 
 
 def generated_kl(means: Mapping[str, float]) -> float:
-    return (means["kl/E_x"] + means["kl/E_xy"]) / 2
+    """Of D's own fakes, under either objective."""
+    return statistics.fmean(means[name] for name in GENERATED & means.keys())

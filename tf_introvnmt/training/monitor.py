@@ -15,7 +15,7 @@ from tf_introvnmt.catalog import System
 from tf_introvnmt.config import Config
 from tf_introvnmt.console import note, warn
 from tf_introvnmt.training.checkpoint import StageState
-from tf_introvnmt.training.diagnosis import diagnose, generated_kl
+from tf_introvnmt.training.diagnosis import GENERATED, diagnose, generated_kl
 
 LOG_EVERY = 50  # steps; also the window of every mean that is shown
 
@@ -82,7 +82,7 @@ class Monitor:
             parts += [f"{means['tokens_per_second']:,.0f} tokens/s", f"CE {per_token:.2f}"]
         if "kl/E_real" in means:
             parts.append(f"KL {means['kl/E_real']:.2f}")
-        if "kl/E_x" in means:
+        if GENERATED & means.keys():
             parts.append(f"generated KL {generated_kl(means):.2f}")
         if self._state.skipped_updates:
             parts.append(f"{self._state.skipped_updates} updates skipped")

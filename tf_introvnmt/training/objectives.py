@@ -9,6 +9,9 @@ from tf_introvnmt.config import IntrospectiveStageConfig
 from tf_introvnmt.data.pieces import PAD
 from tf_introvnmt.layers.prediction import Prediction
 
+# A KL has no slope at 0. With the real pair's pressed down there, E never learns a hard fake.
+MIN_CONTRASTIVE_FREE_NATS = 4.0
+
 
 def cross_entropy(prediction: Prediction, target: tf.Tensor, smoothing: float) -> tf.Tensor:
     """L_CE of `target` [B, T], summed over all but the padding."""
@@ -73,3 +76,19 @@ def decoder_loss(
 ) -> tf.Tensor:
     """L_D of Eq. 8: generate pairs to which E gives a low KL."""
     return c.beta * sum(kl_fakes) + c.gamma * ce
+
+
+def contrastive_loss(
+    ce: tf.Tensor,
+    kl_real: tf.Tensor,
+    kl_fakes: Sequence[tf.Tensor],
+    are_wrong: Sequence[tf.Tensor],
+    c: IntrospectiveStageConfig,
+) -> tf.Tensor:
+    """Eq. 7 with pairwise hinges: a fake's KL is to be m above that of its own reference."""
+    hinges = sum(
+        tf.where(is_wrong, tf.nn.relu(c.margin + kl_real - kl), 0.0)
+        for kl, is_wrong in zip(kl_fakes, are_wrong, strict=True)
+    )
+    excess = tf.nn.relu(kl_real - max(c.free_nats, MIN_CONTRASTIVE_FREE_NATS))
+    return c.alpha * excess + c.beta * hinges + c.gamma * ce

@@ -29,7 +29,7 @@ class Batch(NamedTuple):
     source: tf.Tensor  # [B, S]
     target: tf.Tensor  # [B, T]
     mask: tf.Tensor  # [B, T], False on padding
-    stranger: tf.Tensor  # [B, T], the target of another row of the whole batch
+    stranger: tf.Tensor  # [B, T], the next row's target in the whole batch
     weights: tf.Tensor  # [B], 1 / (sentences in the whole batch), and 0 for a filler row
     step: tf.Tensor
     rate: tf.Tensor
@@ -128,11 +128,12 @@ class Trainer(abc.ABC):
         replicas = self.strategy.num_replicas_in_sync
         rows = (tf.shape(source)[0] + replicas - 1) // replicas
         filler = [[0, rows * replicas - tf.shape(source)[0]], [0, 0]]
-        stranger = tf.concat([target[1:], target[:1]], 0)
-        source, target, stranger = (tf.pad(ids, filler) for ids in (source, target, stranger))
+        source, target = tf.pad(source, filler), tf.pad(target, filler)
         mask = tf.not_equal(target, PAD)
         is_sentence = tf.cast(mask[:, 0], tf.float32)
         weights = is_sentence / tf.reduce_sum(is_sentence)
+        sentences = tf.math.count_nonzero(is_sentence, dtype=tf.int32)
+        stranger = tf.gather(target, (tf.range(rows * replicas) + 1) % sentences)
 
         def replica_step() -> tuple[Metrics, tf.Tensor]:
             first = rows * tf.distribute.get_replica_context().replica_id_in_sync_group

@@ -1,0 +1,71 @@
+import functools
+import itertools
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+from tests.helpers import TINY
+from tf_introvnmt.config import BleuConfig, stages_of
+from tf_introvnmt.data.corpus import Corpus, Splits
+from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.models.arrays import load_arrays
+from tools import comparison, equal_time
+
+RIVALS = yaml.safe_load(Path(comparison.__file__).with_suffix(".yaml").read_bytes())
+RIGHT = [f"this is sentence number {row} of all" for row in range(8)]
+WRONG = ["this is not it at all"] * 8
+DEV, BLEU = Corpus.from_pairs(zip(RIGHT, RIGHT, strict=True)), BleuConfig(tokenize="none")
+
+
+def test_every_rival_has_the_same_warm_start_and_the_same_time_after_it():
+    configs = comparison.configs_of(RIVALS, "multi30k", {}, 3)
+    stages = {name: list(stages_of(config).values()) for name, config in configs.items()}
+    assert [sum(s.share for s in each) for each in stages.values()] == pytest.approx([1] * 5)
+    assert len({each[0] for name, each in stages.items() if name != "rnnsearch"}) == 1
+    assert {config.seed for config in configs.values()} == {3}
+    assert [stages[name][-1].objective for name in ("paper", "contrastive")] == list(RIVALS)[-2:]
+
+
+def test_a_long_pause_is_not_counted_as_training(monkeypatch):
+    monkeypatch.setattr(equal_time.time, "process_time", iter([5, 6, 60, 62]).__next__)
+    clock = equal_time.StepTime()
+    assert [clock() for _ in range(3)] == [1, 1 + clock.LONGEST_STEP, 3 + clock.LONGEST_STEP]
+
+
+def test_reranking_takes_its_weight_from_the_other_half():
+    texts, scores = np.array([WRONG, RIGHT], object).T, np.tile([0, -0.1], (8, 1))
+    helpful = np.tile([9.0, 0], (8, 1))
+    assert comparison.reranked(texts, scores, helpful, DEV, BLEU) == RIGHT
+    helpful[1::2] = 0  # only the even rows gain, and the odd rows cannot show them that
+    assert comparison.reranked(texts, scores, helpful, DEV, BLEU) == WRONG
+
+
+def test_a_row_sets_each_seed_against_the_control_s():
+    def results(*seeds):
+        return [{"dev": RIGHT, "test": lines, "steps": [10, 4]} for lines in seeds]
+
+    own, control, empty = results(RIGHT, RIGHT), results(RIGHT, [""] * 8), Splits(DEV, DEV, DEV)
+    cells = comparison.cells_of(own, control, empty, "test", BLEU)
+    assert (cells["Steps"], cells["By seed"]) == ("10 + 4", "100.00 100.00")
+    assert (cells["Over control"], cells["p"]) == ("+50.00", "1.00 0.00")
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_rivals_share_the_stages_that_they_have_in_common(tmp_path, monkeypatch):
+    # Each look at this clock takes a second, whatever the machine's speed.
+    monkeypatch.setattr(comparison, "StepTime", lambda: itertools.count().__next__)
+    sizes = {key: value for key, value in TINY.items() if not key.startswith("stages")}
+    configs = comparison.configs_of(RIVALS, "demo", sizes | {"max_minutes": 2}, 1)
+    result_of = functools.partial(comparison.result_of, splits=demo_splits(40, 3), test=None)
+    names = "vnmt", "paper", "contrastive"
+    control, paper, ours = (result_of(tmp_path / name, configs[name])["steps"] for name in names)
+    assert paper == ours
+    assert (control[0], control[1]) == (ours[0], pytest.approx(sum(ours[1:]), abs=8))
+    first, second = (load_arrays(tmp_path / name / "vnmt/last.npz") for name in names[1:])
+    assert first["state"] == second["state"]
+    assert len(list((tmp_path / "contrastive/vnmt").glob("events.*"))) == 1
+    monkeypatch.delattr(comparison, "train_stages")
+    assert result_of(tmp_path / "paper", configs["paper"])["steps"] == paper
