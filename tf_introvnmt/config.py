@@ -16,6 +16,8 @@ FILE_ROLES = "corpus", "source", "target"
 FILE_KEYS = [prefix + role for prefix in SPLIT_PREFIXES.values() for role in FILE_ROLES]
 
 MAX_BEAM_SIZE = 64
+# A KL has no slope at 0. With the real pair's pressed down there, E never learns a hard fake.
+MIN_CONTRASTIVE_FREE_NATS = 4.0
 
 TargetUnit = Literal["subwords", "characters"]
 UNITS_A_PIECE: dict[TargetUnit, int] = {"subwords": 1, "characters": 6}  # for limits of length
@@ -233,8 +235,8 @@ class Config(Section):
             raise ValueError(
                 "XLA cannot compile adversarial's sampling. Unset training.jit_compile"
             )
-        is_contrastive = self.stages.introvnmt_transformer.objective == "contrastive"
-        if self.system == "introvnmt_transformer" and is_contrastive and self.training.jit_compile:
+        searches = is_contrastive(getattr(self.stages, self.system))
+        if backbone == "transformer" and searches and self.training.jit_compile:
             raise ValueError(
                 "XLA cannot compile a Transformer's search, which the contrastive objective runs. "
                 "Unset training.jit_compile"
@@ -252,6 +254,15 @@ class Config(Section):
                 "subwords and no text.target_vocab_size"
             )
         return self
+
+
+def is_contrastive(stage: StageConfig) -> bool:
+    return isinstance(stage, IntrospectiveStageConfig) and stage.objective == "contrastive"
+
+
+def free_nats_of(stage: VariationalStageConfig | IntrospectiveStageConfig) -> float:
+    """Those in force."""
+    return max(stage.free_nats, MIN_CONTRASTIVE_FREE_NATS if is_contrastive(stage) else 0)
 
 
 def stages_of(config: Config) -> dict[System, StageConfig]:

@@ -1,7 +1,7 @@
 """Trains rivals from one warm start for the same minutes, and prints their table. It resumes.
 
 The rivals are a YAML file of names, each with its changes to the config. The first is the control.
-Only training steps count as time, by the process's CPU clock, so pin it to one core.
+Time is the process's CPU time, with little of it charged for tracing and validation. Use one core.
 
   taskset -c 0 python -m tools.comparison --run_dir=runs/comparison
 """

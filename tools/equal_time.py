@@ -19,12 +19,12 @@ from tf_introvnmt.training.checkpoint import read_state
 
 
 class StepTime:
-    """CPU seconds spent on training steps, for a `Clock` that is read at each of them.
+    """CPU seconds, less most of any pause, for a `Clock` that is read at each training step.
 
     Tracing and validation would weigh on a short stage as they never do on a long one.
     """
 
-    LONGEST_STEP = 3.0  # seconds; the rest of a longer pause is not counted
+    LONGEST_STEP = 3.0  # seconds; no more of a pause is counted. Raise it for a slower model.
 
     def __init__(self) -> None:
         self._last, self._total = time.process_time(), 0.0
@@ -50,13 +50,14 @@ def timed_config(
     stages = {name: by_clock | {"share": share} for name, share in zip(names, own, strict=True)}
     for name in names[1:]:
         stages[name]["warmup_steps"] = 30
-    return tf_introvnmt.load_config(preset, {"stages": stages} | dict(settings))
+    dotted = {f"stages.{name}.{k}": v for name, stage in stages.items() for k, v in stage.items()}
+    return tf_introvnmt.load_config(preset, dotted | dict(settings))
 
 
 def borrow_stages(folder: Path, config: Config, warm_share: float) -> None:
-    """Copies the warm start, and any stage between, from the runs beside `folder` that have them.
+    """Copies the warm start, and any stage between, from a run beside `folder` that had the same.
 
-    The runs may differ in what follows the warm start, which had `warm_share` of the minutes.
+    The warm start had `warm_share` of the minutes.
     """
     first, *later = stages_of(config)
     for name in [first, *later[:-1]]:
@@ -79,8 +80,16 @@ def _can_lend(stage: Path, borrower: Config) -> bool:
     lender = tf_introvnmt.load_config(stage.parent / CONFIG)
     if stage.name == lender.system or not read_state(stage).finished:
         return False
-    settings = [(c.model, getattr(c.stages, stage.name)) for c in (lender, borrower)]
-    return stage.name == next(iter(stages_of(lender))) or settings[0] == settings[1]
+    if stage.name == borrower.system:  # a warm start, which goes on under a share of its own
+        borrower = borrower.model_copy(update={"stages": lender.stages})
+    return _course(lender, stage.name) == _course(borrower, stage.name)
+
+
+def _course(config: Config, last: str) -> object:
+    """All that decides a run up to the end of its stage `last`."""
+    stages = stages_of(config)
+    shared = config.model_dump(include={"seed", "data", "text", "model", "training"})
+    return shared, list(stages.items())[: [*map(str, stages)].index(last) + 1]
 
 
 def hold_to_one_budget(folder: Path, settings: Mapping[str, Any]) -> None:

@@ -55,8 +55,9 @@ COLUMNS = {
 
 def config_of(preset: str, system: str, minutes: float, changes: Mapping[str, Any]) -> Config:
     settings = {"system": system, "max_minutes": minutes, **changes}
-    later = max(1, len(stages_of(tf_introvnmt.load_config(preset, settings))) - 1)
-    return timed_config(preset, settings, [WARM_SHARE, *[(1 - WARM_SHARE) / later] * later], 1000)
+    _, *later = stages_of(tf_introvnmt.load_config(preset, settings))
+    shares = [WARM_SHARE, *((1 - WARM_SHARE) / len(later) for _ in later)]
+    return timed_config(preset, settings, shares, validate_every=1000)
 
 
 def training_speed(stage: Path) -> float:

@@ -8,9 +8,11 @@ import yaml
 
 from tests.helpers import TINY
 from tf_introvnmt.config import BleuConfig, stages_of
+from tf_introvnmt.config_files import to_yaml
 from tf_introvnmt.data.corpus import Corpus, Splits
 from tf_introvnmt.data.grammar import demo_splits
 from tf_introvnmt.models.arrays import load_arrays
+from tf_introvnmt.training.checkpoint import StageState
 from tools import comparison, equal_time
 
 RIVALS = yaml.safe_load(Path(comparison.__file__).with_suffix(".yaml").read_bytes())
@@ -26,6 +28,32 @@ def test_every_rival_has_the_same_warm_start_and_the_same_time_after_it():
     assert len({each[0] for name, each in stages.items() if name != "rnnsearch"}) == 1
     assert {config.seed for config in configs.values()} == {3}
     assert [stages[name][-1].objective for name in ("paper", "contrastive")] == list(RIVALS)[-2:]
+
+
+def test_nested_settings_keep_the_schedule():
+    rivals = {"a": {"stages": {"introvnmt": {"beta": 1}}}, "b": {"stages.introvnmt.beta": 1}}
+    nested, dotted = comparison.configs_of(rivals, "multi30k", {}, 1).values()
+    assert nested == dotted
+
+
+@pytest.mark.parametrize(
+    ("change", "lent"),
+    [
+        ({"stages.introvnmt.beta": 1}, ["rnnsearch", "vnmt"]),
+        ({"stages.vnmt.free_nats": 1}, ["rnnsearch"]),
+        ({"system": "vnmt"}, ["rnnsearch"]),
+        ({"training.r_drop": 5}, []),
+        ({"warm_start": False}, []),
+    ],
+)
+def test_a_stage_is_lent_only_if_all_that_led_to_it_is_alike(change, lent, tmp_path, monkeypatch):
+    monkeypatch.setattr(equal_time, "read_state", lambda _: StageState(finished=True))
+    lender, borrower = comparison.configs_of({"a": {}, "b": change}, "multi30k", {}, 1).values()
+    for name in "a/rnnsearch", "a/vnmt", "a/introvnmt", "b":
+        (tmp_path / name).mkdir(parents=True)
+    (tmp_path / "a/config.yaml").write_text(to_yaml(lender))
+    equal_time.borrow_stages(tmp_path / "b", borrower, comparison.SHARES[0])
+    assert sorted(path.name for path in (tmp_path / "b").iterdir()) == lent
 
 
 def test_a_long_pause_is_not_counted_as_training(monkeypatch):

@@ -10,7 +10,7 @@ from tf_introvnmt.config import IntrospectiveStageConfig
 from tf_introvnmt.data.pieces import PAD
 from tf_introvnmt.layers.latent import kl_divergence
 from tf_introvnmt.layers.noise import Noise
-from tf_introvnmt.training import fakes
+from tf_introvnmt.training import contrastive, fakes
 from tf_introvnmt.training.objectives import contrastive_loss
 
 STAGE = {"objective": "contrastive", "margin": 3, "beta": 0.3, "gamma": 1.9, "temperature": 0.8}
@@ -63,9 +63,21 @@ def test_the_step_descends_its_loss_and_d_s_term_does_not_teach_the_judge(decode
         np.testing.assert_allclose(found, tf.convert_to_tensor(wanted), atol=1e-4, err_msg=name)
 
 
+def test_with_a_z_for_each_word_the_kl_of_a_fake_teaches_e_alone(monkeypatch):
+    def fakes_alone(ce, kl_real, kl_fakes, *_):
+        return 0 * (ce + kl_real) + sum(kl_fakes)
+
+    monkeypatch.setattr(contrastive, "contrastive_loss", fakes_alone)
+    settings = PLAIN | {"base_system": "vrnmt", "stages.introvnmt": STAGE | {"decoder_beta": 0}}
+    trainer = tiny_trainer("introvnmt", settings, tf.distribute.get_strategy())
+    eager_step(trainer, *batch())
+    moved = [name for name, m in trainer.state().items() if "/m/" in name and m.numpy().any()]
+    assert {name.split("/")[3] for name in moved} == {"inferer"}
+
+
 @pytest.mark.parametrize(("free_nats", "excess"), [(0, [0, 5, 5]), (8, [0, 1, 1])])
 def test_a_hinge_is_relative_to_its_reference_and_spares_a_right_fake(free_nats, excess):
-    stage = IntrospectiveStageConfig(margin=5, alpha=2, beta=0.5, free_nats=free_nats)
+    stage = IntrospectiveStageConfig(objective="contrastive", alpha=2, free_nats=free_nats)
     real, fake = tf.constant([1.0, 9, 9]), tf.constant([7.0, 10, 9])
     loss = contrastive_loss(tf.ones(3), real, [fake], [tf.constant([True, True, False])], stage)
     np.testing.assert_allclose(loss, 1 + 2 * np.array(excess) + [0, 2, 0])

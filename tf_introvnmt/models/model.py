@@ -109,10 +109,12 @@ class TranslationModel(keras.layers.Layer):
         targets: Sequence[tf.Tensor | GumbelSample],
         mask: tf.Tensor,
         noise: Noise | None = None,
+        frozen: bool = False,
     ) -> list[tf.Tensor]:
         """E's verdict, the KL [B], on each target.
 
-        From the verdict on a `GumbelSample`, gradient reaches D through that sample alone.
+        From the verdict on a `GumbelSample`, gradient reaches D through that sample alone. With
+        `frozen`, none reaches it from the verdict on bare ids.
         """
         kls, prior = [], self.inferer.prior(x)
         for target, reading in zip(targets, self.inferer.read(x, targets, mask), strict=True):
@@ -121,11 +123,9 @@ class TranslationModel(keras.layers.Layer):
                 continue
             # A word's prior and posterior read D's state. D gets the noise here that it gets on a
             # real pair, or E could tell the two apart by that alone.
-            ids, frozen = (
-                (target.ids, True) if isinstance(target, GumbelSample) else (target, False)
-            )
+            ids, stop = (target.ids, True) if isinstance(target, GumbelSample) else (target, frozen)
             epsilon = self.epsilon(ids, noise)
-            kls.append(self.reconstruct(x, reading, ids, mask, epsilon, noise, frozen)[1].kl())
+            kls.append(self.reconstruct(x, reading, ids, mask, epsilon, noise, stop)[1].kl())
         return kls
 
     def start(self, source: tf.Tensor, epsilon: tf.Tensor) -> tuple[Any, Any]:

@@ -32,7 +32,8 @@ class ContrastiveTrainer(Trainer):
             ce, metrics = self.fit(halves, batch)
             kl_real = latents.kl()
             kls = {
-                name: model.judge(x, [ids], ids != PAD, noise)[0] for name, ids in rivals.items()
+                name: model.judge(x, [ids], ids != PAD, noise, frozen=True)[0]
+                for name, ids in rivals.items()
             }
             loss = contrastive_loss(ce, kl_real, list(kls.values()), are_wrong, stage)
             mean = batch.mean(loss)

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Mapping
 
 from tf_introvnmt.catalog import System
-from tf_introvnmt.config import Config, StageConfig
+from tf_introvnmt.config import Config, StageConfig, free_nats_of
 
 COLLAPSED_NATS = 0.1
 NEAR_MARGIN = 0.2  # as a fraction of the margin
@@ -22,7 +22,8 @@ def diagnose(
     if real < COLLAPSED_NATS:
         return {
             "collapse": f"The posterior has collapsed: its KL is {real:.3f} nats a sentence, so z "
-            f"carries nothing. Raise stages.{system}.free_nats (now {stage.free_nats:g}). {redo}"
+            f"carries nothing. Raise stages.{system}.free_nats (now {free_nats_of(stage):g}). "
+            + redo
         }
     if "kl/E_x" in means:
         generated = generated_kl(means)

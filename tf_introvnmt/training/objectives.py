@@ -5,12 +5,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_introvnmt.config import IntrospectiveStageConfig
+from tf_introvnmt.config import IntrospectiveStageConfig, free_nats_of
 from tf_introvnmt.data.pieces import PAD
 from tf_introvnmt.layers.prediction import Prediction
-
-# A KL has no slope at 0. With the real pair's pressed down there, E never learns a hard fake.
-MIN_CONTRASTIVE_FREE_NATS = 4.0
 
 
 def cross_entropy(prediction: Prediction, target: tf.Tensor, smoothing: float) -> tf.Tensor:
@@ -90,5 +87,4 @@ def contrastive_loss(
         tf.where(is_wrong, tf.nn.relu(c.margin + kl_real - kl), 0.0)
         for kl, is_wrong in zip(kl_fakes, are_wrong, strict=True)
     )
-    excess = tf.nn.relu(kl_real - max(c.free_nats, MIN_CONTRASTIVE_FREE_NATS))
-    return c.alpha * excess + c.beta * hinges + c.gamma * ce
+    return c.alpha * tf.nn.relu(kl_real - free_nats_of(c)) + c.beta * hinges + c.gamma * ce

@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from tf_introvnmt.catalog import System, parts_of
-from tf_introvnmt.config import Config, IntrospectiveStageConfig
+from tf_introvnmt.config import Config, is_contrastive
 from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.training.adversarial import AdversarialTrainer
 from tf_introvnmt.training.contrastive import ContrastiveTrainer
@@ -52,9 +52,8 @@ def build_trainer(
     if _has_gpu() and config.training.cudnn and not config.training.jit_compile:
         model.inferer.use_cudnn()
     stage = getattr(config.stages, system)
-    if isinstance(stage, IntrospectiveStageConfig) and stage.objective == "contrastive":
-        return ContrastiveTrainer(model, config, stage, strategy)
-    return TRAINERS[system](model, config, stage, strategy)
+    trainer = ContrastiveTrainer if is_contrastive(stage) else TRAINERS[system]
+    return trainer(model, config, stage, strategy)
 
 
 def precision(config: Config) -> str:
