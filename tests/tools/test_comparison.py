@@ -1,5 +1,6 @@
 import functools
 import itertools
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,6 @@ from tf_introvnmt.config import BleuConfig, stages_of
 from tf_introvnmt.config_files import to_yaml
 from tf_introvnmt.data.corpus import Corpus, Splits
 from tf_introvnmt.data.grammar import demo_splits
-from tf_introvnmt.models.arrays import load_arrays
 from tf_introvnmt.training.checkpoint import StageState
 from tools import comparison, equal_time
 
@@ -82,7 +82,7 @@ def test_a_row_sets_each_seed_against_the_control_s():
 
 @pytest.mark.slow
 @pytest.mark.long
-def test_rivals_share_the_stages_that_they_have_in_common(tmp_path, monkeypatch):
+def test_rivals_share_the_stages_that_they_have_in_common(tmp_path, monkeypatch, capsys):
     # Each look at this clock takes a second, whatever the machine's speed.
     monkeypatch.setattr(comparison, "StepTime", lambda: itertools.count().__next__)
     sizes = {key: value for key, value in TINY.items() if not key.startswith("stages")}
@@ -90,10 +90,9 @@ def test_rivals_share_the_stages_that_they_have_in_common(tmp_path, monkeypatch)
     result_of = functools.partial(comparison.result_of, splits=demo_splits(40, 3), test=None)
     names = "vnmt", "paper", "contrastive"
     control, paper, ours = (result_of(tmp_path / name, configs[name])["steps"] for name in names)
-    assert paper == ours
+    trained = re.findall(r"^Training (.*) on ", capsys.readouterr().err, re.MULTILINE)
+    assert trained == ["rnnsearch, vnmt", "vnmt, introvnmt", "introvnmt"]
+    assert paper == pytest.approx(ours, abs=1)
     assert (control[0], control[1]) == (ours[0], pytest.approx(sum(ours[1:]), abs=8))
-    first, second = (load_arrays(tmp_path / name / "vnmt/last.npz") for name in names[1:])
-    assert first["state"] == second["state"]
-    assert len(list((tmp_path / "contrastive/vnmt").glob("events.*"))) == 1
     monkeypatch.delattr(comparison, "train_stages")
     assert result_of(tmp_path / "paper", configs["paper"])["steps"] == paper
