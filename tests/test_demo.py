@@ -9,7 +9,7 @@ import pytest
 
 from tf_introvnmt import load, load_config
 from tf_introvnmt.cli.main import run
-from tf_introvnmt.data.damage import damaged_pairs
+from tf_introvnmt.data.damage import unsound_pairs
 from tf_introvnmt.data.grammar import demo_splits
 from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.training.run import train_stages
@@ -68,7 +68,7 @@ def test_z_carries_the_choice_that_the_source_hides(system, request):
 
 def test_the_export_s_quality_is_calibrated_on_unseen_pairs(demo):
     sound = list(demo_splits().test.pairs())
-    faulty = [pair for pair in damaged_pairs(sound, np.random.default_rng(7)) if pair not in sound]
+    faulty = unsound_pairs(sound, 7)
     scores = load(demo[0] / "export").score(*zip(*sound, *faulty, strict=True))
     quality = np.array([score.quality for score in scores])
     is_sound = np.arange(len(scores)) < len(sound)

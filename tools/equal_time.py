@@ -61,12 +61,10 @@ def borrow_stages(folder: Path, config: Config, warm_share: float) -> None:
     """
     first, *later = stages_of(config)
     for name in [first, *later[:-1]]:
-        lenders = [
-            stage
-            for stage in sorted(folder.parent.glob(f"*/{name}"))
-            if stage.parent != folder and _can_lend(stage, config)
-        ]
-        if not lenders or (folder / name).exists():
+        if (folder / name).exists():
+            continue
+        lenders = [s for s in sorted(folder.parent.glob(f"*/{name}")) if _can_lend(s, config)]
+        if not lenders:
             continue
         draft = shutil.copytree(lenders[0], folder / ".draft", dirs_exist_ok=True)
         if not later:  # its own schedule would be here too, with the rest still to come

@@ -11,8 +11,6 @@ from absl import flags
 
 from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
-from tf_introvnmt.data.corpus import Corpus
-from tf_introvnmt.data.splits import split_pairs
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -23,7 +21,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     shared_flags.require(values, "model")
-    corpus = Corpus.from_pairs(split_pairs(shared_flags.data_config(values), "train"))
+    corpus = shared_flags.corpus(values)
     rows = api.load(values.model).score(
         corpus.sources, corpus.targets, batch_size=values.batch_size
     )

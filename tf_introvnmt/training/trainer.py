@@ -131,9 +131,9 @@ class Trainer(abc.ABC):
         source, target = tf.pad(source, filler), tf.pad(target, filler)
         mask = tf.not_equal(target, PAD)
         is_sentence = tf.cast(mask[:, 0], tf.float32)
-        weights = is_sentence / tf.reduce_sum(is_sentence)
-        sentences = tf.math.count_nonzero(is_sentence, dtype=tf.int32)
-        stranger = tf.gather(target, (tf.range(rows * replicas) + 1) % sentences)
+        sentences = tf.reduce_sum(is_sentence)
+        weights = is_sentence / sentences
+        stranger = tf.gather(target, (tf.range(rows * replicas) + 1) % tf.cast(sentences, tf.int32))
 
         def replica_step() -> tuple[Metrics, tf.Tensor]:
             first = rows * tf.distribute.get_replica_context().replica_id_in_sync_group
@@ -145,6 +145,6 @@ class Trainer(abc.ABC):
             **{name: self.strategy.reduce("SUM", part, None) for name, part in metrics.items()},
             "gradient_norm": self.strategy.experimental_local_results(norm)[0],
             "tokens": tf.reduce_sum(tf.cast(mask, tf.float32)),
-            "sentences": tf.reduce_sum(is_sentence),
+            "sentences": sentences,
             "learning_rate": rate,
         }
