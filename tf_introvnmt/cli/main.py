@@ -14,6 +14,7 @@ from absl import flags
 import tf_introvnmt
 from tf_introvnmt.cli import (
     average,
+    command_line,
     data,
     evaluate,
     export,
@@ -25,6 +26,7 @@ from tf_introvnmt.cli import (
     train,
     translate,
 )
+from tf_introvnmt.console import printable
 from tf_introvnmt.errors import UserError
 
 # Each has a docstring (its help), `define_flags(values)` and `run(values)`.
@@ -60,12 +62,12 @@ def run(arguments: Sequence[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except UserError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(printable(f"Error: {error}"), file=sys.stderr)
         return 1
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
         remedy = "Check the path, its permissions and the free space."
-        print(f"Error: {error.strerror or error}{where}. {remedy}", file=sys.stderr)
+        print(printable(f"Error: {error.strerror or error}{where}. {remedy}"), file=sys.stderr)
         return 1
     return 0
 
@@ -87,25 +89,13 @@ def _dispatch(arguments: Sequence[str]) -> None:
         # Flags of its own for each command, apart from those that libraries define globally.
         command, values = COMMANDS[name], flags.FlagValues()
         command.define_flags(values)
+        command_line.define_flagfile(values)
         if HELP.isdisjoint(rest):
-            _parse(name, rest, values)
+            command_line.parse(name, rest, values)
             plugins.run_plugins(values)
             command.run(values)
         else:
             print(_command_help(command, values))
-
-
-def _parse(name: str, arguments: Sequence[str], values: flags.FlagValues) -> None:
-    remedy = f"See 'introvnmt {name} --help'."
-    try:
-        expanded = values.read_flags_from_files(arguments)
-        _, *strays = values([name, *(flag.removeprefix("\ufeff") for flag in expanded)])
-    except UnicodeDecodeError:
-        raise UserError("The --flagfile is not valid UTF-8. Save it as UTF-8.") from None
-    except flags.Error as error:
-        raise UserError(f"{' '.join(str(error).split()).rstrip('.?')}. {remedy}") from None
-    if strays:
-        raise UserError(f"'{strays[0]}' is not a flag. Write --name=value. {remedy}")
 
 
 def _overview() -> str:

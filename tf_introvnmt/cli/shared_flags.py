@@ -15,6 +15,13 @@ from tf_introvnmt.errors import UserError
 
 MODEL_HELP = "A run's folder (its last stage), one stage of it, or an export."
 
+# The flags, of any command, that name a file or a model's folder to be read.
+INPUT_FLAGS = (
+    *("model", "run_dir", "init_from"),
+    *("input", "reference", *FILE_KEYS),
+    *("config", "flagfile", "plugin"),
+)
+
 
 def define_model(values: flags.FlagValues) -> None:
     flags.DEFINE_string("model", None, MODEL_HELP, values)
@@ -28,8 +35,8 @@ def define_config(values: flags.FlagValues) -> None:
 
 
 def define_corpus(values: flags.FlagValues, role: str = "") -> None:
-    corpus = f"Both sides{role}: TSV, CSV, xlsx, JSON Lines, TMX or XLIFF."
-    flags.DEFINE_string("corpus", None, corpus, values)
+    formats = "TSV, CSV, xlsx, Parquet, JSON Lines, a JSON array, TMX, XLIFF or gettext PO"
+    flags.DEFINE_string("corpus", None, f"Both sides{role}: {formats}.", values)
     source = "In place of --corpus, source text: a sentence a line, or a test set's XML or SGML."
     flags.DEFINE_string("source", None, source, values)
     target = "Its translation. Any file may be .gz, .bz2, .xz, ARCHIVE/MEMBER, or - for stdin."
@@ -85,6 +92,27 @@ def names_files(values: flags.FlagValues, *more: str) -> bool:
     if is_named and values["split"].present:
         raise UserError("--split takes the place of files. Give one or the other.")
     return is_named
+
+
+def input_paths(values: flags.FlagValues) -> list[str]:
+    """All that the flags give a command to read, as the `inputs` of `files.open_output`.
+
+    The files that a config names for its corpus are among them.
+    """
+    paths: list[str] = []
+    for name in INPUT_FLAGS:
+        if name in values and (value := values[name].value):
+            paths += value if isinstance(value, list) else [value]
+    if "config" in values and values.config:
+        if values.config in presets():
+            paths.append(str(presets()[values.config]))
+        paths += corpus_paths(config(values).data)
+    return paths
+
+
+def corpus_paths(data: DataConfig) -> list[str]:
+    """The files of every split."""
+    return [name for split in SPLIT_PREFIXES for name in data.files(split)]
 
 
 def _data_flags(values: flags.FlagValues) -> dict[str, Any]:

@@ -79,7 +79,7 @@ def run(values: flags.FlagValues) -> None:
     chunk_size = 1 if is_typed else math.ceil(CHUNK_BATCHES * values.batch_size / a_line)
     no_bar = values.output == "-" or None  # None: a bar only on a terminal
     with (
-        open_output(values.output) as file,
+        open_output(values.output, shared_flags.input_paths(values)) as file,
         tqdm(unit=" lines", leave=False, disable=no_bar) as bar,
     ):
         translator = (
