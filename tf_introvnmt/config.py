@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from tf_introvnmt.catalog import System, VariationalSystem, lineage, parts_of
 
-BleuTokenizer = Literal["none", "13a", "intl", "char", "zh"]
+BleuTokenizer = Literal["none", "13a", "intl", "char", "zh", "ja-mecab", "ko-mecab"]
 
 Split = Literal["train", "dev", "test"]
 SPLIT_PREFIXES: dict[Split, str] = {"train": "", "dev": "dev_", "test": "test_"}
@@ -200,7 +200,7 @@ class SearchConfig(Section):
 
 
 class BleuConfig(Section):
-    tokenize: BleuTokenizer | None = None  # None: "none" for tokenized named data, else "13a"
+    tokenize: BleuTokenizer | None = None  # None: one that suits the target text is chosen
     lowercase: bool = False
 
 

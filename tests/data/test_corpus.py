@@ -67,5 +67,5 @@ def test_own_files_take_nothing_from_the_presets_data(tmp_path):
     config = load_config("multi30k", {"data.source": lines, "data.target": lines})
     splits = load_splits(config)
     assert (len(splits.train), len(splits.dev), splits.test) == (45, 5, None)
-    assert bleu_settings(config).tokenize == "13a"
+    assert bleu_settings(config).tokenize is None
     assert bleu_settings(load_config("multi30k")).tokenize == "none"

@@ -27,3 +27,17 @@ def test_repeats_are_no_diversity_and_a_missing_reference_costs_quality():
 def test_blank_lines_change_nothing():
     with_blank = diversity([[DU, SIE], ["", ""]], [[SIE], [""]], SETTINGS)
     assert with_blank == diversity([[DU, SIE]], [[SIE]], SETTINGS)
+
+
+def test_the_references_choose_the_tokenizer_of_both_measures():
+    samples, references = (
+        [["The king sees the cat.", "The king sees a cat."]],
+        [["王様は猫を見る。"]],
+    )
+    wanted = diversity(samples, references, BleuConfig(tokenize="char"))
+    assert diversity(samples, references, BleuConfig()) == wanted
+
+
+def test_samples_that_are_all_blank_score_nothing():
+    found = diversity([["", ""]], [[SIE]], BleuConfig())
+    assert found == {"multi_reference_bleu": 0, "pairwise_bleu": 0, "distinct": 0}

@@ -6,14 +6,18 @@ import tensorflow as tf
 from tests.conftest import unpack_stored_run
 from tests.helpers import write_lines
 from tf_introvnmt.cli.main import run
+from tf_introvnmt.console import recording
+from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.data.grammar import demo_splits
 from tf_introvnmt.evaluation.metrics import bleu
 from tf_introvnmt.models.folders import manifest_of
 from tf_introvnmt.report.curves import read_curves
+from tf_introvnmt.report.page import check_corpus
 
 MARKUP = '</td><img src=x onerror="document.title=1"><script>document.title=1</script> {{ 7 * 7 }}'
 DEV = demo_splits().dev
-SOURCES, TARGETS = [*DEV.sources[:5], MARKUP, ""], [*DEV.targets[:5], MARKUP, ""]
+SOURCES = [*DEV.sources[:5], MARKUP, "", DEV.sources[5]]
+TARGETS = [*DEV.targets[:5], MARKUP, "", ""]
 
 
 def write_curves(folder, steps, names, value=1.0):
@@ -55,6 +59,8 @@ def test_it_has_each_stage_s_score_and_translations(page, translator, stored_run
     row = SOURCES.index(source)
     assert (reference, last) == (TARGETS[row], translations[row])
     assert page.locator("#final").inner_text() == "This run is not finished."
+    assert "6 sentences, with a beam" in page.inner_text("body")
+    assert "1 more has a blank reference" in page.inner_text("body")
 
 
 @pytest.mark.slow
@@ -77,6 +83,15 @@ def test_the_least_trusted_come_first_and_text_stays_text(page):
     assert page.title() == "<b>run: introvnmt"
     assert "<i>.en" in page.inner_text("body")
     assert page.locator("script, td img, i, h1 b").count() == 0
+
+
+def test_what_is_amiss_with_the_corpus_is_said(stored_run, translator):
+    swapped = Corpus(DEV.targets[:20], ["", *DEV.sources[1:20]])
+    with recording() as notes:
+        check_corpus(stored_run, {"introvnmt": translator}, swapped, "news.en")
+    blank, warning = notes
+    assert "In news.en, 1 of 20 sentences has a blank reference" in blank
+    assert "news.en seem to be swapped" in warning
 
 
 def test_curves_keep_a_step_s_last_value_and_survive_a_torn_record(tmp_path):

@@ -16,15 +16,19 @@ from absl import flags
 from tf_introvnmt import api
 from tf_introvnmt.cli import plugins, shared_flags
 from tf_introvnmt.config import BleuConfig, BleuTokenizer
-from tf_introvnmt.console import warn
-from tf_introvnmt.data.corpus import Corpus, read_references, with_references
+from tf_introvnmt.console import printable
+from tf_introvnmt.data.corpus import Corpus, check_references, read_references, with_references
+from tf_introvnmt.data.mistakes import warn_if_copied, warn_if_swapped
 from tf_introvnmt.decoding import requests
+from tf_introvnmt.decoding.translator import Translator
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation.diversity import MAX_COMPARED, diversity
 from tf_introvnmt.evaluation.introspection import inferer_aucs
 from tf_introvnmt.evaluation.latents import diagnostics, some_pairs
-from tf_introvnmt.evaluation.metrics import Scores, compare
+from tf_introvnmt.evaluation.leakage import warn_if_training_set
+from tf_introvnmt.evaluation.metrics import Scores, compare, settled
 from tf_introvnmt.models.folders import find_model, is_export, manifest_of
+from tf_introvnmt.models.manifest import Manifest
 from tf_introvnmt.training.run_folder import held_out_set
 
 MAX_DIAGNOSED_PAIRS = 3000
@@ -42,7 +46,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_enum("split", None, ["dev", "test"], split, values)
     shared_flags.define_beam_size(values)
     shared_flags.define_batch_size(values)
-    tokenize = "BLEU's tokenizer. Default: the one that the first model was validated with."
+    tokenize = "BLEU's tokenizer. Default: the first model's, or else one that suits the text."
     flags.DEFINE_enum("tokenize", None, get_args(BleuTokenizer), tokenize, values)
     lowercase = "Ignore case in BLEU. Default: as the first model was validated."
     flags.DEFINE_boolean("lowercase", None, lowercase, values)
@@ -55,6 +59,40 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
+    _check_flags(values)
+    folders = [find_model(model) for model in values.model]
+    for model, folder in zip(values.model, folders, strict=True):  # before the first one's minutes
+        _check_model(model, folder, values)
+    name = f"the {values.split} set" if values.split else "the corpus"
+    corpus = _scored_corpus(folders, name, values)
+    references = corpus.references()
+    bleu = settled(_bleu_config(folders[0], values), references)
+
+    sizes = {"beam_size": values.beam_size, "batch_size": values.batch_size}
+    systems, extras = [], []
+    for model, folder in zip(values.model, folders, strict=True):
+        translator = api.load(folder)
+        given = f"{name} given to {model}" if len(folders) > 1 else name
+        warn_if_swapped(list(corpus.pairs()), translator.score, given)
+        systems.append(translator.translate(corpus.sources, **sizes))
+        extra = {}
+        if values.diagnostics:
+            extra["diagnostics"] = _diagnostics(translator, manifest_of(folder), corpus, values)
+        if values.samples:
+            sampling = shared_flags.sampling(values)
+            samples = translator.sample(corpus.sources, values.samples, **sampling, **sizes)
+            texts = [[sample.text for sample in group] for group in samples]
+            extra["samples"] = diversity(texts, references, bleu)
+        extras.append(extra)
+
+    results = zip(values.model, compare(systems, references, bleu), extras, strict=True)
+    if values.format == "json":
+        print(json.dumps([{"model": m, **scores, **more} for m, scores, more in results], indent=2))
+    else:
+        print(*(_as_text(*result) for result in results), sep="\n")
+
+
+def _check_flags(values: flags.FlagValues) -> None:
     shared_flags.require(values, "model")
     requests.check_search_sizes(1, values.beam_size, values.batch_size)
     if values.samples is not None:
@@ -62,48 +100,13 @@ def run(values: flags.FlagValues) -> None:
     requests.check_range("draws", values.draws, 1, requests.MAX_SAMPLES)
     if values["draws"].present and not values.diagnostics:
         raise UserError("--draws applies to the diagnostics alone. Give --diagnostics too.")
-    sampling = shared_flags.sampling(values)
-    _check_corpus_flags(values)
-    folders = [find_model(model) for model in values.model]
-    for model, folder in zip(values.model, folders, strict=True):  # before the first one's minutes
-        _check_model(model, folder, values)
-    corpus, usual = _corpus(folders[0], values), manifest_of(folders[0]).bleu
-    bleu = BleuConfig(
-        tokenize=values.tokenize or usual.tokenize,
-        lowercase=usual.lowercase if values.lowercase is None else values.lowercase,
-    )
-    sizes = {"beam_size": values.beam_size, "batch_size": values.batch_size}
-    systems, extras = [], []
-    for folder in folders:
-        translator, manifest, extra = api.load(folder), manifest_of(folder), {}
-        systems.append(translator.translate(corpus.sources, **sizes))
-        if values.diagnostics:
-            pairs = some_pairs(corpus.all_pairs(), MAX_DIAGNOSED_PAIRS, manifest)
-            options = values.draws, values.seed, values.batch_size
-            found = diagnostics(translator, manifest, pairs, *options)
-            found |= inferer_aucs(translator, manifest, pairs, values.seed, values.batch_size)
-            extra["diagnostics"] = found | {"pairs": len(pairs)}
-        if values.samples:
-            samples = translator.sample(corpus.sources, values.samples, **sampling, **sizes)
-            texts = [[sample.text for sample in group] for group in samples]
-            extra["samples"] = diversity(texts, corpus.references(), bleu)
-        extras.append(extra)
-    results = zip(values.model, compare(systems, corpus.references(), bleu), extras, strict=True)
-    if values.format == "json":
-        print(json.dumps([{"model": m, **scores, **more} for m, scores, more in results], indent=2))
-    else:
-        print(*(_as_text(*result) for result in results), sep="\n")
-
-
-def _check_corpus_flags(values: flags.FlagValues) -> None:
+    shared_flags.sampling(values)
     if shared_flags.names_files(values, "reference", "group") or not values.split:
         shared_flags.data_config(values)
         if values.corpus and values.reference:
             raise UserError(
                 "--reference goes with --source. In a --corpus, repeat the source and give --group."
             )
-    if values["target"].present > 1:
-        warn("Only the last --target is used. Give further references with --reference.")
 
 
 def _check_model(model: str, folder: Path, values: flags.FlagValues) -> None:
@@ -118,20 +121,47 @@ def _check_model(model: str, folder: Path, values: flags.FlagValues) -> None:
         raise UserError(f"{model}: {error}") from None
 
 
-def _corpus(folder: Path, values: flags.FlagValues) -> Corpus:
+def _scored_corpus(folders: list[Path], name: str, values: flags.FlagValues) -> Corpus:
+    """The sentences that have a reference, after a word on whatever is amiss with the text."""
     if values.split:
-        return held_out_set(folder, values.split)
-    if values.corpus:
-        corpora = [shared_flags.corpus(values)]
+        corpus = held_out_set(folders[0], values.split)
+        corpora = [corpus]
     else:
-        corpora = read_references(
-            values.source, [values.target, *values.reference], values.encoding
-        )
-    return with_references(corpora, values.group)
+        if values.corpus:
+            corpora = [shared_flags.corpus(values)]
+        else:
+            targets = [values.target, *values.reference]
+            corpora = read_references(values.source, targets, values.encoding)
+        corpus = with_references(corpora, values.group)
+    check_references(corpus, name)
+    names = [name, *(f"{name} with --reference={path}" for path in values.reference)]
+    for each, its_name in zip(corpora, names, strict=True):
+        warn_if_copied(list(each.pairs()), its_name)
+    for folder in dict.fromkeys(folders):
+        warn_if_training_set(folder, corpora[0], name)
+    return corpus.referenced()
+
+
+def _bleu_config(folder: Path, values: flags.FlagValues) -> BleuConfig:
+    """BLEU as the model in `folder` was validated with it, unless the flags say otherwise."""
+    usual = manifest_of(folder).bleu
+    return BleuConfig(
+        tokenize=values.tokenize or usual.tokenize,
+        lowercase=usual.lowercase if values.lowercase is None else values.lowercase,
+    )
+
+
+def _diagnostics(
+    translator: Translator, manifest: Manifest, corpus: Corpus, values: flags.FlagValues
+) -> dict[str, float]:
+    pairs = some_pairs(corpus.all_pairs(), MAX_DIAGNOSED_PAIRS, manifest)
+    found = diagnostics(translator, manifest, pairs, values.draws, values.seed, values.batch_size)
+    found |= inferer_aucs(translator, manifest, pairs, values.seed, values.batch_size)
+    return found | {"pairs": len(pairs)}
 
 
 def _as_text(model: str, scores: Scores, extras: dict[str, Any]) -> str:
-    lines = [model]
+    lines = [printable(model)]
     for name, result in scores.items():
         test = f"  p = {result['p_value']:.3f}" if "p_value" in result else ""
         lines.append(f"  {name:<5}{result['score']:6.2f}{test}  {result['signature']}")

@@ -5,11 +5,17 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol, Self, TypeVar
 
+import regex
+
+from tf_introvnmt.console import note
 from tf_introvnmt.data.formats.aligned import aligned, read_aligned
 from tf_introvnmt.data.formats.sides import read_side
+from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath
 
 T = TypeVar("T")
+
+_VISIBLE = regex.compile(r"[^\p{Z}\p{Cc}\p{Cf}]")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,6 +49,16 @@ class Corpus:
         """The pairs, with one more for each alternative."""
         groups = zip(self.sources, self.references(), strict=True)
         return [(source, target) for source, targets in groups for target in targets]
+
+    def referenced(self) -> Self:
+        """The sentences that can be scored: those with a reference, and only its non-blank ones."""
+        sources, targets, alternatives = [], [], []
+        for source, references in zip(self.sources, self.references(), strict=True):
+            if given := without_blanks(references):
+                sources.append(source)
+                targets.append(given[0])
+                alternatives.append(given[1:])
+        return type(self)(sources, targets, alternatives)
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -88,9 +104,44 @@ def with_references(corpora: Sequence[Corpus], group: bool) -> Corpus:
     sentences: dict[object, tuple[str, list[str]]] = {}
     for row, text in enumerate(corpora[0].sources[:count]):
         _, references = sentences.setdefault(spaced(text) if group else row, (text, []))
-        references += [c.targets[row] for c in corpora if c.targets[row].strip()]
+        references += [c.targets[row] for c in corpora if not is_blank(c.targets[row])]
     texts, groups = zip(*sentences.values(), strict=True)
     return Corpus(list(texts), [g[0] if g else "" for g in groups], [g[1:] for g in groups])
+
+
+def count_unreferenced(corpus: Corpus) -> int:
+    """The sentences whose references are all blank. A row that is blank throughout is none."""
+    rows = zip(corpus.sources, corpus.references(), strict=True)
+    return sum(not is_blank(source) and not without_blanks(group) for source, group in rows)
+
+
+def check_references(corpus: Corpus, name: str) -> None:
+    """Says how many sentences of the corpus called `name` will be left out of its scores.
+
+    Raises:
+        UserError: No sentence has a reference.
+    """
+    scored = len(corpus.referenced())
+    if not scored:
+        raise UserError(
+            f"Every reference in {name} is blank, so nothing can be scored. "
+            "Check the target's file or column."
+        )
+    if missing := count_unreferenced(corpus):
+        verb = "has a blank reference, and is" if missing == 1 else "have blank references, and are"
+        note(
+            f"In {name}, {missing:,} of {missing + scored:,} sentences {verb} "
+            "left out of the scores."
+        )
+
+
+def is_blank(text: str) -> bool:
+    """Whether `text` has nothing but spaces and invisible marks."""
+    return _VISIBLE.search(text) is None
+
+
+def without_blanks(texts: Iterable[str]) -> list[str]:
+    return [text for text in texts if not is_blank(text)]
 
 
 def evenly_spaced(items: Sequence[T], most: int) -> list[T]:

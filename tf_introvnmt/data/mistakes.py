@@ -69,10 +69,11 @@ def check_training_pairs(pairs: Iterable[P], held_out: Mapping[str, Corpus | Non
                 stride *= 2
         yield pair
 
-    warn_if_copied(sample, "the training set")
+    is_copied = warn_if_copied(sample, "the training set")
     for name, corpus in sets.items():
         held_out_pairs = list(corpus.pairs())
-        warn_if_copied(held_out_pairs, name)
+        if not is_copied:  # or a dev set that was held out of it would repeat the warning
+            warn_if_copied(held_out_pairs, name)
         _warn_if_trained_on(corpus, name, unseen_sources)
         _warn_if_unlike_training(held_out_pairs, name, sample)
 
@@ -101,18 +102,20 @@ def check_model_stream(pairs: Iterable[P], score: Scorer, name: str = "the corpu
     yield from rest
 
 
-def warn_if_copied(pairs: Sequence[Pair], name: str) -> None:
-    """Warns if most targets are their sources, apart from case, spaces and punctuation."""
+def warn_if_copied(pairs: Sequence[Pair], name: str) -> bool:
+    """Whether most targets are their sources but for case, spaces and punctuation. If so, warns."""
     characters = copied_characters = 0
     for source, target in _excerpts(pairs):
         characters += len(source)
         if _is_copy(source, target):
             copied_characters += len(source)
-    if copied_characters > MAX_COPIED_SHARE * characters:
+    is_copied = copied_characters > MAX_COPIED_SHARE * characters
+    if is_copied:
         warn(
             f"The source and the target of {name} are the same text, or nearly so. "
             "Check that one file or column was not given for both."
         )
+    return is_copied
 
 
 def warn_if_swapped(pairs: Sequence[Pair], score: Scorer, name: str) -> None:

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from tf_introvnmt.config import BleuConfig, Config, DataConfig, Split
+from tf_introvnmt.config import SPLIT_PREFIXES, BleuConfig, Config, DataConfig, Split
 from tf_introvnmt.console import note, progress
+from tf_introvnmt.data.bleu_tokenizers import check_installed, tokenizer_for_language
 from tf_introvnmt.data.cache import content_key
-from tf_introvnmt.data.corpus import Corpus, Splits
+from tf_introvnmt.data.corpus import Corpus, Splits, check_references
 from tf_introvnmt.data.formats.aligned import read_aligned
 from tf_introvnmt.data.formats.languages import matches
 from tf_introvnmt.data.formats.pairs import read_pairs
 from tf_introvnmt.data.formats.reading import Pair
 from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.data.mistakes import check_training_pairs
 from tf_introvnmt.data.multi30k import multi30k_splits
 from tf_introvnmt.data.shared_tasks import iwslt14_splits, wmt14_splits
 from tf_introvnmt.data.spool import spool
@@ -28,6 +30,22 @@ NAMED = {
 
 
 def load_splits(config: Config) -> Splits:
+    """`read_splits` for a run: it also says what is amiss with them, before any training."""
+    check_installed(config.bleu.tokenize)
+    splits = read_splits(config)
+    held_out = {"dev": splits.dev, "test": splits.test}
+    for split, corpus in held_out.items():
+        if corpus is not None:
+            check_references(corpus, f"the {split} set")
+    # A named corpus with its own dev and test sets holds no mistake of the user's.
+    if any(config.data.files(split) for split in SPLIT_PREFIXES):
+        pairs = progress(splits.train.pairs(), "Checking", len(splits.train))
+        for _ in check_training_pairs(pairs, held_out):
+            pass
+    return splits
+
+
+def read_splits(config: Config) -> Splits:
     """Files win over `data.name`, and a corpus of one's own takes none of the named splits."""
     data = config.data
     dev, test = read_split(data, "dev"), read_split(data, "test")
@@ -85,7 +103,13 @@ def _named_languages(name: str) -> tuple[str, str]:
 
 
 def bleu_settings(config: Config) -> BleuConfig:
-    """`config.bleu` with its tokenizer decided: Multi30k comes tokenized, raw text does not."""
-    is_tokenized = config.data.name == "multi30k" and not config.data.files("train")
-    tokenize = config.bleu.tokenize or ("none" if is_tokenized else "13a")
+    """`config.bleu`, with the tokenizer that the user, the corpus or the target language decides.
+
+    If none of them does, it stays None, and the metrics choose it from the references.
+    """
+    data, tokenize = config.data, config.bleu.tokenize
+    if tokenize is None and data.name == "multi30k" and not data.files("train"):
+        tokenize = "none"  # it comes tokenized
+    if tokenize is None and (codes := languages(data)):
+        tokenize = tokenizer_for_language(codes[1])
     return BleuConfig(tokenize=tokenize, lowercase=config.bleu.lowercase)

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 
 from tf_introvnmt.config import BleuConfig
-from tf_introvnmt.evaluation.metrics import References, bleu
+from tf_introvnmt.evaluation.metrics import References, bleu, settled
 
 MAX_COMPARED = 32  # translations a sentence, since every ordered pair of them is scored
 
@@ -20,6 +20,7 @@ def diversity(
         `pairwise_bleu`, of every translation against each other one, so lower is more diverse;
         and `distinct`, the mean number of different translations a sentence, blank lines aside.
     """
+    config = settled(config, references)  # so that the samples have no say in the tokenizer
     counts = [len(set(group)) for group in translations if any(group)]
     repeated = (refs for group, refs in zip(translations, references, strict=True) for _ in group)
     one, other = itertools.tee(

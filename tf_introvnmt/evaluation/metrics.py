@@ -1,4 +1,8 @@
-"""BLEU, chrF and TER, as sacreBLEU computes them."""
+"""BLEU, chrF and TER, as sacreBLEU computes them.
+
+A blank reference is no reference, and a sentence that has none is left out of every score. It is
+for the caller to say so, once, with `check_references`.
+"""
 
 import itertools
 import logging
@@ -11,6 +15,9 @@ from sacrebleu.significance import PairedTest
 
 from tf_introvnmt.config import BleuConfig
 from tf_introvnmt.console import note
+from tf_introvnmt.data.bleu_tokenizers import TOKENIZERS, Writing, check_installed, writing_of
+from tf_introvnmt.data.corpus import without_blanks
+from tf_introvnmt.errors import UserError
 
 BOOTSTRAP_SAMPLES = 1000
 BLEU_CHUNK = 1000  # sacreBLEU holds the n-grams of all the references that it is given at once
@@ -18,17 +25,36 @@ MAX_TER_WORDS = 250  # a line of this many takes TER seconds, and one of thousan
 
 Scores = dict[str, dict[str, Any]]  # by metric: score, signature, perhaps interval and p_value
 References = Sequence[Sequence[str]]  # one or more for each sentence
+Systems = Sequence[Sequence[str]]  # each system's translations
+
+
+def settled(config: BleuConfig, references: References) -> BleuConfig:
+    """`config` with a tokenizer: its own, or else the one that suits all the `references`.
+
+    Raises:
+        UserError: The tokenizer is not installed.
+    """
+    check_installed(config.tokenize)
+    if config.tokenize is not None:
+        return config
+    return config.model_copy(update={"tokenize": TOKENIZERS[_writing(references)]})
 
 
 def bleu(
     translations: Iterable[str], references: Iterable[Sequence[str]], config: BleuConfig
 ) -> float:
-    """Corpus BLEU, in memory that does not grow with the corpus."""
-    metric, rows = _bleu(config), zip(translations, references, strict=True)
-    ngrams, lengths = np.zeros([2, metric.max_ngram_order], int), np.zeros(2, int)
+    """Corpus BLEU. With a `settled` config, its memory does not grow with the corpus."""
+    if config.tokenize is None:  # one choice must hold for all the chunks
+        references = list(references)
+        config = settled(config, references)
+    metric = _bleu(config)
+    groups = map(without_blanks, references)
+    rows = ((text, group) for text, group in zip(translations, groups, strict=True) if group)
+    ngrams = np.zeros([2, metric.max_ngram_order], int)  # those that match, and all
+    lengths = np.zeros(2, int)  # of the translations, and of the references
     while chunk := list(itertools.islice(rows, BLEU_CHUNK)):
-        texts, groups = zip(*chunk, strict=True)
-        part = metric.corpus_score(texts, _streams(groups))
+        chunk_translations, chunk_references = zip(*chunk, strict=True)
+        part = metric.corpus_score(chunk_translations, _streams(chunk_references))
         ngrams += part.counts, part.totals
         lengths += part.sys_len, part.ref_len
     return float(BLEU.compute_bleu(*ngrams.tolist(), *lengths.tolist(), metric.smooth_method).score)
@@ -38,31 +64,61 @@ def corpus_scores(
     translations: Sequence[str], references: References, config: BleuConfig
 ) -> Scores:
     """BLEU and chrF, which take little time whatever the text."""
+    (translations,), references = _referenced([translations], references)
     return _scores(_quick_metrics(config, references), translations)
 
 
-def compare(
-    systems: Sequence[Sequence[str]], references: References, config: BleuConfig
-) -> list[Scores]:
+def compare(systems: Systems, references: References, config: BleuConfig) -> list[Scores]:
     """Each system's scores and, for all but the first, a paired bootstrap test against it."""
+    systems, references = _referenced(systems, references)
     metrics = _quick_metrics(config, references)
-    if all(len(line.split()) <= MAX_TER_WORDS for line in itertools.chain(*references, *systems)):
-        metrics["TER"] = TER(references=_streams(references))
-    else:
-        note(f"TER is left out, as a line has over {MAX_TER_WORDS} words. Split it to get TER.")
+    if ter := _ter(systems, references):
+        metrics["TER"] = ter
     if len(systems) == 1:
         return [_scores(metrics, systems[0])]
     return _bootstrap(metrics, systems)
 
 
-def intervals(
-    systems: Sequence[Sequence[str]], references: References, config: BleuConfig
-) -> list[Scores]:
+def intervals(systems: Systems, references: References, config: BleuConfig) -> list[Scores]:
     """`compare` without TER, and with half the width of each score's 95% `interval`."""
+    systems, references = _referenced(systems, references)
     return _bootstrap(_quick_metrics(config, references), systems)
 
 
-def _bootstrap(metrics: dict[str, Any], systems: Sequence[Sequence[str]]) -> list[Scores]:
+def _referenced(systems: Systems, references: References) -> tuple[Systems, References]:
+    """Both without the sentences that have no reference, and without any blank reference."""
+    groups = [without_blanks(group) for group in references]
+    if not any(groups):
+        raise UserError("Every reference is blank, so nothing can be scored. Give translations.")
+    kept_systems = [
+        [text for text, group in zip(system, groups, strict=True) if group] for system in systems
+    ]
+    return kept_systems, [group for group in groups if group]
+
+
+def _writing(references: References) -> Writing:
+    return writing_of(without_blanks(itertools.chain.from_iterable(references)))
+
+
+def _ter(systems: Systems, references: References) -> TER | None:
+    """TER for these texts or, with a note, None where it would be meaningless or take hours."""
+    writing = _writing(references)
+    if writing is Writing.UNSPACED:
+        # Its support for Asian text splits Chinese characters alone, and no kana or Thai.
+        note("TER is left out, as it counts words, and the references have hardly any spaces.")
+        return None
+    is_chinese = writing is Writing.CHINESE
+    options = {"normalized": is_chinese, "asian_support": is_chinese}
+    tokenize = TER(**options).tokenizer
+    lines = itertools.chain(*references, *systems)
+    if any(len(tokenize(line).split()) > MAX_TER_WORDS for line in lines):
+        unit = "Chinese characters or words" if is_chinese else "words"
+        note(f"TER is left out, as a line has over {MAX_TER_WORDS} {unit}. Split it to get TER.")
+        return None
+    return TER(references=_streams(references), **options)
+
+
+def _bootstrap(metrics: dict[str, Any], systems: Systems) -> list[Scores]:
     logging.getLogger("sacrebleu").setLevel(logging.WARNING)
     named = [(str(number), system) for number, system in enumerate(systems)]
     signatures, results = PairedTest(named, metrics, None, "bs", BOOTSTRAP_SAMPLES)()
@@ -90,7 +146,7 @@ def _bleu(config: BleuConfig, **kwargs: Any) -> BLEU:
 
 def _quick_metrics(config: BleuConfig, references: References) -> dict[str, Any]:
     return {
-        "BLEU": _bleu(config, references=_streams(references)),
+        "BLEU": _bleu(settled(config, references), references=_streams(references)),
         "chrF": CHRF(references=_streams(references)),
     }
 

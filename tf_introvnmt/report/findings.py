@@ -10,7 +10,7 @@ from tf_introvnmt.decoding.translator import DEFAULT_BATCH_SIZE, DEFAULT_SEED, T
 from tf_introvnmt.evaluation.filtering import trust
 from tf_introvnmt.evaluation.introspection import Verdicts, verdicts
 from tf_introvnmt.evaluation.latents import some_pairs
-from tf_introvnmt.evaluation.metrics import Scores, intervals
+from tf_introvnmt.evaluation.metrics import Scores, intervals, settled
 from tf_introvnmt.models.manifest import Manifest
 
 MAX_SENTENCES = 3003  # as many as WMT's test sets have
@@ -45,12 +45,13 @@ class Findings(NamedTuple):
 
 
 def examine(stages: Mapping[str, Translator], manifest: Manifest, corpus: Corpus) -> Findings:
-    """`manifest` is that of the last of `stages`."""
+    """`manifest` is that of the last of `stages`. Every sentence of `corpus` has a reference."""
     rows = evenly_spaced(range(len(corpus)), MAX_SENTENCES)
     sources, every = [corpus.sources[i] for i in rows], corpus.references()
     references = [every[i] for i in rows]
+    bleu = settled(manifest.bleu, every)
     texts = {name: translator.translate(sources) for name, translator in stages.items()}
-    scores = intervals(list(texts.values()), references, manifest.bleu)
+    scores = intervals(list(texts.values()), references, bleu)
     examples = [
         Example(source, references[row][0], {name: lines[row] for name, lines in texts.items()})
         for row, source in enumerate(sources)

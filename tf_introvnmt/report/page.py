@@ -5,8 +5,10 @@ from pathlib import Path
 
 import jinja2
 
-from tf_introvnmt.data.corpus import Corpus
+from tf_introvnmt.data.corpus import Corpus, check_references, count_unreferenced
+from tf_introvnmt.data.mistakes import check_model_pairs
 from tf_introvnmt.decoding.translator import Translator
+from tf_introvnmt.evaluation.leakage import warn_if_training_set
 from tf_introvnmt.models.folders import RESULTS, manifest_of
 from tf_introvnmt.models.manifest import read_versioned
 from tf_introvnmt.report import charts
@@ -14,10 +16,20 @@ from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.report.findings import examine
 
 
+def check_corpus(run: Path, stages: Mapping[str, Translator], corpus: Corpus, about: str) -> None:
+    """Says what is amiss with the arguments of `render`. Training has said it of its dev set."""
+    last_stage, translator = list(stages.items())[-1]
+    check_references(corpus, about)
+    check_model_pairs(list(corpus.pairs()), translator.score, about)
+    warn_if_training_set(run / last_stage, corpus, about)
+
+
 def render(run: Path, stages: Mapping[str, Translator], corpus: Corpus, about: str) -> bytes:
     """The page for the `stages` of `run`, measured on `corpus`, which `about` names."""
     manifest = manifest_of(run / list(stages)[-1])
-    found, curves = examine(stages, manifest, corpus), {s: read_curves(run / s) for s in stages}
+    scored = corpus.referenced()
+    found = examine(stages, manifest, scored)
+    curves = {stage: read_curves(run / stage) for stage in stages}
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -28,7 +40,8 @@ def render(run: Path, stages: Mapping[str, Translator], corpus: Corpus, about: s
     page = environment.get_template("page.html").render(
         name=run.resolve().name,
         about=about,
-        total=len(corpus),
+        total=len(scored),
+        unreferenced=count_unreferenced(corpus),
         manifest=manifest,
         results=read_versioned(run / RESULTS) if (run / RESULTS).exists() else None,
         found=found,

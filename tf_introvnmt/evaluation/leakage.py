@@ -1,0 +1,37 @@
+"""Whether the text that a model is scored on is the text that it was trained on."""
+
+import itertools
+from pathlib import Path
+
+from tf_introvnmt.console import warn
+from tf_introvnmt.data.corpus import Corpus
+from tf_introvnmt.data.spool import held_out_rows
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.models.folders import RUN
+from tf_introvnmt.models.manifest import read_versioned
+
+
+def warn_if_training_set(model: Path, corpus: Corpus, name: str) -> None:
+    """Warns if `corpus` is what the run that holds the stage or export `model` was trained on.
+
+    It goes by the checksum in the run's record, since the training files may be huge, or gone.
+    A part of the training set is therefore not recognized.
+    """
+    run = next((folder for folder in model.resolve().parents[:2] if (folder / RUN).is_file()), None)
+    if run is None:
+        return
+    try:
+        record = read_versioned(run / RUN)
+        checksum, config = record["corpus_sha256"]["train"], record["config"]
+        is_training_set = corpus.fingerprint() == checksum
+        if not is_training_set:  # the run may have held its dev set out of this corpus
+            is_held, _ = held_out_rows(corpus.pairs(), config["data"]["held_out"], config["seed"])
+            trained = Corpus.from_pairs(itertools.compress(corpus.pairs(), ~is_held))
+            is_training_set = trained.fingerprint() == checksum
+    except (UserError, KeyError, TypeError):
+        return  # scoring needs neither the record nor a corpus large enough to train on
+    if is_training_set:
+        warn(
+            f"The run in {run} was trained on {name}, so its scores will be too high. "
+            "Give sentences that the training set does not have."
+        )
