@@ -30,6 +30,7 @@ PACKERS: dict[str, Callable[[BinaryIO], Any]] = {
 MODEL_FILES = (
     *("run.json", "config.yaml", "results.json"),
     *("model.json", "source.model", "target.model", "*.npz", "checkpoints/*.npz"),
+    "events.out.tfevents.*",
     *("*.pb", "variables/*", "assets/*", "assets.extra/*"),
 )
 # Where they lie in a folder given as a model: in it, in a stage or a version, or in a run's export.
@@ -82,7 +83,7 @@ def check_writable(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
         raise UserError(
             f"The output {path} is write-protected. Give another name, or allow it with chmod u+w."
         )
-    if not _is_written_in_place(output):
+    if not is_written_in_place(output):
         _check_folder_of(output)
 
 
@@ -100,6 +101,11 @@ def open_output(name: StrPath, inputs: Iterable[StrPath] = ()) -> Iterator[Binar
         if pack := PACKERS.get(Path(name).suffix.lower()):
             file = stack.enter_context(pack(file))
         yield file
+
+
+def is_written_in_place(path: Path) -> bool:
+    """Whether `path` is a descriptor, a pipe or a device, whose place no new file may take."""
+    return _descriptor_name(path) is not None or (path.exists() and not path.is_file())
 
 
 @contextlib.contextmanager
@@ -227,11 +233,6 @@ def _is_open_for_writing(descriptor: int) -> bool:
         return False
 
 
-def _is_written_in_place(path: Path) -> bool:
-    """Whether `path` is a descriptor, a pipe or a device, whose place no new file may take."""
-    return _descriptor_name(path) is not None or (path.exists() and not path.is_file())
-
-
 @contextlib.contextmanager
 def _open_destination(name: StrPath) -> Iterator[BinaryIO]:
     path = user_path(name)
@@ -242,7 +243,7 @@ def _open_destination(name: StrPath) -> Iterator[BinaryIO]:
             # Opened by its name, the file would lose the position at which the shell left it.
             with open(descriptor, "wb", closefd=False) as file:
                 yield file
-        elif _is_written_in_place(path):
+        elif is_written_in_place(path):
             with path.open("ab") as file:
                 yield file
         else:

@@ -37,7 +37,8 @@ def test_translate_keeps_lines_in_step_across_chunks(command, translator, tmp_pa
     lines = [blanks[i // 4 % 4] if i % 4 == 0 else DEV.sources[i] for i in range(100)]
     out = command("translate", f"--input={write_lines(tmp_path / 'in', lines)}", "--batch_size=2")
     assert out.split("\n") == [*translator.translate(lines), ""]
-    assert [not line for line in out.splitlines()] == [i % 4 == 0 for i in range(100)]
+    is_blank = [not line.strip(" \t\u200b") for line in out.splitlines()]
+    assert is_blank == [i % 4 == 0 for i in range(100)]
 
 
 def test_n_best_is_one_line_in_either_format(command, tmp_path):

@@ -49,6 +49,24 @@ def test_each_command_has_help_of_its_own_with_an_example(name, capsys):
         ("translate --model=absent --output=no/out.de", "there is no folder"),
         ("translate --model=absent --output=out.de", "absent does not exist"),
         ("translate --model=absent --beam_size=65", "from 1 to 64"),
+        ("translate --model=absent --output=new/", "is a folder"),
+        ("translate --model=absent --output=out.xlsx", "no .xlsx file"),
+        ("translate --model=absent --output=out.TMX.gz", "no .tmx file"),
+        ("translate --model=absent --output=out.tar.gz", "no .tar file"),
+        ("translate --model=absent --output=out.html", "no .html file"),
+        ("translate --model=absent --output=out.jsonl", "Give --format=jsonl"),
+        ("translate --model=absent --output=out.json --format=jsonl", "End its name in .jsonl"),
+        ("report --run_dir=absent --output=report.pdf", "End its name in .html"),
+        ("translate --model=a --model=b", "--model is given twice"),
+        ("translate --model a --input=x -model a", "--model is given twice"),
+        ("translate --model=a --input=x --input=y", "--input is given twice"),
+        ("score --model=a --source=x --target=y --target=z", "--target is given twice"),
+        ("export --model=a --export_dir=x --export_dir=y", "--export_dir is given twice"),
+        ("train --config=demo --dev_corpus=x --dev_corpus=y", "--dev_corpus is given twice"),
+        ("average --model=a --model=b --output=x --output=y", "--output is given twice"),
+        ("score --model=absent --corpus=absent --batch_size=0", "batch_size is 0"),
+        ("translate --flagfile", "has no value"),
+        ("translate --model=\x1b[2Jabsent", r"\x1b[2Jabsent does not exist"),
         ("translate --model=absent --quality", "Give --format=jsonl"),
         ("translate --server=http://h --quality --format=jsonl", "give --model"),
         ("translate --server=localhost:8501", "http://HOST:8501"),
@@ -78,6 +96,33 @@ def test_a_mistake_is_one_line_and_writes_nothing(line, message, tmp_path, monke
 def test_a_flagfile_as_windows_saves_it(encoding, message, tmp_path, capsys):
     (tmp_path / "flags").write_text("--model=absent\r\n--n_best=2\r\n", encoding)
     assert run(["translate", f"--flagfile={tmp_path / 'flags'}"]) == 1
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("--flagfile=first --model=mine", "mine does not exist"),
+        ("--flagfile first --flagfile=second", "two does not exist"),
+        ("--flagfile=nested", "outer does not exist"),
+        ("--model=mine --flagfile=first", "--model is given twice"),
+        ("--flagfile=twice", "--model is given twice"),
+        ("--flagfile=circle", "does not name itself"),
+        ("--flagfile=nested --output=first", "same file as the input first"),
+    ],
+)
+def test_only_a_flagfiles_path_may_be_overridden(line, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    flagfiles = {
+        "first": "# a comment\n\n--model=one\n",
+        "second": "--model=two\n",
+        "nested": "--flagfile=first\n--model=outer\n",
+        "twice": "--model=one\n--flagfile=\n--model=two\n",
+        "circle": "--flagfile=circle\n",
+    }
+    for name, text in flagfiles.items():
+        (tmp_path / name).write_text(text)
+    assert run(["translate", *line.split()]) == 1
     assert message in capsys.readouterr().err
 
 

@@ -1,9 +1,11 @@
 """Picks the subcommand, parses its flags, and turns a user's mistake into one message."""
 
 import difflib
+import gc
 import inspect
 import io
 import os
+import signal
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -23,11 +25,14 @@ from tf_introvnmt.cli import (
     report,
     score,
     serve,
+    shared_flags,
+    signals,
     train,
     translate,
 )
 from tf_introvnmt.console import printable
 from tf_introvnmt.errors import UserError
+from tf_introvnmt.files import check_writable
 
 # Each has a docstring (its help), `define_flags(values)` and `run(values)`.
 COMMANDS: dict[str, ModuleType] = {
@@ -43,24 +48,33 @@ COMMANDS: dict[str, ModuleType] = {
     "serve": serve,
 }
 HELP = {"-h", "-help", "--help", "--helpfull"}
+BY_SIGNAL = 128  # as in a shell, the exit status after a signal is this plus the signal's number
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    if status - BY_SIGNAL in (signal.SIGINT, *signals.TERMINATING):
+        # An orderly exit would wait for the threads that are still searching, or crash under them.
+        gc.collect()  # a generator that was left halfway removes its scratch files as it goes
+        os._exit(status)
+    sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:
     """Runs one command line and gives its exit status."""
     try:
-        _dispatch(arguments)
-        sys.stdout.flush()
+        with signals.termination_as_exception():
+            _dispatch(arguments)
+            sys.stdout.flush()
+    except signals.Terminated as termination:
+        return BY_SIGNAL + termination.number
     except KeyboardInterrupt:
-        return 130
+        return BY_SIGNAL + signal.SIGINT
     except BrokenPipeError:  # as in `introvnmt translate | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return BY_SIGNAL + signal.SIGPIPE
     except UserError as error:
         print(printable(f"Error: {error}"), file=sys.stderr)
         return 1
@@ -92,6 +106,7 @@ def _dispatch(arguments: Sequence[str]) -> None:
         command_line.define_flagfile(values)
         if HELP.isdisjoint(rest):
             command_line.parse(name, rest, values)
+            check_writable("-", shared_flags.flag_paths(values))  # every command prints something
             plugins.run_plugins(values)
             command.run(values)
         else:

@@ -8,14 +8,21 @@ Examples:
   introvnmt report --run_dir=runs/mine --source=news.en --target=news.de --output=news.html
 """
 
+from pathlib import Path
+
 from absl import flags
 
 from tf_introvnmt import api
 from tf_introvnmt.cli import plugins, shared_flags
+from tf_introvnmt.config import FILE_KEYS
+from tf_introvnmt.endings import check_ending
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.files import open_output, user_path
-from tf_introvnmt.models.folders import REPORT, trained_stages
+from tf_introvnmt.files import is_written_in_place, open_output, user_path
+from tf_introvnmt.models.folders import REPORT, RUN, trained_stages
+from tf_introvnmt.models.manifest import read_versioned
 from tf_introvnmt.training.run_folder import held_out_set
+
+HTML_ENDINGS = ".html", ".htm"
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -31,18 +38,30 @@ def run(values: flags.FlagValues) -> None:
     from tf_introvnmt.report.page import render  # its libraries take a second to load
 
     shared_flags.require(values, "run_dir")
+    check_ending(values.output or REPORT, "an HTML page", HTML_ENDINGS)
     folder = user_path(values.run_dir)
     if not (systems := trained_stages(folder)):
         raise UserError(
             f"{folder} holds no trained stage. Give the --run_dir of a run that has been "
             "validated at least once."
         )
+    inputs = shared_flags.input_paths(values)
     if shared_flags.names_files(values):
-        corpus, about = shared_flags.corpus(values), user_path(values.corpus or values.source).name
+        corpus = shared_flags.corpus(values)
+        about = user_path(values.corpus or values.source).name
     else:
-        corpus, about = held_out_set(folder / systems[-1], values.split), f"the {values.split} set"
+        corpus = held_out_set(folder / systems[-1], values.split)
+        about = f"the {values.split} set"
+        inputs += _corpus_files(folder)
     output = values.output or folder / REPORT
-    with open_output(output) as file:
-        file.write(render(folder, {s: api.load(folder / s) for s in systems}, corpus, about))
-    if output != "-":
+    with open_output(output, inputs) as file:
+        translators = {system: api.load(folder / system) for system in systems}
+        file.write(render(folder, translators, corpus, about))
+    if output != "-" and not is_written_in_place(user_path(output)):  # it may be stdout itself
         print(output)
+
+
+def _corpus_files(run: Path) -> list[str]:
+    """The files that `train` was given, from which the run's dev and test sets are read again."""
+    data = read_versioned(run / RUN)["config"].get("data", {})
+    return [data[key] for key in FILE_KEYS if data.get(key)]

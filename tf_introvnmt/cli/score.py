@@ -11,6 +11,8 @@ from absl import flags
 
 from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
+from tf_introvnmt.cli.signals import interruptibly
+from tf_introvnmt.decoding.requests import check_search_sizes
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -21,9 +23,11 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     shared_flags.require(values, "model")
+    check_search_sizes(1, None, values.batch_size)
     corpus = shared_flags.corpus(values)
-    rows = api.load(values.model).score(
-        corpus.sources, corpus.targets, batch_size=values.batch_size
+    translator = api.load(values.model)
+    rows = interruptibly(
+        lambda: translator.score(corpus.sources, corpus.targets, batch_size=values.batch_size)
     )
     print(*(name for name, value in rows[0]._asdict().items() if value is not None), sep="\t")
     for row in rows:

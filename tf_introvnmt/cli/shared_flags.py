@@ -94,25 +94,27 @@ def names_files(values: flags.FlagValues, *more: str) -> bool:
     return is_named
 
 
+def flag_paths(values: flags.FlagValues) -> list[str]:
+    """The values of the flags that name something to read."""
+    paths: list[str] = []
+    for name in INPUT_FLAGS:
+        if name in values and (value := values[name].value):
+            paths += value if isinstance(value, list) else [value]
+    return paths
+
+
 def input_paths(values: flags.FlagValues) -> list[str]:
     """All that the flags give a command to read, as the `inputs` of `files.open_output`.
 
     The files that a config names for its corpus are among them.
     """
-    paths: list[str] = []
-    for name in INPUT_FLAGS:
-        if name in values and (value := values[name].value):
-            paths += value if isinstance(value, list) else [value]
+    paths = flag_paths(values)
     if "config" in values and values.config:
         if values.config in presets():
             paths.append(str(presets()[values.config]))
-        paths += corpus_paths(config(values).data)
+        data = config(values).data
+        paths += [name for split in SPLIT_PREFIXES for name in data.files(split)]
     return paths
-
-
-def corpus_paths(data: DataConfig) -> list[str]:
-    """The files of every split."""
-    return [name for split in SPLIT_PREFIXES for name in data.files(split)]
 
 
 def _data_flags(values: flags.FlagValues) -> dict[str, Any]:

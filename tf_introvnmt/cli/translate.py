@@ -7,28 +7,39 @@ Examples:
   introvnmt translate --server=http://localhost:8501/v1/models/introvnmt < in.en
 """
 
-import itertools
+import functools
 import json
 import math
-import sys
-from typing import Any
+from collections.abc import Iterable
+from contextlib import closing
+from typing import Any, BinaryIO
 
 from absl import flags
 from tqdm import tqdm
 
 from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
-from tf_introvnmt.data.formats.sides import read_side
-from tf_introvnmt.data.lines import begun, read_lines
+from tf_introvnmt.cli.signals import interruptibly
+from tf_introvnmt.cli.source_chunks import source_chunks
 from tf_introvnmt.decoding.requests import check_has_z, check_search_sizes
 from tf_introvnmt.decoding.translator import Hypothesis, Translator, qualities
+from tf_introvnmt.endings import check_ending, format_ending
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.files import open_output
+from tf_introvnmt.files import UnfinishedOutput, open_output
 from tf_introvnmt.models.folders import find_model, manifest_of
 from tf_introvnmt.serving.client.client import DEFAULT_TIMEOUT, Client
 
 CHUNK_BATCHES = 16  # read and sorted by length together
 MBR_SAMPLES = 20
+
+JSON_LINES_ENDINGS = ".jsonl", ".ndjson"
+TEXT_ENDINGS = ".txt", ".tsv"
+LINE_FOR_LINE_ENDINGS = ".html", ".htm", ".srt", ".vtt"  # an output may share one with its input
+
+# Every character that some reader takes for the end of a line, as str.splitlines does.
+LINE_BREAKS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"
+_BREAKS_TO_SPACES = {ord(character): " " for character in LINE_BREAKS}
+_BREAKS_TO_JSON_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in LINE_BREAKS}
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -38,7 +49,8 @@ def define_flags(values: flags.FlagValues) -> None:
     timeout = "Seconds to wait for the server's answer to a batch."
     flags.DEFINE_float("timeout", DEFAULT_TIMEOUT, timeout, flag_values=values)
     flags.DEFINE_string("input", "-", "The text to translate, plain or packed; - is stdin.", values)
-    flags.DEFINE_string("output", "-", "Where to write UTF-8, plain or .gz; - is stdout.", values)
+    output = "Where to write UTF-8, plain or as .gz, .bz2 or .xz; - is stdout."
+    flags.DEFINE_string("output", "-", output, values)
     shared_flags.define_encoding(values)
     shared_flags.define_beam_size(values)
     shared_flags.define_batch_size(values)
@@ -55,55 +67,34 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
-    _check_model_or_server(values)
-    check_search_sizes(values.n_best, values.beam_size, values.batch_size)
     if values.mbr:
         values.set_default("samples", MBR_SAMPLES)
-    sampling = shared_flags.sampling(values)
+    _check_flags(values)
+    chunk_size = _chunk_size(values)
+    first_size = math.ceil(chunk_size / CHUNK_BATCHES)  # one batch, so that output begins soon
+    with (
+        open_output(values.output, shared_flags.input_paths(values)) as output,
+        closing(source_chunks(values.input, values.encoding, first_size, chunk_size)) as chunks,
+    ):
+        if values.server:
+            with Client(values.server, timeout=values.timeout) as client:
+                _write_translations(client, chunks, output, values)
+        else:
+            _write_translations(api.load(values.model), chunks, output, values)
+
+
+def _check_flags(values: flags.FlagValues) -> None:
+    _check_model_or_server(values)
+    check_search_sizes(values.n_best, values.beam_size, values.batch_size)
+    shared_flags.sampling(values)
     if values.samples and values.n_best > 1:
         raise UserError("--n_best does not go with --samples or --mbr. Give one or the other.")
     for name in "details", "quality":
         if values[name].value and values.format != "jsonl":
             raise UserError(f"Plain text has no place for --{name}. Give --format=jsonl too.")
+    _check_output_ending(values)
     if values.quality:
         check_has_z(manifest_of(find_model(values.model)))
-    options = {name: getattr(values, name) for name in ("beam_size", "batch_size", "details")}
-    if values.server:
-        options, sampling = {"batch_size": values.batch_size}, {"seed": values.seed}
-    lines = read_lines(values.input, values.encoding)  # a pipe is line for line, whatever it holds
-    if values.input != "-":
-        lines = begun(sentence.text for sentence in read_side(values.input, values.encoding))
-    is_typed = values.input == "-" and sys.stdin.isatty()
-    # Details hold a matrix for each hypothesis, so fewer lines are kept in memory at once.
-    a_line = values.samples or (values.n_best if values.details else 1)
-    chunk_size = 1 if is_typed else math.ceil(CHUNK_BATCHES * values.batch_size / a_line)
-    no_bar = values.output == "-" or None  # None: a bar only on a terminal
-    with (
-        open_output(values.output, shared_flags.input_paths(values)) as file,
-        tqdm(unit=" lines", leave=False, disable=no_bar) as bar,
-    ):
-        translator = (
-            Client(values.server, timeout=values.timeout)
-            if values.server
-            else api.load(values.model)
-        )
-        size = math.ceil(chunk_size / CHUNK_BATCHES)  # at first one batch, so output begins soon
-        while chunk := list(itertools.islice(lines, size)):
-            size = chunk_size
-            if values.samples:
-                found = translator.sample(
-                    chunk, values.samples, mbr=values.mbr, **sampling, **options
-                )
-            else:
-                found = translator.n_best(chunk, values.n_best, **options)
-            extras: list[dict[str, Any]] = [{}] * len(chunk)
-            if values.quality and isinstance(translator, Translator):
-                judged = qualities(translator, chunk, found, values.batch_size)
-                extras = [{"qualities": row} for row in judged]
-            for row in zip(chunk, found, extras, strict=True):
-                file.write(f"{_format(*row, values.format)}\n".encode())
-            file.flush()
-            bar.update(len(chunk))
 
 
 def _check_model_or_server(values: flags.FlagValues) -> None:
@@ -119,13 +110,94 @@ def _check_model_or_server(values: flags.FlagValues) -> None:
                 raise UserError(f"A server cannot change --{name}. Leave it out, or give --model.")
 
 
-def _format(source: str, hypotheses: list[Hypothesis], extra: dict[str, Any], style: str) -> str:
-    texts, scores = zip(*hypotheses, strict=True)
-    if style == "text":
-        return "\t".join(texts) if any(texts) else ""
-    row: dict[str, Any] = {"source": source, "translations": texts, "scores": scores} | extra
-    if details := [h.details._asdict() for h in hypotheses if h.details]:
+def _check_output_ending(values: flags.FlagValues) -> None:
+    ending = format_ending(values.output)
+    if values.format == "jsonl":
+        check_ending(values.output, "JSON Lines", JSON_LINES_ENDINGS)
+    elif ending in JSON_LINES_ENDINGS:
+        raise UserError(
+            f"The output is plain text, and no {ending} file. Give --format=jsonl, or another name."
+        )
+    elif not (ending in LINE_FOR_LINE_ENDINGS and ending == format_ending(values.input)):
+        check_ending(values.output, "plain text", TEXT_ENDINGS)
+
+
+def _chunk_size(values: flags.FlagValues) -> int:
+    """The lines that are translated together: fewer, where each takes several rows of a batch."""
+    # Details hold a matrix for each hypothesis, so with them the n best count as rows too.
+    rows_per_line: int = values.samples or (values.n_best if values.details else 1)
+    rows: int = CHUNK_BATCHES * values.batch_size
+    return math.ceil(rows / rows_per_line)
+
+
+def _write_translations(
+    translator: Translator | Client,
+    chunks: Iterable[list[str]],
+    output: BinaryIO,
+    values: flags.FlagValues,
+) -> None:
+    """If the input or the server fails midway, the lines that are done are kept."""
+    done = 0
+    hide_bar = values.output == "-" or None  # None: a bar only on a terminal
+    with tqdm(unit=" lines", leave=False, disable=hide_bar) as bar:
+        try:
+            for chunk in chunks:
+                lines = interruptibly(functools.partial(_output_lines, translator, chunk, values))
+                output.write("".join(f"{line}\n" for line in lines).encode())
+                output.flush()
+                done += len(chunk)
+                bar.update(len(chunk))
+        except UserError as error:
+            if done == 0:
+                raise
+            raise UnfinishedOutput(f"{error} The translations up to line {done:,} are in") from None
+
+
+def _output_lines(
+    translator: Translator | Client, chunk: list[str], values: flags.FlagValues
+) -> list[str]:
+    """One line of output for each line of `chunk`."""
+    found = _hypotheses(translator, chunk, values)
+    if values.format == "text":
+        has_columns = values.n_best > 1 or (values.samples is not None and not values.mbr)
+        return [_text_line(hypotheses, has_columns) for hypotheses in found]
+    judged: Iterable[list[float | None] | None] = [None] * len(chunk)
+    if values.quality and isinstance(translator, Translator):
+        judged = qualities(translator, chunk, found, values.batch_size)
+    return [_json_line(*row) for row in zip(chunk, found, judged, strict=True)]
+
+
+def _hypotheses(
+    translator: Translator | Client, chunk: list[str], values: flags.FlagValues
+) -> list[list[Hypothesis]]:
+    search: dict[str, Any] = {"batch_size": values.batch_size}
+    sampling: dict[str, Any] = {"seed": values.seed, "mbr": values.mbr}
+    if not values.server:  # a server's are fixed in its export
+        search |= {"beam_size": values.beam_size, "details": values.details}
+        sampling |= {"spread": values.spread, "temperature": values.temperature}
+    if values.samples:
+        return translator.sample(chunk, values.samples, **sampling, **search)
+    return translator.n_best(chunk, values.n_best, **search)
+
+
+def _text_line(hypotheses: list[Hypothesis], has_columns: bool) -> str:
+    """With `has_columns`, tabs separate the hypotheses and so may not stand inside one."""
+    texts = [hypothesis.text.translate(_BREAKS_TO_SPACES) for hypothesis in hypotheses]
+    if has_columns:
+        texts = [text.replace("\t", " ") for text in texts]
+    is_blank = not any(text.strip() for text in texts)
+    return texts[0] if is_blank else "\t".join(texts)
+
+
+def _json_line(source: str, hypotheses: list[Hypothesis], judged: list[float | None] | None) -> str:
+    row: dict[str, Any] = {
+        "source": source,
+        "translations": [hypothesis.text for hypothesis in hypotheses],
+        "scores": [hypothesis.score for hypothesis in hypotheses],
+    }
+    if judged is not None:
+        row["qualities"] = judged
+    if details := [each.details._asdict() for each in hypotheses if each.details]:
         row["details"] = details
-    line = json.dumps(row, ensure_ascii=False)
-    # JSON allows these bare, but many readers take them for the end of a line.
-    return line.translate({c: f"\\u{c:04x}" for c in (0x85, 0x2028, 0x2029)})
+    # JSON allows some of the line breaks bare.
+    return json.dumps(row, ensure_ascii=False).translate(_BREAKS_TO_JSON_ESCAPES)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from tf_introvnmt.console import printable
 from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.data.formats.reading import Pair
 from tf_introvnmt.data.selection import clean_line
@@ -14,6 +15,7 @@ from tf_introvnmt.data.selection import clean_line
 BINS = 1, 6, 11, 21, 31, 51, 101  # the fewest words of each row of the histogram
 BAR = 24
 FIRST_PAIRS = 5
+SHOWN_CHARACTERS = 200  # of each side of those
 UNEVEN = 3  # a side with this many times the other's characters, and 20 more, is seldom right
 
 
@@ -51,8 +53,8 @@ class Summary:
         yield from self._histogram()
         for source, target in self._first:
             yield ""
-            yield f"source  {textwrap.shorten(source, 200)}"
-            yield f"target  {textwrap.shorten(target, 200)}"
+            yield f"source  {printable(textwrap.shorten(source, SHOWN_CHARACTERS))}"
+            yield f"target  {printable(textwrap.shorten(target, SHOWN_CHARACTERS))}"
 
     def _histogram(self) -> Iterator[str]:
         counts = np.array([np.histogram(side, [*BINS, np.inf])[0] for side in self._words])
