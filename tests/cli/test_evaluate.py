@@ -18,15 +18,15 @@ ANSWERS = dict(DEV.pairs())
 
 
 class PerfectTranslator:
-    """It knows the translations of DEV, and finds any other target unlikely."""
+    """It knows the translations of DEV, and finds any other pair unlikely."""
 
     def translate(self, sentences, **_):
         return [ANSWERS.get(sentence, "Nein.") for sentence in sentences]
 
     def score(self, sources, targets):
         return [
-            SimpleNamespace(log_prob=-1.0 if target in DEV.targets else -9.0, tokens=1)
-            for target in targets
+            SimpleNamespace(log_prob=-1.0 if ANSWERS.get(source) == target else -9.0, tokens=1)
+            for source, target in zip(sources, targets, strict=True)
         ]
 
 

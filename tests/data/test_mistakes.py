@@ -105,6 +105,11 @@ def test_a_model_tells_that_a_corpus_is_swapped(translator):
     assert "The languages of the corpus seem to be swapped" in warning
 
 
+def test_a_language_that_the_model_does_not_know_is_not_called_a_swap(translator):
+    pairs = [(source, "国王看见老师。") for source, _ in DEV]
+    assert model_warnings(pairs, translator.score) == []
+
+
 def test_a_model_that_prefers_neither_way_round_says_nothing():
     assert model_warnings(swapped(DEV), indifferent) == []
 

@@ -27,7 +27,7 @@ MAX_COPIED_SHARE = 2 / 3  # of the text; very close languages share many short l
 MAX_TRAINED_SHARE = 1 / 2  # of a dev or test set's text
 MIN_SWAPPED_SHARE = 0.8  # of the pairs, which must look better the other way round
 MIN_TELLING_SHARE = 0.9  # of the training pairs, whose two sides must be told apart rightly
-MIN_SWAPPED_NATS = 1.0  # per token, by which a model must prefer a pair the other way round
+MIN_SWAPPED_NATS = 0.3  # per token, by which a model must prefer a pair the other way round
 
 SWAP_REMEDY = "Exchange the two files, or change the order in --langs or --columns."
 
@@ -122,23 +122,35 @@ def warn_if_swapped(pairs: Sequence[Pair], score: Scorer, name: str) -> None:
     """Warns if a model finds the pairs far likelier with their sides exchanged.
 
     A model's vocabulary is no evidence, as one vocabulary often serves both languages. Its decoder
-    is: it has only ever written the target language.
+    is: it has only ever written the target language. But it may also prefer one unknown language to
+    another, so it must find as well that the exchanged sides translate each other.
     """
     sample = evenly_spaced(_differing(_excerpts(pairs)), MODEL_SCORED_PAIRS)
-    if not sample:
+    if len(sample) < 2:
         return
     sources = [source for source, _ in sample]
     targets = [target for _, target in sample]
-    scores = score(sources + targets, targets + sources)
-    per_token = [each.log_prob / each.tokens for each in scores]
-    as_given, exchanged = per_token[: len(sample)], per_token[len(sample) :]
-    gains = [after - before for before, after in zip(as_given, exchanged, strict=True)]
-    share_gaining = statistics.fmean(gain > 0 for gain in gains)
-    if share_gaining >= MIN_SWAPPED_SHARE and statistics.median(gains) >= MIN_SWAPPED_NATS:
+    exchanged = _log_probs_per_token(score, targets, sources)
+    if not _is_likelier(exchanged, _log_probs_per_token(score, sources, targets)):
+        return
+    middle = len(sample) // 2
+    misaligned_targets = targets[middle:] + targets[:middle]
+    if _is_likelier(exchanged, _log_probs_per_token(score, misaligned_targets, sources)):
         warn(
             f"The languages of {name} seem to be swapped: the model finds its pairs far likelier "
             f"the other way round. {SWAP_REMEDY}"
         )
+
+
+def _log_probs_per_token(score: Scorer, sources: list[str], targets: list[str]) -> list[float]:
+    return [each.log_prob / each.tokens for each in score(sources, targets)]
+
+
+def _is_likelier(log_probs: Sequence[float], rivals: Sequence[float]) -> bool:
+    """Whether nearly all of `log_probs` beat their rivals, and most by a clear margin."""
+    gains = [own - rival for own, rival in zip(log_probs, rivals, strict=True)]
+    share_gaining = statistics.fmean(gain > 0 for gain in gains)
+    return share_gaining >= MIN_SWAPPED_SHARE and statistics.median(gains) >= MIN_SWAPPED_NATS
 
 
 def _warn_if_trained_on(corpus: Corpus, name: str, unseen_sources: set[str]) -> None:
