@@ -234,7 +234,8 @@ def _is_copy(source: str, target: str) -> bool:
 
 
 def _wording(text: str) -> str:
-    return _NOT_WORDING.sub("", text.casefold())
+    wording: str = _NOT_WORDING.sub("", text.casefold())
+    return wording
 
 
 def _source_key(text: str) -> str:
