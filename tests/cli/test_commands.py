@@ -163,6 +163,12 @@ def test_one_file_with_both_sides_equals_two(flags, command, corpus, tmp_path):
     assert command(*flags, f"--corpus={table}", "--langs=en,de") == command(*flags, *corpus)
 
 
+def test_score_warns_of_one_file_given_as_both_sides(command, stored_run, tmp_path, capsys):
+    text = write_lines(tmp_path / "dev.en", DEV.sources[:40])
+    assert run(["score", f"--model={stored_run}", f"--source={text}", f"--target={text}"]) == 0
+    assert "Warning: " in capsys.readouterr().err
+
+
 def test_score_has_no_kl_without_a_latent(corpus, stored_run, capsys):
     assert run(["score", f"--model={stored_run / 'rnnsearch'}", *corpus]) == 0
     assert capsys.readouterr().out.startswith("log_prob\ttokens\n-")

@@ -55,7 +55,7 @@ def run(values: flags.FlagValues) -> None:
         inputs += _corpus_files(folder)
     output = values.output or folder / REPORT
     with open_output(output, inputs) as file:
-        translators = {system: api.load(folder / system) for system in systems}
+        translators = {str(system): api.load(folder / system) for system in systems}
         file.write(render(folder, translators, corpus, about))
     if output != "-" and not is_written_in_place(user_path(output)):  # it may be stdout itself
         print(output)

@@ -12,6 +12,7 @@ from absl import flags
 from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.cli.signals import interruptibly
+from tf_introvnmt.data.mistakes import check_model_pairs
 from tf_introvnmt.decoding.requests import check_search_sizes
 
 
@@ -26,6 +27,7 @@ def run(values: flags.FlagValues) -> None:
     check_search_sizes(1, None, values.batch_size)
     corpus = shared_flags.corpus(values)
     translator = api.load(values.model)
+    check_model_pairs(list(corpus.pairs()), translator.score)
     rows = interruptibly(
         lambda: translator.score(corpus.sources, corpus.targets, batch_size=values.batch_size)
     )
