@@ -43,3 +43,16 @@ assert "tensorflow" not in sys.modules
     done = subprocess.run(command, input="\n".join(ROWS), capture_output=True, encoding="utf-8")
     assert (done.returncode, done.stdout.splitlines()) == (0, KEPT[:-1])
     assert "1 with an empty side and 1 over text.max_length=20 pieces" in done.stderr
+
+
+def test_it_does_not_write_over_a_file_that_it_reads(tmp_path, capsys):
+    train, dev = write_lines(tmp_path / "a.tsv", ROWS), write_lines(tmp_path / "b.tsv", ROWS)
+    assert run(["data", f"--corpus={train}", f"--dev_corpus={dev}", f"--output={dev}"]) == 1
+    assert "same file as" in capsys.readouterr().err
+    assert (tmp_path / "b.tsv").read_text("utf-8").splitlines() == ROWS
+
+
+def test_it_warns_of_a_dev_set_that_is_trained_on(tmp_path, capsys):
+    train = write_lines(tmp_path / "a.tsv", ROWS)
+    assert run(["data", f"--corpus={train}", f"--dev_corpus={train}"]) == 0
+    assert "The dev set is in the training set" in capsys.readouterr().err

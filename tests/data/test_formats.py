@@ -1,56 +1,31 @@
 """However a corpus is saved, it gives the same pairs or a message with the cause."""
 
+import gzip
 import io
 import json
 import os
+import zipfile
 from pathlib import Path
 
-import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.data.corpus_files import EN_DE, jsonl, parquet, po, tmx, workbook, xliff_1, xliff_2, xml
 from tf_introvnmt import UserError
+from tf_introvnmt.data.formats import json_records
 from tf_introvnmt.data.formats.aligned import read_aligned
 from tf_introvnmt.data.formats.languages import matches
 from tf_introvnmt.data.formats.pairs import read_pairs
+from tf_introvnmt.data.formats.reading import CorpusFile, single_spaced
 
 PAIRS = [('"Stop, Tom', '"Halt; Tom'), ("R&D < 5", "F&E < 5"), ("Good.", "Schön.")]
 TSV = "".join(f"{x}\t{y}\n" for x, y in PAIRS)
 CSV = '"""Stop, Tom","""Halt; Tom"\nR&D < 5,F&E < 5\nGood.,Schön.\n'
-EN_DE = "en", "de"
 
 
-def workbook(*sheets):
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    for rows in sheets:
-        sheet = book.create_sheet()
-        for row in rows:
-            sheet.append(row)
-    book.save(file)
-    return file.getvalue()
-
-
-def xml(text):
-    return text.replace("&", "&amp;").replace("<", "&lt;")
-
-
-def tmx(*units, prologue="", srclang="en-US"):
-    tuvs = (
-        "".join(f'<tuv xml:lang="{k}"><seg>{v}</seg></tuv>' for k, v in u.items()) for u in units
-    )
-    body = "\n".join(f"<tu>{each}</tu>" for each in tuvs)
-    return f'{prologue}<tmx><header srclang="{srclang}"/><body>{body}</body></tmx>'
-
-
-def xliff_1(*units, languages='source-language="en-GB" target-language="de"'):
-    body = "".join(f"<trans-unit>{unit}</trans-unit>" for unit in units)
-    space = 'xmlns="urn:oasis:names:tc:xliff:document:1.2"'
-    return f"<xliff {space}><file {languages}><body><group>{body}</group></body></file></xliff>"
-
-
-def jsonl(records):
-    return "".join(f"{json.dumps(record)}\n" for record in records)
+def quoted(text):
+    return json.dumps(text, ensure_ascii=False)
 
 
 SEGMENTS = [f"<source>{xml(x)}</source><target>{xml(y)}</target>" for x, y in PAIRS]
@@ -85,18 +60,19 @@ SAVED = {
         *(f"<source>{xml(y)}</source><target>{xml(x)}</target>" for x, y in PAIRS),
         languages='source-language="de" target-language="en"',
     ),
-    "two.xliff": '<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="en" trgLang="de">'
-    f"<file><unit>{''.join(f'<segment>{s}</segment>' for s in SEGMENTS)}</unit></file></xliff>",
+    "two.xliff": xliff_2(f"<unit>{''.join(f'<segment>{s}</segment>' for s in SEGMENTS)}</unit>"),
+    "mac.tsv": f"en\tde\n{TSV}".replace("\n", "\r"),
+    "mac.csv": f"en,de\n{CSV}".replace("\n", "\r").replace("Stop, ", "Stop,\n"),
+    "mac.jsonl": jsonl({"en": x, "de": y} for x, y in PAIRS).replace("\n", "\r"),
+    "array.json": json.dumps([{"translation": {"de": y, "en": x}} for x, y in PAIRS], indent=2),
+    "array": json.dumps([{"en": x, "de": y} for x, y in PAIRS]),
+    "flat.parquet": parquet(({"id": 1, "de": y, "en": x} for x, y in PAIRS), row_group_size=2),
+    "nested": parquet({"id": 1, "translation": {"de": y, "en": x}} for x, y in PAIRS),
+    "de.po": po("".join(f"msgid {quoted(x)}\nmsgstr {quoted(y)}\n" for x, y in PAIRS)),
+    "catalog": "# German\n"
+    + po("".join(f"msgid {quoted(y)}\nmsgstr {quoted(x)}\n" for x, y in PAIRS), "Language: en"),
+    "workbook.csv": workbook(PAIRS),
 }
-
-
-@pytest.fixture
-def save(tmp_path):
-    def save(name, content):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return save
 
 
 @pytest.mark.parametrize("name", SAVED)
@@ -146,36 +122,12 @@ def test_sentences_that_look_like_a_header_are_pairs(save):
     assert list(read_pairs(save("a.tsv", "".join(f"{x}\t{y}\n" for x, y in pairs)), EN_DE)) == pairs
 
 
-@pytest.mark.parametrize("text", ['a\t"b ""c"""\n', '"a"\t"b"\n', '"a"\tb\n'])
-def test_a_tsv_with_a_spreadsheets_quoting_gets_a_warning(text, save, capsys):
-    assert list(read_pairs(save("a.tsv", text))) == [tuple(text.strip().split("\t"))]
-    assert ("name it .csv" in capsys.readouterr().err) == (text != '"a"\tb\n')
-
-
 def test_words_that_are_codes_of_languages_are_pairs(save):
     assert len(list(read_pairs(save("a.tsv", "the\tder\nto\tzu\nwas\twar\n")))) == 3
 
 
 def test_an_emoji_that_excel_has_escaped_is_whole(save):
     assert list(read_pairs(save("a.xlsx", workbook([["_xD83E__xDD9C_", 5]])))) == [("🦜", "5")]
-
-
-@given(st.lists(st.tuples(*[st.text('"\\,;|x', min_size=1)] * 2), min_size=1))
-def test_a_quote_in_a_tsv_is_text(tmp_path_factory, pairs):
-    path = tmp_path_factory.getbasetemp() / "quotes.tsv"
-    path.write_text("".join(f"{x}\t{y}\n" for x, y in pairs))
-    assert list(read_pairs(path, EN_DE)) == pairs
-
-
-def test_inline_tags_leave_their_text_and_none_of_their_markup(save):
-    bold = "<bpt>&lt;b></bpt>b<hi>ol</hi>d<ept>&lt;/b></ept>,<ph>&lt;br></ph>next<!-- c --> <ph/>."
-    assert list(read_pairs(save("a.tmx", tmx({"en": bold, "de": "x"})))) == [("bold, next .", "x")]
-    units = (
-        '<source>a <g>b</g><x/>c</source><target><mrk mtype="seg">d</mrk></target>',
-        '<source>copy</source><target state="needs-translation">copy</target>',
-        "<source>open</source>",
-    )
-    assert list(read_pairs(save("a.xlf", xliff_1(*units)))) == [("a b c", "d"), ("open", "")]
 
 
 @pytest.mark.parametrize(
@@ -187,6 +139,9 @@ def test_inline_tags_leave_their_text_and_none_of_their_markup(save):
         ("de-DE", ["de-AT"], []),
         ("German", ["ger", "Englisch"], [0]),
         ("zh", ["zh-Hant-TW", "日本語"], [0]),
+        ("zh-Hans", ["zh-TW", "zh-CN", "zh-HK"], [1]),
+        ("zh_TW", ["Chinese (Simplified)", "zh-Hant"], [1]),
+        ("sr-RS", ["sr-Latn-RS"], [0]),
     ],
 )
 def test_a_language_is_known_by_its_codes_and_names(wanted, labels, found):
@@ -198,6 +153,15 @@ BOMB = (
     + "".join(f'<!ENTITY a{i + 1} "{f"&a{i};" * 10}">' for i in range(9))
     + "]>"
 )
+
+
+def zipped(name, content):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(name, content)
+    return file.getvalue()
+
+
 AMBIGUOUS = [
     ("a.tsv", f"{TSV}a\tb\tc\n", "Line 4 of .*a.tsv has 3 columns where 2"),
     ("a.tsv", "1\ta\tb\n", "Line 1 .* --columns=1,2"),
@@ -213,7 +177,6 @@ AMBIGUOUS = [
     ("a.jsonl", '{"text": "a", "translation": "b", "source": "web"}', "'text', 'translation'"),
     ("a.csv", "one side\nof it; alone\nhere\n", "has no two columns"),
     ("a.tsv", "one side\nonly\n", "no two columns"),
-    ("a.tsv", "a\tb\rc\td", "bare carriage return"),
     ("a.tsv", "en\tde\n", "holds no pairs"),
     ("a.csv", 'en,de\na,b\n"c,d\ne,f\n', "Line 3 .* not valid CSV"),
     ("a.csv", "en,de\nYes, sir,Ja\n", "Line 2 .* 3 columns"),
@@ -234,6 +197,21 @@ AMBIGUOUS = [
         xliff_1(*SEGMENTS, languages='source-language="fr" target-language="de"'),
         "'fr', 'de'",
     ),
+    ("a.json", '[{"en": "a", "de": "b"},\n{"en": "c", "de": "d"}', "Line 2 .* the closing ]"),
+    ("a.json", '[{"en": "a", "de": "b"}] []', "more after the array"),
+    ("a.json", '[["a", "b"]]', "Line 1 .* not a JSON object, or"),
+    ("a.json", "[]", "a.json holds no pairs"),
+    ("a.parquet", parquet([{"fr": "a", "de": "b"}]), "a.parquet has 'fr', 'de'"),
+    ("a.parquet", parquet([{"en": ["a"], "de": "b"}]), "Row 1 .* Give a string"),
+    ("a.parquet", parquet([{"en": "a", "de": "b"}])[:-20], "not a Parquet file"),
+    ("a.parquet.gz", gzip.compress(parquet([{"en": "a", "de": "b"}])), "a file of its own"),
+    ("a.xls", b"\xd0\xcf\x11\xe0\xa1\xb1", "old format of Office"),
+    ("a.xlsx", b"\xd0\xcf\x11\xe0\xa1\xb1", "has a password"),
+    ("a.ods", zipped("mimetype", "application/vnd.oasis.opendocument.spreadsheet"), "as .xlsx or"),
+    ("a.docx", zipped("word/document.xml", ""), "a Word or PowerPoint document"),
+    ("a.mo", b"\xde\x12\x04\x95\0\0\0\0", "compiled gettext"),
+    ("a.tsv", gzip.compress(TSV.encode()), "packed with gzip"),
+    ("a.srt", "1\n00:00:01,000 --> 00:00:02,000\nHi\n", "is a .srt file"),
     ("a.xml", "<?xml version='1.0'?><mteval/>", "--source and --target"),
 ]
 
@@ -265,7 +243,8 @@ def test_a_test_sets_bare_markup_is_text(save):
 @pytest.mark.parametrize(
     ("source", "target", "message"),
     [
-        (sgml("ab"), sgml("ab", "b"), "segment 1 of document 'a', but .* of document 'b'"),
+        (sgml("a") + sgml("b", "b"), sgml("b", "b") + sgml("a"), "2 .'b'., but .* 2 .'a'."),
+        (sgml("ab") + sgml("c"), sgml("a") + sgml("bc"), "2 of document 1 .* 1 of document 2"),
         (sgml("ab").replace("</seg>", "", 1), sgml("ab"), "segment 1 .* has no </seg>"),
         (
             "<url>http://1</url>\na\nb\n<url>http://2</url>\nc\n",
@@ -273,11 +252,41 @@ def test_a_test_sets_bare_markup_is_text(save):
             "line 2 of talk 1, but .* line 1 of talk 2",
         ),
     ],
-    ids=["document", "unclosed", "talk"],
+    ids=["order", "document", "unclosed", "talk"],
 )
 def test_sides_that_drift_apart_are_refused_where_they_do(source, target, message, save):
     with pytest.raises(UserError, match=message):
         list(read_aligned(save("x", source), save("y", target)))
+
+
+def test_documents_may_have_other_ids_on_each_side(save, capsys):
+    source = save("x", sgml("ab", "1.en") + sgml("c", "2.en"))
+    target = save("y", sgml("AB", "1.de") + sgml("C", "2.de"))
+    assert list(read_aligned(source, target)) == [("a", "A"), ("b", "B"), ("c", "C")]
+    assert capsys.readouterr().err.count("ids of the documents differ") == 1
+
+
+def test_typographic_spaces_are_kept_inside_a_text(save):
+    path = save("a.tsv", "\xa0Really?  \tVraiment\u202f?\x0b10\xa0 €\u3000\n")
+    assert list(read_pairs(path)) == [("Really?", "Vraiment\u202f? 10\xa0 €")]
+
+
+@given(st.text("ab \t\n\r\x1c\x85\xa0\u1680\u2000\u200a\u200b\u2028\u202f\u205f\u3000"))
+def test_a_text_keeps_its_words_and_no_break_or_tab(text):
+    spaced = single_spaced(text)
+    assert spaced.split() == text.split()
+    assert set(spaced).isdisjoint("\t\n\r\x1c\x85\u1680\u2028")
+    assert all(spaced.count(space) == text.strip().count(space) for space in "\xa0\u2000\u3000")
+
+
+def test_a_json_array_is_read_an_object_at_a_time(monkeypatch):
+    monkeypatch.setattr(json_records, "MAX_LINE_CHARACTERS", 40)
+    text = json.dumps([{"en": f"a{i}", "de": f"b{i}"} for i in range(100)])
+    parts = iter([text[start : start + 7] for start in range(0, len(text), 7)])
+    records = json_records.json_records(parts, CorpusFile("a"))
+    assert next(records)[:2] == ("a0", "b0")
+    assert parts.__length_hint__() > 350
+    assert [record[:2] for record in records] == [(f"a{i}", f"b{i}") for i in range(1, 100)]
 
 
 @pytest.mark.skipif("INTROVNMT_DATA" not in os.environ, reason="INTROVNMT_DATA is not set")

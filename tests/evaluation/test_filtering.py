@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.helpers import tiny_config
-from tf_introvnmt.data import selection
+from tf_introvnmt.data.formats.reading import Record
 from tf_introvnmt.decoding.translator import PairScore
 from tf_introvnmt.errors import UserError
+from tf_introvnmt.evaluation import filtering
 from tf_introvnmt.evaluation.filtering import Filter, trust
 from tf_introvnmt.models.manifest import Manifest
 
@@ -26,13 +27,13 @@ def sieve():
 
 
 def pairs_of(tenths):
-    return [(f"row {row}", str(tenth)) for row, tenth in enumerate(tenths)]
+    return [Record(f"row {row}", str(tenth), ["url", row]) for row, tenth in enumerate(tenths)]
 
 
 @pytest.fixture(autouse=True, scope="module")
 def small_chunks():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(selection, "CHUNK", 4)
+        patch.setattr(filtering, "CHUNK", 4)
         yield
 
 
@@ -57,10 +58,11 @@ def test_a_threshold_reads_no_further_than_it_must():
     assert len(list(pairs)) == 96
 
 
-def test_every_dropped_pair_is_counted_and_a_kept_one_is_a_single_row():
+def test_every_dropped_pair_is_counted_and_a_kept_one_is_as_it_came():
     pairs = [("a\tb\nc", "9"), (" ", "9"), ("x" * 10_001, "9"), ("d", "1"), ("e\u2028", "5")]
     best = sieve()
-    assert list(best.best(0.4, pairs)) == [("a b c", "9"), ("e", "5")]
+    kept = best.best(0.4, [Record(*pair) for pair in pairs])
+    assert [record[:2] for record in kept] == [pairs[0], pairs[4]]
     assert best.selection.account("pairs") == (
         "Kept 2 of 5 pairs; dropped 1 with an empty side and 1 too long to score and 1 of lower "
         "quality."

@@ -1,4 +1,4 @@
-"""Shows what training would see in a corpus, and can write that as TSV.
+"""Shows what training would see in a corpus, and can write that as TSV or xlsx.
 
 It gives counts, lengths, duplicates, the pairs that would be dropped, and the overlap with a dev
 set. With --config it learns that config's vocabulary, to apply its limits of length as well.
@@ -10,14 +10,16 @@ Examples:
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from absl import flags
 
 from tf_introvnmt.cli import shared_flags
-from tf_introvnmt.console import progress
-from tf_introvnmt.data.formats.reading import Pair
-from tf_introvnmt.data.formats.writing import check_tsv_name, write_tsv
+from tf_introvnmt.console import printable, progress
+from tf_introvnmt.data.corpus import Corpus, check_references
+from tf_introvnmt.data.formats.reading import CorpusFile, Layout, Pair, Record
+from tf_introvnmt.data.formats.writing import output_format, write_records
+from tf_introvnmt.data.mistakes import check_training_pairs
 from tf_introvnmt.data.selection import Selection
 from tf_introvnmt.data.splits import load_splits, read_split, split_pairs
 from tf_introvnmt.data.summary import Summary
@@ -29,37 +31,44 @@ from tf_introvnmt.files import open_output
 def define_flags(values: flags.FlagValues) -> None:
     shared_flags.define_splits(values)
     shared_flags.define_config(values)
-    output = "Write the pairs that are kept: source, a tab, target. - is stdout."
+    output = "Write the pairs that are kept, as source, a tab, target, or as .xlsx. - is stdout."
     flags.DEFINE_string("output", None, output, values)
 
 
 def run(values: flags.FlagValues) -> None:
-    check_tsv_name(values.output or "-")
-    if values.config:
-        config = shared_flags.config(values)
-        train, dev, test = load_splits(config)
-        pairs, selection = (
-            train.pairs(),
-            Selection(config.text, learn_vocabularies(train, config.text)),
-        )
-    elif values.set:
+    output_format(values.output or "-", Layout())  # a wrong name is refused before any reading
+    if values.set and not values.config:
         raise UserError("--set changes a config. Give --config too.")
-    else:
-        data = shared_flags.data_config(values)
-        pairs, selection = split_pairs(data, "train"), Selection()
-        dev, test = read_split(data, "dev"), read_split(data, "test")  # type: ignore[assignment]
+    output_name = values.output or os.devnull
+    with open_output(output_name, shared_flags.input_paths(values)) as output:
+        pairs, selection, held_out = _read(values)
+        summary = Summary()
 
-    summary = Summary()
+        def kept() -> Iterator[Record]:
+            for chunk in selection.chunks(progress(pairs, "Reading")):
+                summary.add(chunk.pairs)
+                yield from (Record(source, target) for source, target in chunk.pairs)
 
-    def kept() -> Iterator[Pair]:
-        for chunk in selection.chunks(progress(pairs, "Reading")):
-            summary.add(chunk.pairs)
-            yield from chunk.pairs
-
-    with open_output(values.output or os.devnull) as file:
-        write_tsv(file, kept())
+        write_records(output, output_name, kept(), CorpusFile("the corpus"))
         if not selection.kept:
             raise UserError(f"{selection.account('pairs')} Check the columns and the limits.")
-    held_out = {name: corpus for name, corpus in (("dev", dev), ("test", test)) if corpus}
-    report = [selection.account("pairs"), "", *summary.lines(held_out)]
-    print(*report, sep="\n", file=sys.stderr if values.output == "-" else sys.stdout)
+    report = "\n".join([selection.account("pairs"), "", *summary.lines(held_out)])
+    print(printable(report), file=sys.stderr if values.output == "-" else sys.stdout)
+
+
+def _read(values: flags.FlagValues) -> tuple[Iterable[Pair], Selection, dict[str, Corpus]]:
+    """The training pairs, what is to select among them, and those of dev and test that exist."""
+    if values.config:
+        config = shared_flags.config(values)
+        splits = load_splits(config)  # which warns of a mistaken corpus
+        selection = Selection(config.text, learn_vocabularies(splits.train, config.text))
+        return splits.train.pairs(), selection, _given(dev=splits.dev, test=splits.test)
+    data = shared_flags.data_config(values)
+    held_out = _given(dev=read_split(data, "dev"), test=read_split(data, "test"))
+    for split, corpus in held_out.items():
+        check_references(corpus, f"the {split} set")
+    return check_training_pairs(split_pairs(data, "train"), held_out), Selection(), held_out
+
+
+def _given(**corpora: Corpus | None) -> dict[str, Corpus]:
+    return {split: corpus for split, corpus in corpora.items() if corpus}

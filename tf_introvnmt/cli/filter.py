@@ -1,19 +1,28 @@
 """Keeps the pairs of a corpus that a model trusts most, in their order.
 
-It writes source, a tab, target. Pairs are ranked by the quality that 'score' prints.
+Pairs are ranked by the quality that 'score' prints. The rows that are kept are written as they
+were, with their header and their other columns. The ending of --output chooses the format: the
+corpus's own (.tsv, .csv, .jsonl, .json, .parquet), or .tsv or .xlsx for any corpus.
 
 Examples:
   introvnmt filter --model=runs/mine --corpus=crawl.tsv.gz --keep=0.8 --output=clean.tsv
+  introvnmt filter --model=runs/mine --corpus=crawl.jsonl --keep=0.8 --output=clean.jsonl
   introvnmt filter --model=runs/mine --source=web.en --target=web.de --threshold=0.5 > clean.tsv
 """
+
+from collections.abc import Iterator
 
 from absl import flags
 
 from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
+from tf_introvnmt.config import DataConfig
 from tf_introvnmt.console import note, progress, warn
-from tf_introvnmt.data.formats.writing import check_tsv_name, write_tsv
+from tf_introvnmt.data.formats.pairs import read_records
+from tf_introvnmt.data.formats.reading import CorpusFile, Record
+from tf_introvnmt.data.formats.writing import output_format, write_records
 from tf_introvnmt.data.lines import begun
+from tf_introvnmt.data.mistakes import check_model_stream
 from tf_introvnmt.data.splits import split_pairs
 from tf_introvnmt.decoding.requests import check_search_sizes
 from tf_introvnmt.errors import UserError
@@ -30,7 +39,8 @@ def define_flags(values: flags.FlagValues) -> None:
     )
     threshold = "In place of --keep, the lowest quality to keep, from 0 to 1."
     flags.DEFINE_float("threshold", None, threshold, flag_values=values)
-    flags.DEFINE_string("output", "-", "Where to write UTF-8, plain or .gz; - is stdout.", values)
+    output = "Where to write the kept rows, packed if it ends in .gz, .bz2 or .xz; - is stdout."
+    flags.DEFINE_string("output", "-", output, values)
     shared_flags.define_batch_size(values)
 
 
@@ -43,19 +53,32 @@ def run(values: flags.FlagValues) -> None:
         raise UserError(f"--keep is {values.keep:g}. Give a share above 0 and up to 1, as in 0.8.")
     if values.threshold is not None and not 0 <= values.threshold <= 1:
         raise UserError(f"--threshold is {values.threshold:g}. Give a quality from 0 to 1.")
-    check_tsv_name(values.output)
     folder = find_model(values.model)
     manifest = manifest_of(folder)
     if values.threshold and manifest.calibration is None:
         warn("This model has no calibrated quality, so sound pairs may score low. Prefer --keep.")
-    read = progress(begun(split_pairs(shared_flags.data_config(values), "train")), "Scoring")
-    with open_output(values.output) as file:
-        sieve = Filter(api.load(folder), manifest, values.batch_size)
-        kept = (
-            sieve.best(values.keep, read) if values.keep else sieve.at_least(values.threshold, read)
-        )
-        write_tsv(file, kept)
-        account = sieve.selection.account("pairs")
+    corpus, records = _open_corpus(shared_flags.data_config(values))
+    output_format(values.output, corpus.layout)  # a wrong name is refused before the model loads
+    with open_output(values.output, shared_flags.input_paths(values)) as output:
+        translator = api.load(folder)
+        scored = progress(check_model_stream(records, translator.score), "Scoring")
+        sieve = Filter(translator, manifest, values.batch_size)
+        if values.keep:
+            kept = sieve.best(values.keep, scored)
+        else:
+            kept = sieve.at_least(values.threshold, scored)
+        kept = begun(kept)  # so that not even a header is written if no row is kept
         if not sieve.selection.kept:
+            account = sieve.selection.account("pairs")
             raise UserError(f"{account} Check the languages' order, and any --threshold.")
-    note(account)
+        write_records(output, values.output, kept, corpus)
+    note(sieve.selection.account("pairs"))
+
+
+def _open_corpus(data: DataConfig) -> tuple[CorpusFile, Iterator[Record]]:
+    """The corpus's layout and its records, of which the first has been read to learn that."""
+    if data.corpus:
+        corpus = CorpusFile(data.corpus, data.langs, data.columns)
+        return corpus, begun(read_records(data.corpus, corpus, data.encoding))
+    pairs = split_pairs(data, "train")
+    return CorpusFile(str(data.source)), begun(Record(source, target) for source, target in pairs)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TypeVar
 
+from tf_introvnmt.data.signatures import check_is_text
 from tf_introvnmt.data.streams import Stream, open_stream
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath
@@ -15,45 +16,72 @@ Row = TypeVar("Row")
 MAX_LINE_CHARACTERS = 1_000_000
 
 _UNDECODED = re.compile("[\udc80-\udcff]")  # what errors="surrogateescape" makes of a bad byte
+# One before a tab is no line's end: `paste` leaves it there when it joins two Windows files.
+_BARE_RETURN = re.compile(r"\r[^\r\n\t]")
+_QUOTED = re.compile(r'"[^"\r]*"')
 
 
 def read_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[str]:
-    """The lines of whatever `open_stream` takes, without a BOM or line endings."""
+    """The lines of whatever `open_stream` takes, without a BOM or line endings.
+
+    A line of a pipe is given as soon as it has arrived.
+    """
     with open_stream(path) as stream:
-        yield from lines_of(stream, encoding)
+        yield from map(without_ending, lines_of(stream, encoding))
+
+
+def without_ending(line: str) -> str:
+    return line.removesuffix("\n").removesuffix("\r")
 
 
 def lines_of(stream: Stream, encoding: str) -> Iterator[str]:
-    """Only \\n ends a line. If \\r or U+2028 did too, the sides of a corpus would drift apart."""
-    name, number = stream.name, 0
+    """Each line with its ending."""
+    for number, line in enumerate(text_of(stream, encoding), 1):
+        if number == 1 and not line.endswith("\n") and _BARE_RETURN.search(line):
+            raise unclear_line_endings(stream.name)
+        if len(line) > MAX_LINE_CHARACTERS and len(without_ending(line)) > MAX_LINE_CHARACTERS:
+            raise too_long(f"Line {number} of {stream.name}")
+        yield line
+
+
+def text_of(stream: Stream, encoding: str) -> Iterator[str]:
+    """The text without its BOM, a line at a time. A line that is too long comes in parts."""
+    beginning = stream.file.peek()
+    check_is_text(beginning, stream.name)
+    number = 1
     errors = "surrogateescape"  # a strict decoder fails a buffer at a time, which hides the line
     try:
-        with io.TextIOWrapper(stream.file, encoding, errors, newline="\n") as file:
-            # Two more than the limit leaves room for the line ending.
-            while line := file.readline(MAX_LINE_CHARACTERS + 2):
-                number += 1
-                line = line.removesuffix("\n").removesuffix("\r")
-                if len(line) > MAX_LINE_CHARACTERS:
-                    raise too_long(f"Line {number} of {name}")
+        newline = None if _has_old_mac_endings(beginning.decode(encoding, "ignore")) else "\n"
+        with io.TextIOWrapper(stream.file, encoding, errors, newline) as file:
+            # Three more than the limit leaves room for a BOM and the line ending.
+            while line := file.readline(MAX_LINE_CHARACTERS + 3):
                 # UTF-16 with no BOM can be valid UTF-8, with a NUL beside each letter.
                 if _UNDECODED.search(line) or (number == 1 and 3 * line.count("\0") > len(line)):
-                    raise _undecodable(name, number, encoding)
+                    raise _undecodable(stream.name, number, encoding)
                 yield line.removeprefix("\ufeff") if number == 1 else line
+                number += line.endswith("\n")
     except UnicodeError:
-        raise _undecodable(name, number + 1, encoding) from None
+        raise _undecodable(stream.name, number, encoding) from None
     except LookupError:
         raise UserError(
             f"'{encoding}' is not a text encoding. Give --encoding one such as utf-8 or cp1252."
         ) from None
 
 
-def check_line_endings(name: StrPath, lines: list[str]) -> None:
-    """Takes all of a file's lines, or at least its first two."""
-    if len(lines) == 1 and "\r" in lines[0]:
-        raise UserError(
-            f"The lines of {name} end in a bare carriage return, as on an old Mac, so it "
-            "reads as one line. Save it with Unix or Windows line endings."
-        )
+def _has_old_mac_endings(beginning: str) -> bool:
+    """Whether more lines end in a bare \\r than in \\n, apart from the breaks in quoted cells.
+
+    In any other file only \\n ends a line. If a stray \\r or a U+2028 did too, the sides of a
+    corpus would drift apart.
+    """
+    return len(_BARE_RETURN.findall(beginning)) > _QUOTED.sub("", beginning).count("\n")
+
+
+def unclear_line_endings(name: StrPath) -> UserError:
+    return UserError(
+        f"{name} reads as one line with a bare carriage return in it, which ends a line on an old "
+        "Mac. Save it with Unix or Windows line endings alone."
+    )
 
 
 def too_long(where: str) -> UserError:

@@ -18,6 +18,8 @@ from tf_introvnmt.files import StrPath, user_path
 
 # Text packs to a third or a quarter, so only a file made to fill the memory passes this.
 FREELY_UNPACKED_BYTES, MAX_UNPACKED_RATIO = 10**9, 100
+# A format is told by what `peek` shows of a file, which is at most this much.
+BUFFER_BYTES = 2**16
 
 PACKINGS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 ARCHIVES = ".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz"
@@ -40,8 +42,8 @@ def open_stream(name: StrPath) -> Iterator[Stream]:
     try:
         with contextlib.ExitStack() as stack:
             if name == "-":
-                stdin = stack.enter_context(open(sys.stdin.fileno(), "rb", closefd=False))
-                yield Stream(stdin, shown, "")
+                with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stdin:
+                    yield Stream(io.BufferedReader(stdin, BUFFER_BYTES), shown, "")
             else:
                 yield _open(user_path(name), shown, stack)
     except (OSError, *_DAMAGE) as error:
@@ -77,7 +79,8 @@ def too_large(name: str) -> UserError:
 
 def _open(path: Path, shown: str, stack: contextlib.ExitStack) -> Stream:
     archive = _archive_of(path)
-    file = outer = stack.enter_context((archive or path).open("rb"))
+    unbuffered = (archive or path).open("rb", buffering=0)
+    file = outer = stack.enter_context(io.BufferedReader(unbuffered, BUFFER_BYTES))
     inner, limit = path.name, unpacked_limit((archive or path).stat().st_size)
     if archive:
         file, inner = _member(outer, archive, path.relative_to(archive).as_posix(), limit, stack)
@@ -85,7 +88,7 @@ def _open(path: Path, shown: str, stack: contextlib.ExitStack) -> Stream:
     if name.suffix in PACKINGS:
         file, name = stack.enter_context(PACKINGS[name.suffix](file)), name.with_suffix("")
     if file is not outer:
-        file = io.BufferedReader(_Limited(file, limit, shown))
+        file = io.BufferedReader(_Limited(file, limit, shown), BUFFER_BYTES)
     return Stream(file, shown, name.suffix)
 
 

@@ -3,9 +3,10 @@
 import itertools
 from collections.abc import Iterable, Iterator
 
+from tf_introvnmt.console import warn
 from tf_introvnmt.data.formats.reading import Pair
 from tf_introvnmt.data.formats.sides import Sentence, read_side
-from tf_introvnmt.data.lines import check_line_endings
+from tf_introvnmt.data.lines import unclear_line_endings
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath
 
@@ -22,19 +23,29 @@ def read_aligned(source: StrPath, target: StrPath, encoding: str = "utf-8") -> I
 def aligned(
     source: StrPath, sources: Iterable[Sentence], target: StrPath, targets: Iterable[Sentence]
 ) -> Iterator[Pair]:
-    count, surplus, has_text, is_uneven = 0, [0, 0], False, False
-    for x, y in itertools.zip_longest(_checked(source, sources), _checked(target, targets)):
+    """Pairs two sides' sentences. `source` and `target` are their names, for messages."""
+    count = 0
+    surplus = [0, 0]  # the lines of each side after the other has ended
+    has_text = is_uneven = False
+    side_with_return = None
+    documents = _Documents(source, target)
+    for x, y in itertools.zip_longest(sources, targets):
         if x is None or y is None:
             surplus[x is None] += 1
             is_uneven |= bool((x or y).text.strip())  # editors leave empty lines at the end
-        elif x.place != y.place and x.place and y.place:
+            continue
+        count += 1
+        if x.place and y.place and not (x.place == y.place and documents.agree(x, y)):
             raise UserError(
-                f"Sentence {count + 1:,} of {source} is {x.place}, but that of {target} is "
-                f"{y.place}. Check that the files are two sides of one set, in the same order."
+                f"Sentence {count:,} of {source} is {_place(x)}, but that of {target} is "
+                f"{_place(y)}. Check that the files are two sides of one set, in the same order."
             )
-        else:
-            count, has_text = count + 1, has_text or bool(x.text.strip())
-            yield x.text, y.text
+        if count == 1 and "\r" in x.text + y.text:
+            side_with_return = source if "\r" in x.text else target
+        has_text = has_text or bool(x.text.strip())
+        yield x.text, y.text
+    if count == 1 and side_with_return:
+        raise unclear_line_endings(side_with_return)
     if is_uneven:
         raise UserError(
             f"{source} has {count + surplus[0]:,} lines but {target} has {count + surplus[1]:,}. "
@@ -45,8 +56,28 @@ def aligned(
         raise UserError(f"{source} holds no text. Give a file with a sentence on each line.")
 
 
-def _checked(name: StrPath, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
-    rest = iter(sentences)
-    head = list(itertools.islice(rest, 2))
-    check_line_endings(name, [sentence.text for sentence in head])
-    return itertools.chain(head, rest)
+def _place(sentence: Sentence) -> str:
+    document = f" ('{sentence.document}')" if sentence.document else ""
+    return f"{sentence.place}{document}"
+
+
+class _Documents:
+    """The ids that the two sides of a test set give their documents, which need not be equal."""
+
+    def __init__(self, source: StrPath, target: StrPath) -> None:
+        self._source, self._target = source, target
+        self._unequal = set[str](), set[str]()  # each side's ids that differed from the other's
+
+    def agree(self, x: Sentence, y: Sentence) -> bool:
+        """False once an id has been seen in two places, as the documents are then out of order."""
+        if x.document == y.document:
+            return True
+        sources, targets = self._unequal
+        if not sources:
+            warn(
+                f"The ids of the documents differ: {self._source} has {_place(x)} where "
+                f"{self._target} has {_place(y)}. They are paired in their order."
+            )
+        sources.add(x.document)
+        targets.add(y.document)
+        return x.document not in targets and y.document not in sources

@@ -1,66 +1,62 @@
-"""TSV, in which a quote is text, and CSV, with any of the usual separators."""
+"""Tables in text: TSV, and CSV with any of the usual separators."""
 
-import collections
 import contextlib
 import csv
 import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator
 
-from tf_introvnmt.console import warn
-from tf_introvnmt.data.formats.reading import Pair, Reading
-from tf_introvnmt.data.formats.tables import HEAD_ROWS, Row, find_header, split_head, table_pairs
-from tf_introvnmt.data.lines import check_line_endings
+from tf_introvnmt.data.formats.reading import CorpusFile, Record
+from tf_introvnmt.data.formats.tables import HEAD_ROWS, Row, find_header, split_head, table_records
+from tf_introvnmt.data.formats.tsv import for_csv_module, tsv_rows
 from tf_introvnmt.errors import UserError
 
 SEPARATORS = "\t,;|"
 SAMPLED_LINES = 200
 
 
-def delimited_pairs(lines: Iterator[str], reading: Reading, is_csv: bool) -> Iterator[Pair]:
+def delimited_records(lines: Iterator[str], file: CorpusFile, is_csv: bool) -> Iterator[Record]:
     sample = list(itertools.islice(lines, SAMPLED_LINES))
-    check_line_endings(reading.name, sample)
-    separator = _separator(sample, reading, is_csv)
-    if separator == "\t" and not is_csv and (quoted := _quoted_line(sample)):
-        warn(
-            f"Line {quoted} of {reading.name} seems to be quoted as in a CSV, but in a TSV a quote "
-            "is text. If a spreadsheet wrote it, name it .csv."
-        )
-    rows = _rows(itertools.chain(sample, lines), separator, is_csv, reading.name)
-    return table_pairs(*split_head(rows, reading), reading)
+    separator = _separator(sample, file, is_csv)
+    rows = _rows(itertools.chain(sample, lines), separator, is_csv, file)
+    layout, records = table_records(*split_head(rows, file), file)
+    name = "csv" if is_csv or separator != "\t" else "tsv"
+    file.layout = dataclasses.replace(layout, format=name, separator=separator)
+    return records
 
 
-def _quoted_line(sample: list[str]) -> int | None:
-    """The first line with a doubled quote in a quoted cell; or line 1, if every cell is quoted."""
-    cells = [(n, cell) for n, line in enumerate(sample, 1) for cell in line.split("\t") if cell]
-    quoted = [(n, cell) for n, cell in cells if len(cell) > 1 and cell[0] == cell[-1] == '"']
-    return next((n for n, cell in quoted if '""' in cell[1:-1] or len(quoted) == len(cells)), None)
-
-
-def _rows(lines: Iterable[str], separator: str, is_csv: bool, name: str) -> Iterator[Row]:
+def _rows(lines: Iterable[str], separator: str, is_csv: bool, file: CorpusFile) -> Iterator[Row]:
     if separator == "\t" and not is_csv:
-        yield from (Row(number, line.split("\t")) for number, line in enumerate(lines, 1))
-        return
-    text = (line.replace("\r", " ") + "\n" for line in lines)
-    reader, start = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True), 1
+        return tsv_rows(lines, file)
+    return _csv_rows(lines, separator, file)
+
+
+def _csv_rows(lines: Iterable[str], separator: str, file: CorpusFile) -> Iterator[Row]:
+    to_parse, to_keep = itertools.tee(lines)
+    reader = csv.reader(
+        map(for_csv_module, to_parse), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    number = 1
     try:
         for cells in reader:
-            yield Row(start, cells)
-            start = reader.line_num + 1
+            line_count = reader.line_num + 1 - number
+            yield Row(number, cells, "".join(itertools.islice(to_keep, line_count)))
+            number += line_count
     except csv.Error as error:
         raise UserError(
-            f"Line {start} of {name} is not valid CSV ({error}). Put a cell that begins with a "
+            f"{file.line(number)} is not valid CSV ({error}). Put a cell that begins with a "
             'quote in quotes, with "" for each of its own, or save the table as TSV.'
         ) from None
 
 
-def _separator(sample: list[str], reading: Reading, is_csv: bool) -> str:
+def _separator(sample: list[str], file: CorpusFile, is_csv: bool) -> str:
     """The one that gives a header. Failing that, a tab; or in a CSV the one that fits every row."""
-    trial, widths = dataclasses.replace(reading, skipped=collections.Counter()), {}
+    trial = file.on_trial()
+    widths = {}  # for each separator, those of the rows that it splits
     for separator in SEPARATORS:
         rows: list[Row] = []
         with contextlib.suppress(UserError):  # a wrong separator, or the sample ends in a quote
-            rows += (row for row in _rows(sample, separator, is_csv, "") if row.width())
+            rows += (row for row in _rows(sample, separator, is_csv, trial) if row.width())
         if find_header(rows[:HEAD_ROWS], trial):
             return separator
         widths[separator] = [len(row.cells) for row in rows if len(row.cells) > 1]
@@ -76,7 +72,7 @@ def _separator(sample: list[str], reading: Reading, is_csv: bool) -> str:
     if most and len(steady) > 1:
         choices = " or ".join(map(repr, steady))
         raise UserError(
-            f"The columns of {reading.name} could be separated by {choices}. "
+            f"The columns of {file.name} could be separated by {choices}. "
             "Give it a header that names the languages, or save it as TSV."
         )
     return steady[0]

@@ -21,12 +21,16 @@ class Label(NamedTuple):
     side: int | None  # 0 if it says "source", 1 if "target"
 
 
+NO_LABEL = Label(None, (), None)
+SCRIPT_NAMES = {"simplified": "hans", "traditional": "hant", "latin": "latn", "cyrillic": "cyrl"}
+
+
 @functools.lru_cache(maxsize=4096)
 def parse_label(text: str) -> Label:
     """Reads `de`, `deu`, `de_DE`, `German (Austria)`, `Deutsch`, `text_de` or `Target`."""
     words = re.findall(r"[^\W_]+", text.casefold())
     if len(text) > MAX_LABEL_CHARACTERS or re.search(r"[.!?,;]", text):
-        return Label(None, (), None)
+        return NO_LABEL
     side = (
         0 if SOURCE_WORDS.intersection(words) else 1 if TARGET_WORDS.intersection(words) else None
     )
@@ -36,9 +40,10 @@ def parse_label(text: str) -> Label:
     if language := _codes().get(" ".join(words)):
         return Label(language, (), side)
     # After a bare space, more words are a sentence such as "de rien", not a region.
-    if words[0] in _codes() and re.search(rf"{words[0]}([-_]| ?[(\[])", text.casefold()):
-        return Label(_codes()[words[0]], tuple(words[1:]), side)
-    return Label(None, (), None)
+    if words[0] in _codes() and re.search(rf"{words[0]}([-_@]| ?[(\[])", text.casefold()):
+        variant = tuple(SCRIPT_NAMES.get(word, word) for word in words[1:])
+        return Label(_codes()[words[0]], variant, side)
+    return NO_LABEL
 
 
 def matches(wanted: str, labels: Sequence[str]) -> list[int]:
@@ -53,11 +58,27 @@ def matches(wanted: str, labels: Sequence[str]) -> list[int]:
             return 0
         if label.variant == variant:
             return 2
-        return int({*variant} <= {*label.variant} or {*label.variant} <= {*variant})
+        return int(
+            _are_nested({*variant}, {*label.variant})
+            or _are_nested(_with_script(language, variant), _with_script(language, label.variant))
+        )
 
     fits = list(map(fit, labels))
     best = max(fits, default=0)
     return [i for i, each in enumerate(fits) if each == best > 0]
+
+
+def _are_nested(one: set[str], other: set[str]) -> bool:
+    return one <= other or other <= one
+
+
+def _with_script(language: str, variant: tuple[str, ...]) -> set[str]:
+    """A lone region with the script that it writes, by which `zh-CN` fits `zh-Hans`."""
+    if len(variant) != 1 or len(variant[0]) != 2:
+        return {*variant}
+    likely = babel.core.get_global("likely_subtags")
+    full_tag = likely.get(f"{language}_{variant[0].upper()}") or likely.get(language, "")
+    return {*variant, *full_tag.casefold().split("_")[1:2]}
 
 
 def mentioned(text: str) -> frozenset[str]:

@@ -3,32 +3,41 @@
 import re
 from collections.abc import Iterator
 
-from tf_introvnmt.console import note
-from tf_introvnmt.data.formats.delimited import delimited_pairs
-from tf_introvnmt.data.formats.jsonl import jsonl_pairs
-from tf_introvnmt.data.formats.reading import Pair, Reading
-from tf_introvnmt.data.lines import lines_of
+from tf_introvnmt.data.formats.delimited import delimited_records
+from tf_introvnmt.data.formats.json_records import json_records
+from tf_introvnmt.data.formats.reading import CorpusFile, Pair, Record, single_spaced
+from tf_introvnmt.data.lines import lines_of, text_of
 from tf_introvnmt.data.streams import Stream, open_stream
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath
 
-SUFFIXES = {
+FORMATS = {
     ".csv": "csv",
-    ".json": "jsonl",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
+    ".json": "json",
+    ".jsonl": "json",
+    ".ndjson": "json",
+    ".parquet": "parquet",
+    ".po": "po",
+    ".pot": "po",
     ".tmx": "xml",
     ".tsv": "tsv",
     ".xlf": "xml",
     ".xliff": "xml",
     ".xlsx": "xlsx",
 }
-# For a pipe, or any other name. UTF-16 has a NUL beside each of these letters.
-BEGINNINGS = {
-    "xml": re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<(\?xml|tmx|xliff|refset|srcset)"),
-    "jsonl": re.compile(rb'(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*\{\s*"'),
-    "xlsx": re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0"),
+# These are text, so unlike a binary file they could be taken for a table with one column.
+UNREAD_SUFFIXES = {
+    *(".srt", ".vtt", ".htm", ".html", ".md", ".fods", ".tbx"),
+    *(".yaml", ".yml", ".toml", ".properties", ".strings", ".resx", ".arb"),
 }
+
+_BOM = rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*"
+_TEXT_BEGINNINGS = {
+    "xml": re.compile(_BOM + rb"<(\?xml|!DOCTYPE (tmx|xliff)|tmx|xliff|refset|srcset)"),
+    "json": re.compile(_BOM + rb'(\[\s*)?\{\s*"'),
+    "po": re.compile(_BOM + rb'(#[^\n]*\n\s*)*+msg(id|ctxt) "'),
+}
+_WORKBOOK = re.compile(rb"PK\x03\x04(?!.{26}mimetype|.*(word|ppt)/)", re.DOTALL)
 
 
 def read_pairs(
@@ -38,31 +47,63 @@ def read_pairs(
     encoding: str = "utf-8",
 ) -> Iterator[Pair]:
     """Each pair, with single spaces between its words. What is skipped is noted at the end."""
-    count = 0
+    for record in read_records(path, CorpusFile(str(path), langs, columns), encoding):
+        yield single_spaced(record.source), single_spaced(record.target)
+
+
+def read_records(path: StrPath, file: CorpusFile, encoding: str = "utf-8") -> Iterator[Record]:
+    """Each pair as it is spelt, with its row. The first of them settles `file.layout`."""
+    has_pairs = False
     with open_stream(path) as stream:
-        reading = Reading(stream.name, langs, columns)
-        for source, target in _pairs(stream, reading, encoding):
-            count += 1
-            yield " ".join(source.split()), " ".join(target.split())
-    if not count:
-        raise UserError(f"{reading.name} holds no pairs. Give a file with one in each row.")
-    if skipped := ", ".join(f"{what}: {n:,}" for what, n in (+reading.skipped).items()):
-        note(f"Skipped in {reading.name}: {skipped}.")
+        file.name = stream.name
+        for record in _records(stream, file, encoding):
+            has_pairs = True
+            yield record
+    skipped = ", ".join(f"{what}: {count:,}" for what, count in (+file.skipped).items())
+    if not has_pairs:
+        only = f", only {skipped}" if skipped else ""
+        raise UserError(f"{file.name} holds no pairs{only}. Give a file with translated text.")
+    if skipped:
+        file.note(f"Skipped in {file.name}: {skipped}.")
 
 
-def _pairs(stream: Stream, reading: Reading, encoding: str) -> Iterator[Pair]:
-    start = stream.file.peek().replace(b"\0", b"")
-    seen = next((kind for kind, pattern in BEGINNINGS.items() if pattern.match(start)), "tsv")
-    match SUFFIXES.get(stream.suffix, seen):
-        case "xml":  # these two libraries are slow to import, and few runs need them
-            from tf_introvnmt.data.formats.memories import memory_pairs
+def format_of(suffix: str, beginning: bytes) -> str:
+    """A file's format, by its name or, for a pipe or any other name, by its first bytes."""
+    if _WORKBOOK.match(beginning):
+        return "xlsx"
+    if beginning.startswith(b"PAR1\x15"):
+        return "parquet"
+    if suffix in FORMATS:
+        return FORMATS[suffix]
+    letters = beginning.replace(b"\0", b"")  # UTF-16 has a NUL beside each
+    return next((name for name, start in _TEXT_BEGINNINGS.items() if start.match(letters)), "tsv")
 
-            return memory_pairs(stream.file, reading)
+
+def _records(stream: Stream, file: CorpusFile, encoding: str) -> Iterator[Record]:
+    if stream.suffix in UNREAD_SUFFIXES:
+        raise UserError(
+            f"{file.name} is a {stream.suffix} file, which cannot be read as a corpus. Give its "
+            "pairs as TSV, CSV, xlsx, JSON, Parquet, PO, TMX or XLIFF."
+        )
+    # The libraries behind the first four are slow to import, and few runs need them.
+    match format_of(stream.suffix, stream.file.peek()):
+        case "xml":
+            from tf_introvnmt.data.formats.xml_units import xml_records
+
+            return xml_records(stream.file, file)
         case "xlsx":
-            from tf_introvnmt.data.formats.xlsx import xlsx_pairs
+            from tf_introvnmt.data.formats.xlsx import xlsx_records
 
-            return xlsx_pairs(stream.file.read(), reading)
-        case "jsonl":
-            return jsonl_pairs(lines_of(stream, encoding), reading)
-        case kind:
-            return delimited_pairs(lines_of(stream, encoding), reading, is_csv=kind == "csv")
+            return xlsx_records(stream.file, file)
+        case "parquet":
+            from tf_introvnmt.data.formats.parquet import parquet_records
+
+            return parquet_records(stream.file, file)
+        case "po":
+            from tf_introvnmt.data.formats.po import po_records
+
+            return po_records(stream.file, file, encoding)
+        case "json":
+            return json_records(text_of(stream, encoding), file)
+        case name:
+            return delimited_records(lines_of(stream, encoding), file, is_csv=name == "csv")

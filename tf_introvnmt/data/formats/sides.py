@@ -24,6 +24,7 @@ _BARE = re.compile(r"&(?!#?\w+;)|<(?!/?(?:doc|seg)[\s>])", re.IGNORECASE)
 class Sentence(NamedTuple):
     text: str
     place: str | None = None  # in the format's own terms, which the other side must share
+    document: str = ""  # the id of its document in a test set
 
 
 def read_side(path: StrPath, encoding: str = "utf-8") -> Iterator[Sentence]:
@@ -68,6 +69,7 @@ class _SegmentParser(html.parser.HTMLParser):
     def __init__(self, name: str) -> None:
         super().__init__()
         self.name, self.document, self.place = name, "", ""
+        self.documents = 0
         self.found: list[Sentence] = []
         self.parts: list[str] | None = None  # of the open segment
         self.length = 0
@@ -76,8 +78,9 @@ class _SegmentParser(html.parser.HTMLParser):
         self.check_closed()
         if tag == "doc":
             self.document = dict(attrs).get("docid") or ""
+            self.documents += 1
         else:
-            self.place = f"segment {dict(attrs).get('id')} of document '{self.document}'"
+            self.place = f"segment {dict(attrs).get('id')} of document {self.documents}"
             self.parts, self.length = [], 0
 
     def handle_data(self, data: str) -> None:
@@ -89,7 +92,8 @@ class _SegmentParser(html.parser.HTMLParser):
 
     def handle_endtag(self, tag: str) -> None:
         if tag == "seg" and self.parts is not None:
-            self.found.append(Sentence("".join(self.parts).strip().replace("\n", " "), self.place))
+            text = "".join(self.parts).strip().replace("\n", " ")
+            self.found.append(Sentence(text, self.place, self.document))
             self.parts = None
 
     def check_closed(self) -> None:

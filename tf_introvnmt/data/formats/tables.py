@@ -4,15 +4,15 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from tf_introvnmt.console import note
+from tf_introvnmt.data.formats.columns import named_columns, numbered_columns, which_columns
 from tf_introvnmt.data.formats.languages import (
-    FILLERS,
     MAX_LABEL_CHARACTERS,
+    NO_LABEL,
     matches,
     mentioned,
     parse_label,
 )
-from tf_introvnmt.data.formats.reading import Pair, Reading
+from tf_introvnmt.data.formats.reading import CorpusFile, Layout, Pair, Record
 from tf_introvnmt.errors import UserError
 
 HEAD_ROWS = 20  # a header is among the first this many rows that are not empty
@@ -21,69 +21,20 @@ HEAD_ROWS = 20  # a header is among the first this many rows that are not empty
 class Row(NamedTuple):
     number: int  # of its line in the file
     cells: list[str]
+    text: str = ""  # its lines, as a text file has them
+    values: Sequence[object] = ()  # its cells, as a workbook has them
 
     def width(self) -> int:
         """Spreadsheets add empty cells at the end, which do not count."""
         return max((i + 1 for i, cell in enumerate(self.cells) if cell.strip()), default=0)
 
 
-def named_columns(labels: Sequence[str], reading: Reading, where: str) -> tuple[int, int] | None:
-    """Where the source and the target are under these headings or keys, if they say."""
-    parsed = [parse_label(label) for label in labels]
-    languages = [i for i, label in enumerate(parsed) if label.language]
-    by_language = [matches(wanted, labels) for wanted in reading.langs or ()]
-    by_side = [[i for i, label in enumerate(parsed) if label.side == side] for side in (0, 1)]
-    if by_language and all(by_language) and by_language[0] != by_language[1]:
-        found = by_language
-    elif all(by_side):
-        found = by_side
-        # Beside a "text", a "source" is where that came from.
-        has_text = not FILLERS.isdisjoint(label.strip().casefold() for label in labels)
-        is_other = reading.langs and any(parsed[i].language for side in by_side for i in side)
-        if has_text or is_other or any(by_language):
-            raise which_columns(labels, where)
-    else:
-        # "id" and "no" are the codes of two languages, and more often head a row's number.
-        languages = [i for i in languages if labels[i].strip().casefold() not in ("id", "no")]
-        if reading.langs or len(languages) < 2 or len({parsed[i] for i in languages}) < 2:
-            return None
-        found = [languages[:1], languages[1:]]
-    if len(found[0]) > 1 or len(found[1]) > 1:
-        raise which_columns([labels[i] for i in sorted(found[0] + found[1])], where)
-    return found[0][0], found[1][0]
+class Header(NamedTuple):
+    position: int  # among the rows that are not empty
+    columns: tuple[int, int]
 
 
-def which_columns(labels: Iterable[str], where: str) -> UserError:
-    listed = ", ".join(f"'{label.strip():.30}'" for label in itertools.islice(labels, 12))
-    return UserError(
-        f"{where} has {listed}, and it is not clear which are the source and the target. "
-        "Name those two with --langs, as the file spells them, or number a table's with --columns."
-    )
-
-
-def find_header(head: Sequence[Row], reading: Reading) -> tuple[int, tuple[int, int]] | None:
-    """Which of the first rows is the header, and its columns."""
-    for index, row in enumerate(head):
-        # Below a few pairs, two languages' names are one more. Unless they are those that were
-        # asked for, one pair is enough: "to" and "zu" are the codes of Tongan and Zulu.
-        if sum(above.width() > 1 for above in head[:index]) > (3 if reading.langs else 0):
-            break
-        if columns := named_columns(row.cells, reading, _place(row, reading)):
-            return index, columns
-    return None
-
-
-def passes_for_header(pair: Pair) -> bool:
-    """Whether a table that begins with `pair` would lose it, or be refused."""
-    head, reading = [Row(1, list(pair))], Reading("", None, None)
-    try:
-        _bare_columns(head, reading)
-        return find_header(head, reading) is not None
-    except UserError:
-        return True
-
-
-def split_head(rows: Iterable[Row], reading: Reading) -> tuple[list[Row], Iterator[Row]]:
+def split_head(rows: Iterable[Row], file: CorpusFile) -> tuple[list[Row], Iterator[Row]]:
     """The first rows that are not empty, and the others."""
 
     def filled() -> Iterator[Row]:
@@ -91,86 +42,105 @@ def split_head(rows: Iterable[Row], reading: Reading) -> tuple[list[Row], Iterat
             if any(map(str.strip, row.cells)):
                 yield row
             else:
-                reading.skipped["empty rows"] += 1
+                file.skipped["empty rows"] += 1
 
     rest = filled()
     return list(itertools.islice(rest, HEAD_ROWS)), rest
 
 
-def table_pairs(head: list[Row], rest: Iterable[Row], reading: Reading) -> Iterator[Pair]:
-    headings = [reading.langs] if reading.langs else []
-    if header := find_header(head, reading):
-        titles, (source, target) = header
-        cells, first = head[titles].cells, titles + 1
-        source, target = _chosen(head[titles], reading) or (source, target)
-        width, headings = len(cells), [*headings, (cells[source], cells[target])]
-        if not reading.langs:
-            note(f"{reading.name}: '{cells[source].strip()}' is taken as the source.")
+def find_header(head: Sequence[Row], file: CorpusFile) -> Header | None:
+    # Below a few pairs, two languages' names are one more. Unless they are those that were asked
+    # for, one pair is enough: "to" and "zu" are the codes of Tongan and Zulu.
+    most_pairs_above = 3 if file.langs else 0
+    for position, row in enumerate(head):
+        if sum(above.width() > 1 for above in head[:position]) > most_pairs_above:
+            break
+        if columns := named_columns(row.cells, file.langs, file.line(row.number)):
+            return Header(position, columns)
+    return None
+
+
+def table_records(
+    head: list[Row], rest: Iterable[Row], file: CorpusFile
+) -> tuple[Layout, Iterator[Record]]:
+    if header := find_header(head, file):
+        titles = header.position
+        layout = _headed_layout(head[titles], header.columns, file)
+        body = head[titles + 1 :]
     else:
-        titles = first = len(list(itertools.takewhile(lambda row: len(row.cells) < 2, head)))
-        (source, target), width = _bare_columns(head[first:], reading)
-    reading.skipped["title rows"] += titles
-    repeats = set(map(_folded, headings))  # of the header, where files were joined
-    for row in itertools.chain(head[first:], rest):
-        if len(row.cells) > width and row.width() > width:
-            raise UserError(
-                f"{_place(row, reading)} has {row.width()} columns where {width} are expected, so "
-                "a sentence may have been cut in two. Remove its separator or, in a CSV, quote it."
-            )
-        cells = row.cells + [""] * (width - len(row.cells))
-        pair = cells[source], cells[target]
-        if repeats and len(pair[0]) < MAX_LABEL_CHARACTERS:
-            if _folded(pair) in repeats:
-                reading.skipped["repeated headers"] += 1
-                continue
-            if _folded(pair)[::-1] in repeats:
-                raise UserError(
-                    f"{_place(row, reading)} is a header with the sides the other way round. Give "
-                    "the file one order of columns, and one header at its top."
-                )
-        yield pair
+        body = list(itertools.dropwhile(lambda row: len(row.cells) < 2, head))
+        titles = len(head) - len(body)
+        layout = _bare_layout(body, file)
+    file.skipped["title rows"] += titles
+    return layout, _records(itertools.chain(body, rest), layout, file)
 
 
-def _folded(pair: Pair) -> Pair:
-    source, target = (text.strip(" \ufeff").casefold() for text in pair)
-    return source, target
+def _headed_layout(row: Row, columns: tuple[int, int], file: CorpusFile) -> Layout:
+    if file.columns:  # numbers outweigh any header
+        columns = numbered_columns(file.columns, len(row.cells), file.line(row.number))
+    source, target = row.cells[columns[0]], row.cells[columns[1]]
+    if not file.langs:
+        file.note(f"{file.name}: '{source.strip()}' is taken as the source.")
+    header = Record(source, target, row.cells, row.text)
+    return Layout(width=len(row.cells), columns=columns, header=header)
 
 
-def _chosen(row: Row, reading: Reading) -> tuple[int, int] | None:
-    """The columns that were given by number, which outweigh any header."""
-    if reading.columns and max(reading.columns) > len(row.cells):
-        raise UserError(f"{_place(row, reading)} has {len(row.cells)} columns. Lower --columns.")
-    return reading.columns and (reading.columns[0] - 1, reading.columns[1] - 1)
-
-
-def _bare_columns(head: Sequence[Row], reading: Reading) -> tuple[tuple[int, int], int]:
-    """The two columns of a table without a header, and how many a row may have."""
+def _bare_layout(head: Sequence[Row], file: CorpusFile) -> Layout:
+    """The layout of a table without a header."""
     if not head:
         raise UserError(
-            f"{reading.name} has no two columns. Give a table with a pair in each row, or a file "
+            f"{file.name} has no two columns. Give a table with a pair in each row, or a file "
             "for each side with --source and --target."
         )
     first = next((row for row in head if row.width() > 1), head[0])
-    if columns := _chosen(first, reading):
-        return columns, len(first.cells)
+    if file.columns:
+        columns = numbered_columns(file.columns, len(first.cells), file.line(first.number))
+        return Layout(width=len(first.cells), columns=columns)
     # A header that was not understood must not pass for a pair: the sides may be the other way.
     for row in head:
-        found = [matches(wanted, row.cells) for wanted in reading.langs or ()]
-        labels = {parse_label(cell) for cell in row.cells} - {(None, (), None)}
-        languages = set(map(mentioned, row.cells)) - {frozenset()}
-        if found == [[1], [0]] or (
-            row is first and (any(found) or len(labels) > 1 or len(languages) > 1)
-        ):
-            raise which_columns(row.cells, _place(row, reading))
+        found = [matches(wanted, row.cells) for wanted in file.langs or ()]
+        if found == [[1], [0]] or (row is first and (any(found) or _names_two_sides(row))):
+            raise which_columns(row.cells, file.line(row.number))
     if first.width() > 2:
         raise UserError(
-            f"{_place(first, reading)} has {first.width()} columns. Choose two: by their headings "
+            f"{file.line(first.number)} has {first.width()} columns. Choose two: by their headings "
             "with --langs or, if there is no header, by number, as in --columns=1,2."
         )
-    if reading.langs:
-        note(f"{reading.name} has no header, so its first column is taken as the source.")
-    return (0, 1), 2
+    if file.langs:
+        file.note(f"{file.name} has no header, so its first column is taken as the source.")
+    return Layout()
 
 
-def _place(row: Row, reading: Reading) -> str:
-    return f"Line {row.number} of {reading.name}"
+def _names_two_sides(row: Row) -> bool:
+    labels = set(map(parse_label, row.cells)) - {NO_LABEL}
+    languages = set(map(mentioned, row.cells)) - {frozenset()}
+    return len(labels) > 1 or len(languages) > 1
+
+
+def _records(rows: Iterable[Row], layout: Layout, file: CorpusFile) -> Iterator[Record]:
+    width = layout.width
+    source_column, target_column = layout.columns
+    # Where files were joined, the header comes again.
+    headings = {_folded(pair[0], pair[1]) for pair in (file.langs, layout.header) if pair}
+    for row in rows:
+        if len(row.cells) > width and row.width() > width:
+            raise UserError(
+                f"{file.line(row.number)} has {row.width()} columns where {width} are expected, so "
+                "a sentence may have been cut in two. Remove its separator or, in a CSV, quote it."
+            )
+        cells = row.cells + [""] * (width - len(row.cells))
+        source, target = cells[source_column], cells[target_column]
+        if headings and len(source) < MAX_LABEL_CHARACTERS:
+            if _folded(source, target) in headings:
+                file.skipped["repeated headers"] += 1
+                continue
+            if _folded(target, source) in headings:
+                raise UserError(
+                    f"{file.line(row.number)} is a header with the sides the other way round. Give "
+                    "the file one order of columns, and one header at its top."
+                )
+        yield Record(source, target, row.values or cells, row.text)
+
+
+def _folded(source: str, target: str) -> Pair:
+    return source.strip(" \ufeff").casefold(), target.strip(" \ufeff").casefold()

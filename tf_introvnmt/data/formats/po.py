@@ -1,0 +1,122 @@
+"""gettext's PO catalogs."""
+
+import email
+import gettext
+import io
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from babel.messages import Catalog, Message
+from babel.messages.pofile import PoFileError, PoFileParser
+
+from tf_introvnmt.data.formats.columns import is_reversed
+from tf_introvnmt.data.formats.reading import CorpusFile, Record
+from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS, too_long
+from tf_introvnmt.data.signatures import check_is_text
+from tf_introvnmt.errors import UserError
+
+MAX_BYTES = 100_000_000  # a catalog is parsed in memory
+MAX_PLURAL_FORMS = 10  # no language has more than six
+
+_CHARSET = re.compile(rb'^"?.*Content-Type:.*charset=(?!CHARSET)([\w.:-]+)', re.MULTILINE)
+_LINE = re.compile(r'\s*(#.*|(msg\w+(\[\d\])?\s*)?"(?:[^"\\]|\\.)*+")?\s*')
+
+
+class _Entries(Catalog):
+    """Takes the entries as they come. A `Catalog` would merge them, and refuse an odd date."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.entries: list[Message] = []
+
+    @property
+    def num_plurals(self) -> int:
+        return MAX_PLURAL_FORMS
+
+    def __setitem__(self, id: Any, message: Message) -> None:
+        self.entries.append(message)
+
+
+def po_records(stream: io.BufferedReader, file: CorpusFile, encoding: str) -> Iterator[Record]:
+    catalog = _parse(_decode(stream, file, encoding), file)
+    file.skipped["obsolete entries"] += len(catalog.obsolete)
+    header_text = next((str(entry.string) for entry in catalog.entries if not entry.id), "")
+    header = email.message_from_string(header_text)
+    declared = header.get("X-Source-Language", "").strip(), header.get("Language", "").strip()
+    is_turned = file.langs and is_reversed(declared, file.langs, file.name)
+    singular, plurals = _plural_forms(header.get("Plural-Forms", ""))
+    for entry in catalog.entries:
+        if not entry.id:
+            continue
+        pairs = [pair for pair in _pairs(entry, singular, plurals) if pair[1].strip()]
+        if not pairs:
+            file.skipped["untranslated entries"] += 1
+        elif entry.fuzzy:
+            file.skipped["fuzzy entries"] += 1
+        else:
+            for source, target in pairs:
+                if max(len(source), len(target)) > MAX_LINE_CHARACTERS:
+                    raise too_long(file.line(entry.lineno or 1))
+                yield Record(target, source) if is_turned else Record(source, target)
+
+
+def _decode(stream: io.BufferedReader, file: CorpusFile, encoding: str) -> str:
+    """The text, in the charset that its header names, or else in `encoding`."""
+    beginning = stream.peek()
+    check_is_text(beginning, file.name)
+    content = stream.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise UserError(f"{file.name} is over {MAX_BYTES:,} bytes. Give its pairs as TSV or TMX.")
+    declared = _CHARSET.search(beginning)
+    charset = declared[1].decode() if declared else encoding
+    try:
+        return content.decode(charset).removeprefix("\ufeff")
+    except (UnicodeError, LookupError):
+        remedy = "in its header's Content-Type" if declared else "with --encoding"
+        raise UserError(
+            f"{file.name} cannot be read as {charset}. Name its true encoding {remedy}."
+        ) from None
+
+
+def _parse(text: str, file: CorpusFile) -> _Entries:
+    lines = list(io.StringIO(text, newline=None))
+    catalog = _Entries()
+    try:
+        for index, line in enumerate(lines):
+            if not _LINE.fullmatch(line):  # Babel would cut a letter off for the missing quote
+                raise PoFileError("A string must be in quotes", catalog, line, index)
+        # Comments other than flags and obsolete entries say nothing of the pairs.
+        entries = ("" if re.match(r"\s*#(?![,~])|#~\|", line) else line for line in lines)
+        PoFileParser(catalog, abort_invalid=True).parse(entries)
+    except PoFileError as error:
+        cause = str(error).rpartition(" on ")[0]
+        raise UserError(
+            f"{file.line(error.lineno + 1)} is not valid PO ({cause}). Correct it; "
+            "'msgfmt --check' shows every such fault."
+        ) from None
+    return catalog
+
+
+def _plural_forms(header: str) -> tuple[int, set[int]]:
+    """Which form translates the singular, and which the plural. In Arabic, form 0 is for none."""
+    rule = re.search(r"\bplural\s*=([^;]+)", header)
+    try:
+        form_for = gettext.c2py(rule[1].strip() if rule else "n != 1")
+        singular = form_for(1)
+        has_one_form = all(form_for(count) == singular for count in range(10))
+    except (ValueError, ArithmeticError):  # such as a template's "plural=EXPRESSION"
+        singular, has_one_form = 0, False
+    return singular, {singular} if has_one_form else set(range(MAX_PLURAL_FORMS)) - {singular}
+
+
+def _pairs(entry: Message, singular: int, plurals: set[int]) -> list[tuple[str, str]]:
+    if isinstance(entry.id, str):
+        return [(entry.id, str(entry.string))]
+    pairs = []
+    for form, translation in enumerate(entry.string or ()):
+        if form == singular:
+            pairs.append((entry.id[0], translation))
+        if form in plurals:
+            pairs.append((entry.id[1], translation))
+    return list(dict.fromkeys(pairs))  # forms are often spelt alike
