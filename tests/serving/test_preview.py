@@ -9,12 +9,15 @@ import numpy as np
 import pytest
 import requests
 
-from tests.helpers import write_lines
+from tests.helpers import long, write_lines
 from tf_introvnmt import Client, UserError, api
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.data.grammar import demo_splits
 from tf_introvnmt.serving.preview.app import MAX_REQUEST_BYTES, create_app
 from tf_introvnmt.serving.preview.model import load_servable
+from tf_introvnmt.serving.preview.prediction import MAX_TEXT_BYTES
+from tf_introvnmt.serving.protocol import MAX_ROW_BYTES, REFUSED
+from tools.serving.latency_test import heavy_requests, pending
 from tools.serving.load_test import measure
 
 pytestmark = pytest.mark.slow
@@ -123,6 +126,13 @@ def test_a_request_is_taken_up_to_the_limit(post):
     assert (post(body)[0], post(body + b" ")[0]) == (200, 413)
 
 
+def test_a_pair_past_the_previews_limit_is_marked_as_one_past_the_exports(post):
+    sources = ["a" * (MAX_ROW_BYTES + 1), "a" * (MAX_TEXT_BYTES + 1)]
+    _, found = post({"signature_name": "score", "inputs": {"source": sources, "target": LINES}})
+    assert found["outputs"]["log_prob"] == [REFUSED] * 2
+    assert all(by_export == by_preview for by_export, by_preview in found["outputs"].values())
+
+
 def test_a_page_from_another_host_is_not_answered(preview):
     for host, status in ("localhost:1", 200), ("elsewhere.test", 400):
         assert requests.get(preview + MODEL, headers={"Host": host}).status_code == status
@@ -170,7 +180,8 @@ def test_an_export_of_format_1_is_served_with_what_it_has(stored_run, expected):
     assert (found["translation"], found["samples"]) == (wanted, [])
 
 
-def test_the_command_serves_a_stage_on_loopback_until_ctrl_c(stored_run, expected):
+@pytest.mark.parametrize("stop", [signal.SIGINT, long(signal.SIGTERM)], ids=["Ctrl-C", "SIGTERM"])
+def test_the_command_serves_a_stage_on_loopback_and_stops_amid_work(stop, stored_run, expected):
     flags = f"--model={stored_run / 'rnnsearch'}", "--port=0", "--model_name=en-de"
     command = [sys.executable, "-m", "tf_introvnmt", "serve", *flags]
     # A shell's background job ignores Ctrl-C, and its children would too.
@@ -180,10 +191,11 @@ def test_the_command_serves_a_stage_on_loopback_until_ctrl_c(stored_run, expecte
         try:
             _, url = (server.stdout.readline().split()[1] for _ in range(2))
             assert url.startswith("http://127.0.0.1:")
-            found = Client(url).translate(expected["sources"])
-            assert found == expected["translations"]["rnnsearch"]
-            server.send_signal(signal.SIGINT)
-            assert server.wait(30) == 0
+            with pending(url, [heavy_requests()["long_noise"]] * 8):
+                found = Client(url).translate(expected["sources"])
+                assert found == expected["translations"]["rnnsearch"]
+                server.send_signal(stop)
+                assert server.wait(30) == 0
         finally:
             server.kill()
 

@@ -8,7 +8,9 @@ Example:
 """
 
 import importlib.util
+import os
 import re
+import signal
 import socket
 
 from absl import flags
@@ -47,8 +49,20 @@ def run(values: flags.FlagValues) -> None:
         server = create_server(load_servable(folder), values.model_name, listener)
         host, port, *_ = listener.getsockname()
         root = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        _exit_on_signals()
         print(f"Page: {root}/", f"API:  {root}/v1/models/{values.model_name}", sep="\n", flush=True)
         server.run()
+
+
+def _exit_on_signals() -> None:
+    """Makes Ctrl-C and SIGTERM end the process at once. The server has nothing to save.
+
+    A call of the model cannot be interrupted, and Python's usual exit would either wait for it or
+    crash by freeing the model under it.
+    """
+    for number in signal.SIGINT, signal.SIGTERM:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as Ctrl-C is for a background job
+            signal.signal(number, lambda *_: os._exit(0))
 
 
 def _listen(host: str, port: int) -> socket.socket:

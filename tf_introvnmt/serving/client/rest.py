@@ -1,13 +1,14 @@
 """TF Serving's REST predict route, in its column format."""
 
 import json
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
 
 import requests
 
 from tf_introvnmt.serving.client.address import Address
-from tf_introvnmt.serving.client.transport import Cause, Columns, Failure
+from tf_introvnmt.serving.client.transport import QUEUE_TIMEOUT, Cause, Columns, Failure
 
 CONNECT_SECONDS = 5
 CAUSES = {
@@ -48,6 +49,9 @@ class RestTransport:
             raise Failure(Cause.TLS, _root(error)) from None
         except requests.RequestException as error:
             raise Failure(Cause.UNAVAILABLE, _root(error)) from None
+        rows = len(next(iter(inputs.values())))
+        if response.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE and rows > 1:
+            return self._predict_in_halves(signature, inputs, timeout)
         try:
             answer = dict(response.json())
         except (TypeError, ValueError):
@@ -55,10 +59,24 @@ class RestTransport:
         if response.status_code == 200:
             return answer.get("outputs")
         detail = answer.get("error") or f"HTTP {response.status_code} {response.reason}"
+        if QUEUE_TIMEOUT in str(detail):
+            raise Failure(Cause.TIMEOUT, detail)
         raise Failure(CAUSES.get(response.status_code, Cause.STRANGER), detail)
 
     def close(self) -> None:
         self._session.close()
+
+    def _predict_in_halves(self, signature: str, inputs: Columns, timeout: float) -> Any:
+        """Serves a batch that is over the size limit of the preview, or of a proxy."""
+        middle = len(next(iter(inputs.values()))) // 2
+        first, second = (
+            self.predict(signature, {name: rows[half] for name, rows in inputs.items()}, timeout)
+            for half in (slice(middle), slice(middle, None))
+        )
+        try:
+            return {name: first[name] + second[name] for name in first}
+        except (KeyError, TypeError):
+            raise Failure(Cause.STRANGER, "it gave other outputs") from None
 
 
 def _root(error: BaseException) -> BaseException:

@@ -8,7 +8,7 @@ import tensorflow as tf
 from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 
 from tf_introvnmt.serving.client.address import Address
-from tf_introvnmt.serving.client.transport import Cause, Columns, Failure
+from tf_introvnmt.serving.client.transport import QUEUE_TIMEOUT, Cause, Columns, Failure
 
 CAUSES = {
     grpc.StatusCode.DEADLINE_EXCEEDED: Cause.TIMEOUT,
@@ -48,6 +48,8 @@ class GrpcTransport:
         try:
             response = self._stub.Predict(request, timeout=timeout)
         except grpc.RpcError as error:
+            if QUEUE_TIMEOUT in (error.details() or ""):
+                raise Failure(Cause.TIMEOUT, error.details()) from None
             raise Failure(CAUSES.get(error.code(), Cause.FAILED), error.details()) from None
         return {name: _column(tf.make_ndarray(proto)) for name, proto in response.outputs.items()}
 

@@ -6,6 +6,9 @@ from typing import Any, Protocol
 
 Columns = Mapping[str, list[Any]]
 
+# TF Serving gives this timeout the status of a busy server, but a retry would lengthen its queue.
+QUEUE_TIMEOUT = "timeout exceeded while waiting in batching queue"
+
 
 class Cause(enum.Enum):
     """Each value is the message. `detail` is the server's own word, or the network's."""
@@ -15,8 +18,8 @@ class Cause(enum.Enum):
         "port: TF Serving takes REST on 8501 and gRPC on 8500."
     )
     TIMEOUT = (
-        "The server at {server} did not answer in time ({detail}). Raise --timeout and the "
-        "server's own, or lower --batch_size."
+        "The server at {server} did not answer in time ({detail}). Raise --timeout and TF "
+        "Serving's --rest_api_timeout_in_ms, or lower --batch_size."
     )
     NO_MODEL = (
         "The server at {server} has no such model or version of '{name}' ({detail}). End the URL "

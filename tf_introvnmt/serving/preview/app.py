@@ -11,13 +11,13 @@ import waitress.server
 from werkzeug.exceptions import BadRequest, HTTPException
 
 from tf_introvnmt.errors import UserError
+from tf_introvnmt.serving.preview.lanes import SERVER_THREADS, Lanes
 from tf_introvnmt.serving.preview.model import Servable
 from tf_introvnmt.serving.preview.page import page_routes
 from tf_introvnmt.serving.preview.routes import error, model_routes
 
 MAX_REQUEST_BYTES = 8 * 2**20  # holds the longest line that `translate` reads, however escaped
 MAX_CONNECTIONS = 256
-THREADS = 4  # requests at work; the others wait their turn
 
 
 def create_app(model: Servable, model_name: str, hosts: list[str] | None = None) -> flask.Flask:
@@ -25,8 +25,9 @@ def create_app(model: Servable, model_name: str, hosts: list[str] | None = None)
     app = flask.Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.json.ensure_ascii = False  # type: ignore[attr-defined]
-    app.register_blueprint(model_routes(model, model_name))
-    app.register_blueprint(page_routes(model))
+    lanes = Lanes()
+    app.register_blueprint(model_routes(model, model_name, lanes))
+    app.register_blueprint(page_routes(model, lanes))
     app.register_error_handler(HTTPException, _as_json)
     app.register_error_handler(UserError, lambda mistake: error(400, str(mistake)))
 
@@ -53,7 +54,8 @@ def create_server(model: Servable, model_name: str, listener: socket.socket) -> 
     return waitress.server.create_server(
         create_app(model, model_name, hosts if address.is_loopback else None),
         sockets=[listener],
-        threads=THREADS,
+        threads=SERVER_THREADS,
+        channel_request_lookahead=1,  # or Waitress would not see that a client has left
         connection_limit=MAX_CONNECTIONS,
         max_request_body_size=8 * MAX_REQUEST_BYTES,  # up to here, the refusal is in JSON
     )
@@ -63,6 +65,6 @@ def _as_json(problem: HTTPException) -> flask.Response:
     request = flask.request
     if problem.code in (404, 405) and request.path.startswith("/v1/"):
         return error(400, f"Malformed request: {request.method} {request.path}")
-    if problem.code == 413:
+    if problem.code == 413 and (request.content_length or 0) > MAX_REQUEST_BYTES:
         return error(413, f"The request is over {MAX_REQUEST_BYTES:,} bytes. Send fewer rows.")
     return error(problem.code or 500, problem.description or problem.name)

@@ -2,16 +2,29 @@
 
 import base64
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
-from werkzeug.exceptions import BadRequest
+from werkzeug.exceptions import BadRequest, RequestEntityTooLarge
 
 MAX_ROWS = 1024
 
+# Parsing stops every other thread, and takes seconds for megabytes of tiny values.
+MAX_STRINGS = 16 * MAX_ROWS
+MAX_STRUCTURE_BYTES = 256 * MAX_ROWS  # all but a body's strings and spaces
+
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+
 
 def parse_object(body: bytes) -> dict[str, Any]:
+    structure = _STRING.sub(b"", body, count=MAX_STRINGS).translate(None, b" \t\r\n")
+    if len(structure) > MAX_STRUCTURE_BYTES:
+        raise RequestEntityTooLarge(
+            f"The request has too many JSON values. Send at most {MAX_ROWS:,} rows."
+        )
     try:
         # TF Serving passes on bytes that are not UTF-8, so they are kept until `_value`.
         request = json.loads(body.decode(errors="surrogateescape"))
@@ -22,8 +35,10 @@ def parse_object(body: bytes) -> dict[str, Any]:
     return request
 
 
-def input_tensors(request: Mapping[str, Any], specs: Mapping[str, Any]) -> dict[str, tf.Tensor]:
-    """A vector for each of a signature's input `specs`."""
+def input_columns(
+    request: Mapping[str, Any], specs: Mapping[str, Any]
+) -> dict[str, list[bytes | int]]:
+    """A column of values for each of a signature's input `specs`."""
     if "instances" in request and "inputs" in request:
         raise BadRequest("The request has both 'inputs' and 'instances'. Send only one of them.")
     if "instances" in request:
@@ -39,15 +54,12 @@ def input_tensors(request: Mapping[str, Any], specs: Mapping[str, Any]) -> dict[
             raise BadRequest(f"The request has {len(column):,} rows. Send at most {MAX_ROWS:,}.")
     if len(set(map(len, columns.values()))) > 1:
         raise BadRequest(f"Give {' and '.join(specs)} the same number of rows.")
-    return {
-        name: tf.constant([_value(each, spec) for each in columns[name]], spec.dtype)
-        for name, spec in specs.items()
-    }
+    return {name: [_value(each, spec) for each in columns[name]] for name, spec in specs.items()}
 
 
-def answer(request: Mapping[str, Any], outputs: Mapping[str, tf.Tensor]) -> dict[str, Any]:
+def answer(request: Mapping[str, Any], outputs: Mapping[str, np.ndarray]) -> dict[str, Any]:
     """The `outputs` in the format of the `request`."""
-    columns = {name: _decoded(tensor.numpy().tolist()) for name, tensor in outputs.items()}
+    columns = {name: _decoded(array.tolist()) for name, array in outputs.items()}
     if "inputs" in request:
         return {"outputs": columns}
     rows = zip(*columns.values(), strict=True)

@@ -6,14 +6,17 @@ from typing import Any
 import flask
 from werkzeug.exceptions import BadRequest
 
+from tf_introvnmt.decoding.translator import Hypothesis
 from tf_introvnmt.serving.preview.bodies import parse_object
+from tf_introvnmt.serving.preview.lanes import Lanes
 from tf_introvnmt.serving.preview.model import Servable
 
 MAX_CHARACTERS = 2000
 SAMPLES = 10
+ONE_BATCH = SAMPLES * MAX_CHARACTERS  # as a batch size; a second batch would take a second thread
 
 
-def page_routes(model: Servable) -> flask.Blueprint:
+def page_routes(model: Servable, lanes: Lanes) -> flask.Blueprint:
     routes, translator = flask.Blueprint("page", __name__), model.translator
 
     @routes.get("/")
@@ -23,8 +26,16 @@ def page_routes(model: Servable) -> flask.Blueprint:
     @routes.post("/page/translate")
     def translate() -> dict[str, Any]:
         lines = _texts("text")
-        ((best,),) = translator.n_best(lines, 1, details=model.can_explain)
-        samples = translator.sample(lines, SAMPLES)[0] if model.can_explain else []
+
+        def search() -> list[Hypothesis]:
+            return translator.n_best(lines, 1, details=model.can_explain)[0]
+
+        def draw_samples() -> list[Hypothesis]:
+            if not model.can_explain:
+                return []
+            return translator.sample(lines, SAMPLES, batch_size=ONE_BATCH)[0]
+
+        (best,), samples = lanes.run((1 + SAMPLES) * _size(lines[0]), [search, draw_samples])
         return {
             "system": model.manifest.system,
             "has_z": model.manifest.parts.has_z,
@@ -36,13 +47,19 @@ def page_routes(model: Servable) -> flask.Blueprint:
     @routes.post("/page/score")
     def score() -> dict[str, Any]:
         source, target = _texts("source", "target")
-        return translator.score([source], [target])[0]._asdict()
+        size = _size(source) + _size(target)
+        (scores,) = lanes.run(size, [lambda: translator.score([source], [target])])
+        return scores[0]._asdict()
 
     return routes
 
 
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
 def _texts(*names: str) -> list[str]:
-    request = parse_object(flask.request.get_data())
+    request = parse_object(flask.request.get_data(cache=False))
     for name in names:
         if not isinstance(request.get(name), str):
             raise BadRequest(f"'{name}' is missing. Give it as a string.")

@@ -4,16 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 import flask
-import tensorflow as tf
 from werkzeug.exceptions import BadRequest, NotFound
 
 from tf_introvnmt.serving.preview import bodies
+from tf_introvnmt.serving.preview.lanes import Lanes
 from tf_introvnmt.serving.preview.model import Servable
+from tf_introvnmt.serving.preview.prediction import input_specs, predict_rows
 
 MODEL_PATHS = "/<name>", "/<name>/versions/<int:version>", "/<name>/labels/<label>"
 
 
-def model_routes(model: Servable, model_name: str) -> flask.Blueprint:
+def model_routes(model: Servable, model_name: str, lanes: Lanes) -> flask.Blueprint:
     def check(name: str, version: int | None = None, label: str | None = None) -> None:
         if ":" in name:  # as in a GET of :predict
             raise NotFound
@@ -40,14 +41,15 @@ def model_routes(model: Servable, model_name: str) -> flask.Blueprint:
 
     def predict(**spec: Any) -> dict[str, Any]:
         check(**spec)
-        request = bodies.parse_object(flask.request.get_data())
+        request = bodies.parse_object(flask.request.get_data(cache=False))
         name = request.get("signature_name", "")
         if not isinstance(name, str):
             raise BadRequest("The 'signature_name' key must be a string value.")
         function = model.signatures.get(name or "serving_default")
         if function is None:
             raise BadRequest(f'Serving signature name: "{name:.100}" not found in signature def')
-        return bodies.answer(request, function(**bodies.input_tensors(request, _inputs(function))))
+        columns = bodies.input_columns(request, input_specs(function))
+        return bodies.answer(request, predict_rows(function, columns, lanes))
 
     routes = flask.Blueprint("models", __name__, url_prefix="/v1/models")
     for path in MODEL_PATHS:
@@ -59,11 +61,6 @@ def model_routes(model: Servable, model_name: str) -> flask.Blueprint:
 
 def error(status: int, message: str) -> flask.Response:
     return flask.make_response({"error": message}, status)
-
-
-def _inputs(function: Any) -> Mapping[str, tf.TensorSpec]:
-    unnamed, named = function.structured_input_signature
-    return {spec.name: spec for spec in (*unnamed, *named.values())}
 
 
 def _signature_def(name: str, function: Any) -> dict[str, Any]:
@@ -81,7 +78,7 @@ def _signature_def(name: str, function: Any) -> dict[str, Any]:
         }
 
     return {
-        "inputs": described(_inputs(function)),
+        "inputs": described(input_specs(function)),
         "outputs": described(function.structured_outputs),
         "method_name": "tensorflow/serving/predict",
     }
