@@ -5,6 +5,8 @@ SERVING_VENV := $(VENV)-serving
 PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 BAZEL ?= bazel
 PEERS ?= .peers
+# Later versions lack wheels of TensorFlow 2.20 and of h5py.
+CHECK_PYTHON := $(PYTHON) -c 'import sys; (3, 11) <= sys.version_info[:2] <= (3, 13) or sys.exit("Python 3.11 to 3.13 is needed: run make PYTHON=python3.11")'
 
 .PHONY: demo test quick lint bench install serving-venv long-test package-test bazel-test
 
@@ -45,6 +47,7 @@ $(PEERS)/%/.installed: tools/bench/%.txt
 serving-venv: $(SERVING_VENV)/.installed
 
 $(SERVING_VENV)/.installed: tools/serving/requirements.txt
+	@$(CHECK_PYTHON)
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --no-compile --requirement=$<
 	touch $@
@@ -52,7 +55,7 @@ $(SERVING_VENV)/.installed: tools/serving/requirements.txt
 install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml setup.py constraints.txt
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: run make PYTHON=python3.11")'
+	@$(CHECK_PYTHON)
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --no-compile --constraint=constraints.txt --editable='.[dev]'
 	touch $@

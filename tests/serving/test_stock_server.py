@@ -19,6 +19,7 @@ from tensorflow_serving.config import model_server_config_pb2
 import tf_introvnmt
 from tests.helpers import SERVING_PYTHON, check_export
 from tf_introvnmt.decoding.translator import DEFAULT_BATCH_SIZE
+from tf_introvnmt.serving.client.client import DEFAULT_TIMEOUT
 from tf_introvnmt.serving.preview.bodies import MAX_ROWS
 from tf_introvnmt.serving.protocol import MODEL_NAME
 from tools.serving.check_export import problems
@@ -95,6 +96,12 @@ def test_the_batching_config_takes_the_clients_batches():
             text_format.Parse(value, fields[name])
     assert all(field.value for field in fields.values())
     assert fields["max_batch_size"].value == MAX_ROWS >= DEFAULT_BATCH_SIZE
+
+    command = yaml.safe_load((FILES / "compose.yaml").read_text())["services"]["serving"]["command"]
+    server_flags = dict(flag.removeprefix("--").split("=") for flag in command)
+    assert int(server_flags["rest_api_timeout_in_ms"]) > 1000 * DEFAULT_TIMEOUT
+    for threads in "rest_api_num_threads", "grpc_max_threads":
+        assert int(server_flags[threads]) >= 2 * fields["max_execution_batch_size"].value
 
 
 def check_any_of_our_models(url):
