@@ -3,7 +3,8 @@
 import pytest
 
 from tests.helpers import write_tar
-from tf_introvnmt import load_config
+from tf_introvnmt import UserError, load_config
+from tf_introvnmt.data import shared_tasks
 from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.data.vocabulary import learn_vocabularies
@@ -52,6 +53,28 @@ def test_iwslt14_has_every_23rd_pair_for_dev_and_five_sets_for_test(tmp_path):
     assert (len(train), kept) == (48, 47)
     assert list(dev.pairs()) == [("de 23", "en 23"), ("de 46", "en 46")]
     assert list(test.pairs()) == [(f"de {name}", f"en {name}") for name in sets]
+
+
+def test_a_page_that_was_saved_as_an_archive_is_named_and_kept(tmp_path):
+    page = tmp_path / "iwslt14/de-en.tgz"
+    page.parent.mkdir()
+    page.write_text("<html>Sign in</html>")
+    with pytest.raises(UserError, match=r"de-en.tgz is not a tar archive. Delete it"):
+        shared_tasks.iwslt14_splits()
+    assert page.exists()
+
+
+def test_every_wmt14_archive_is_downloaded_with_a_checksum_of_its_own(monkeypatch):
+    checksums = []
+
+    def download(url, path, checksum):
+        checksums.append(checksum)
+        write_tar(path, {"other.txt": ""})
+
+    monkeypatch.setattr(shared_tasks, "download", download, raising=False)
+    with pytest.raises(UserError, match="newstest2013"):
+        shared_tasks.wmt14_splits()
+    assert len(set(checksums) - {None}) == len(checksums) >= 4
 
 
 def test_wmt14_joins_three_corpora_and_has_newstest_2013_and_2015(tmp_path):

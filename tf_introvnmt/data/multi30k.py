@@ -1,4 +1,4 @@
-"""Multi30k English-German (Elliott et al., 2016), lower-cased and tokenized."""
+"""Multi30k English-German (Elliott et al., 2016), lower-cased, tokenized and escaped by Moses."""
 
 import pooch
 
@@ -28,7 +28,7 @@ def multi30k_splits() -> Splits:
     folder = data_root() / "multi30k" / "tok"
     for name in SHA256:
         if not (folder / name).exists():
-            download(BASE_URL + name, folder / name, SHA256[name])
+            download(BASE_URL + name, folder / name, f"sha256:{SHA256[name]}")
         elif pooch.file_hash(folder / name) != SHA256[name]:
             raise UserError(
                 f"{folder / name} is not the published file: its checksum differs. Delete it to "

@@ -1,5 +1,6 @@
 """The paper's two corpora, read from the archives in which they are published."""
 
+import tarfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from tf_introvnmt.data.downloads import data_root, download
 from tf_introvnmt.data.formats.aligned import read_aligned
 from tf_introvnmt.data.formats.reading import Pair
 from tf_introvnmt.data.spool import spool
+from tf_introvnmt.errors import UserError
 
 IWSLT14 = "https://dl.fbaipublicfiles.com/fairseq/data/iwslt14/de-en.tgz"
 IWSLT14_TESTS = "TED.dev2010", "TEDX.dev2012", "TED.tst2010", "TED.tst2011", "TED.tst2012"
@@ -23,6 +25,21 @@ WMT14_TRAINING = {
 WMT14_HELD_OUT = {
     f"{WMT}/wmt14/dev.tgz": "newstest2013",
     f"{WMT}/wmt15/test.tgz": "newstest2015-ende",
+}
+
+# As TensorFlow Datasets, Sockeye (dev.tgz) and sacreBLEU (test.tgz) record them. IWSLT has none.
+CHECKSUMS = {
+    "training-parallel-europarl-v7.tgz": (
+        "sha256:0224c7c710c8a063dfd893b0cc0830202d61f4c75c17eb8e31836103d27d96e7"
+    ),
+    "training-parallel-commoncrawl.tgz": (
+        "sha256:c7a74e2ea01ac6c920123108627e35278d4ccb5701e15428ffa34de86fa3a9e5"
+    ),
+    "training-parallel-nc-v9.tgz": (
+        "sha256:cb8953f292298e6877ae433c98912b927cb0766b303f4540512ddd286c748485"
+    ),
+    "dev.tgz": "md5:88ba3fc60b2278d59277122e1c7dd6e7",
+    "test.tgz": "md5:67e3beca15e69fe3d36de149da0a96df",
 }
 
 
@@ -58,5 +75,7 @@ def wmt14_splits() -> Splits:
 def _archive(corpus: str, url: str) -> Path:
     path = data_root() / corpus / url.rpartition("/")[2]
     if not path.exists():
-        download(url, path, sha256=None)
+        download(url, path, CHECKSUMS.get(path.name))
+    elif path.is_file() and not tarfile.is_tarfile(path):
+        raise UserError(f"{path} is not a tar archive. Delete it to download it again.")
     return path

@@ -24,7 +24,7 @@ def tatoeba_splits() -> Splits:
     places = [folder / ARCHIVE, folder / MEMBER, folder / "deu-eng" / MEMBER]  # browsers unpack it
     path = next((place for place in places if place.exists()), places[0])
     if not path.exists():
-        download(URL, path, sha256=None)
+        download(URL, path, checksum=None)
     dev, test, train = parts = [list[tuple[str, str]]() for _ in range(3)]
     for source, target in _pairs(path):
         parts[min(_bucket(source), 2)].append((source, target))
