@@ -44,6 +44,10 @@ class Linear(keras.layers.Layer):
         if self.bias is None:
             return lambda x: matmul(x, kernel)
         bias = tf.cast(tf.identity(self.bias), self.compute_dtype)
+        if bias.dtype == tf.bfloat16:
+            # The gradient of `bias_add` sums the rows in bfloat16, which loses over half of the sum
+            # of 3,000 rows. The gradient of a plain addition sums them in float32.
+            return lambda x: matmul(x, kernel) + bias
         return lambda x: tf.nn.bias_add(matmul(x, kernel), bias)
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
