@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import gc
 import logging
 import os
@@ -14,7 +15,17 @@ from pathlib import Path
 from tf_introvnmt.errors import UserError
 
 
+@functools.cache
 def start_tensorflow() -> None:
+    """Imports TensorFlow and sets it up to run our models, once for the process."""
+    import_tensorflow()
+    from tf_introvnmt import gpus
+
+    gpus.configure_gpus()
+    gpus.warn_of_unusable_gpus()
+
+
+def import_tensorflow() -> None:
     """Imports TensorFlow, with threads that suit the machine and without its start-up chatter.
 
     Set TF_CPP_MIN_LOG_LEVEL=0 to see the chatter, for instance to learn why a GPU is not found.
@@ -57,8 +68,8 @@ def using_tensorflow() -> Iterator[None]:
         yield
     except tf.errors.ResourceExhaustedError as error:
         raise UserError(
-            "The disk or the memory is full. Free some space or, for memory, lower "
-            "training.batch_tokens or training.batch_size in a new run. TensorFlow says: "
+            "The disk or the memory is full. Free some space, stop other programs on the GPU or "
+            "lower training.batch_tokens or training.batch_size in a new run. TensorFlow says: "
             + " ".join(error.message.split())[-300:]
         ) from None
 

@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from tensorflow.python.distribute import mirrored_strategy
 from tensorflow.python.framework import kernels
 
 import tf_introvnmt
 from tests.helpers import CONTRASTIVE, batch, long, save_tiny_stage, scramble, tiny_trainer
 from tf_introvnmt.training import systems
+from tf_introvnmt.training.team import mirrored_over
 
 ALL_REMEDIES = {"stages.sdec": {"word_dropout": 0.3, "bag_of_words": 1, "kl_cycle_steps": 900}}
 WITHOUT_RNN_ENCODER = "convencoder", "introvnmt_transformer"
@@ -91,6 +93,26 @@ def test_an_export_made_on_a_gpu_holds_no_cudnn(tmp_path):
     saved = (tf_introvnmt.export(tmp_path, tmp_path / "export") / "saved_model.pb").read_bytes()
     assert b"MatMul" in saved
     assert b"Cudnn" not in saved
+
+
+def test_xla_on_several_cpus_is_refused():
+    with pytest.raises(tf_introvnmt.UserError, match=r"only if they are GPUs.*jit_compile"):
+        tiny_trainer("rnnsearch", {"training.jit_compile": True}, mirrored_over("/cpu:0", "/cpu:1"))
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("as_if_on_a_gpu")
+def test_xla_on_several_gpus_traces_to_one_call_with_one_all_reduce_on_each(monkeypatch):
+    monkeypatch.setattr(mirrored_strategy, "_is_gpu_device", lambda _: True)
+    strategy = tf.distribute.MirroredStrategy(["/cpu:0", "/cpu:1"])  # traced, and never run
+    trainer = tiny_trainer("rnnsearch", {"training.jit_compile": True}, strategy)
+    graph = trainer.train_step.get_concrete_function().graph.as_graph_def()
+    bodies = {function.signature.name: function.node_def for function in graph.library.function}
+    compiled = [node for node in graph.node if node.attr["_XlaMustCompile"].b]
+    assert len({node.device for node in compiled}) == len(compiled) == 2
+    for node in compiled:
+        ops = [inner.op for inner in bodies[node.attr["f"].func.name]]
+        assert ops.count("CollectiveReduceV2") == 1
 
 
 def step(system, overrides=None, traced=False):

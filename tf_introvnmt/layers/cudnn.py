@@ -15,7 +15,8 @@ def through_keras(rnn: GRU | LSTM) -> Callable[..., tf.Tensor]:
     On a GPU it holds cuDNN ops, which neither XLA nor a CPU server can load.
     """
     is_gru = isinstance(rnn, GRU)
-    # Float32, since TensorFlow's cuDNN ops lack bfloat16. This layer's own weights are never read.
+    # Float32 runs on every GPU, while cuDNN's bfloat16 needs Ampere or later.
+    # This layer's own weights are never read.
     layer = (keras.layers.GRU if is_gru else keras.layers.LSTM)(
         rnn.units, return_sequences=True, recurrent_initializer="zeros", dtype="float32"
     )

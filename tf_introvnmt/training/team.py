@@ -29,8 +29,14 @@ def mirrored_over(*devices: str) -> tf.distribute.MirroredStrategy:
 
 @functools.cache
 def _across_workers() -> tf.distribute.MultiWorkerMirroredStrategy:
+    # Left to choose, TensorFlow sends the gradients of GPUs through host memory and gRPC.
+    implementations = tf.distribute.experimental.CommunicationImplementation
+    has_gpus = bool(tf.config.get_visible_devices("GPU"))
+    options = tf.distribute.experimental.CommunicationOptions(
+        implementation=implementations.NCCL if has_gpus else implementations.AUTO
+    )
     try:
-        return tf.distribute.MultiWorkerMirroredStrategy()
+        return tf.distribute.MultiWorkerMirroredStrategy(communication_options=options)
     except (tf.errors.OpError, RuntimeError) as error:
         raise UserError(
             f"This worker cannot join the others ({str(error).partition(chr(10))[0]:.200}). Check "
