@@ -122,7 +122,7 @@ def test_a_model_scores_little_of_a_large_corpus():
         return indifferent(sources, targets)
 
     model_warnings([(source * 100, target * 100) for source, target in TRAIN], score)
-    assert 0 < sum(map(len, scored)) < 30_000
+    assert 0 < sum(map(len, scored)) < 100_000
 
 
 @given(ANY_PAIRS, ANY_PAIRS)

@@ -12,6 +12,7 @@ import statistics
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Protocol, TypeVar
 
+import numpy as np
 import regex
 
 from tf_introvnmt.console import warn
@@ -20,14 +21,15 @@ from tf_introvnmt.data.formats.reading import Pair
 
 SAMPLED_PAIRS = 1000
 SAMPLED_CHARACTERS = 200  # of each side, which is plenty to tell its language
-MODEL_SCORED_PAIRS = 32
+MODEL_SCORED_PAIRS = 64
 PAIRS_READ_AHEAD = 10_000  # of a stream that a model is about to work through
 
 MAX_COPIED_SHARE = 2 / 3  # of the text; very close languages share many short lines
 MAX_TRAINED_SHARE = 1 / 2  # of a dev or test set's text
 MIN_SWAPPED_SHARE = 0.8  # of the pairs, which must look better the other way round
 MIN_TELLING_SHARE = 0.9  # of the training pairs, whose two sides must be told apart rightly
-MIN_SWAPPED_NATS = 0.3  # per token, by which a model must prefer a pair the other way round
+MIN_SWAPPED_NATS = 0.5  # per token, by which a model must prefer a pair the other way round
+MIN_ALIGNED_NATS = 0.1  # and prefer that to a misaligned pair; outside its domain the gap is small
 
 SWAP_REMEDY = "Exchange the two files, or change the order in --langs or --columns."
 
@@ -130,27 +132,23 @@ def warn_if_swapped(pairs: Sequence[Pair], score: Scorer, name: str) -> None:
         return
     sources = [source for source, _ in sample]
     targets = [target for _, target in sample]
+    # A median of fewer pairs is noisier, so it must clear a wider margin.
+    caution = math.sqrt(MODEL_SCORED_PAIRS / len(sample))
     exchanged = _log_probs_per_token(score, targets, sources)
-    if not _is_likelier(exchanged, _log_probs_per_token(score, sources, targets)):
+    gains = exchanged - _log_probs_per_token(score, sources, targets)
+    if np.mean(gains > 0) < MIN_SWAPPED_SHARE or np.median(gains) < caution * MIN_SWAPPED_NATS:
         return
     middle = len(sample) // 2
-    misaligned_targets = targets[middle:] + targets[:middle]
-    if _is_likelier(exchanged, _log_probs_per_token(score, misaligned_targets, sources)):
+    misaligned = _log_probs_per_token(score, targets[middle:] + targets[:middle], sources)
+    if np.median(exchanged - misaligned) >= caution * MIN_ALIGNED_NATS:
         warn(
             f"The languages of {name} seem to be swapped: the model finds its pairs far likelier "
             f"the other way round. {SWAP_REMEDY}"
         )
 
 
-def _log_probs_per_token(score: Scorer, sources: list[str], targets: list[str]) -> list[float]:
-    return [each.log_prob / each.tokens for each in score(sources, targets)]
-
-
-def _is_likelier(log_probs: Sequence[float], rivals: Sequence[float]) -> bool:
-    """Whether nearly all of `log_probs` beat their rivals, and most by a clear margin."""
-    gains = [own - rival for own, rival in zip(log_probs, rivals, strict=True)]
-    share_gaining = statistics.fmean(gain > 0 for gain in gains)
-    return share_gaining >= MIN_SWAPPED_SHARE and statistics.median(gains) >= MIN_SWAPPED_NATS
+def _log_probs_per_token(score: Scorer, sources: list[str], targets: list[str]) -> np.ndarray:
+    return np.array([each.log_prob / each.tokens for each in score(sources, targets)])
 
 
 def _warn_if_trained_on(corpus: Corpus, name: str, unseen_sources: set[str]) -> None:
