@@ -10,7 +10,7 @@ import itertools
 import math
 import statistics
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import regex
@@ -35,7 +35,7 @@ SWAP_REMEDY = "Exchange the two files, or change the order in --langs or --colum
 
 _NOT_WORDING = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
 
-P = TypeVar("P", bound=Sequence[str])  # a pair, or a row that begins with one
+P = TypeVar("P", bound=Sequence[Any])  # a pair, or a row that begins with one
 
 
 class PairLikelihood(Protocol):
