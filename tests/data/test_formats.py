@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import re
 import zipfile
 from pathlib import Path
 
@@ -111,6 +112,12 @@ def test_the_sides_are_chosen_without_language_codes(name, content, options, sav
     assert list(read_pairs(save(name, content), **options)) == PAIRS
 
 
+@pytest.mark.parametrize("name", ["flat.jsonl", "flat.parquet", "names.tsv"])
+def test_a_source_that_only_the_order_decides_is_named(name, save, capsys):
+    assert list(read_pairs(save(name, SAVED[name]))) == [pair[::-1] for pair in PAIRS]
+    assert re.search("'(de|Deutsch)' is taken as the source", capsys.readouterr().err)
+
+
 def test_sentences_that_look_like_a_header_are_pairs(save):
     pairs = [
         ("Hi.", "Hallo."),
@@ -199,7 +206,10 @@ AMBIGUOUS = [
     ),
     ("a.json", '[{"en": "a", "de": "b"},\n{"en": "c", "de": "d"}', "Line 2 .* the closing ]"),
     ("a.json", '[{"en": "a", "de": "b"}] []', "more after the array"),
-    ("a.json", '[["a", "b"]]', "Line 1 .* not a JSON object, or"),
+    ("a.json", '[["a", "b"]]', "Line 1 .* not a JSON object but"),
+    ("a.json", json.dumps({"data": ["a" * 99] * 30_000}), "object of up to 1,000,000 characters"),
+    ("a.tsv", f"{TSV}a\tb\rc\td\n", "Line 4 .* bare carriage return"),
+    ("a.tmx", "", "a.tmx is empty"),
     ("a.json", "[]", "a.json holds no pairs"),
     ("a.parquet", parquet([{"fr": "a", "de": "b"}]), "a.parquet has 'fr', 'de'"),
     ("a.parquet", parquet([{"en": ["a"], "de": "b"}]), "Row 1 .* Give a string"),
@@ -251,8 +261,9 @@ def test_a_test_sets_bare_markup_is_text(save):
             "<url>http://1</url>\na\n<url>http://2</url>\nb\nc\n",
             "line 2 of talk 1, but .* line 1 of talk 2",
         ),
+        ("a\nb\rc\nd\n", "a\nb\nc\nd\n", "3 lines but .* Line 2 of .*x has a bare carriage"),
     ],
-    ids=["order", "document", "unclosed", "talk"],
+    ids=["order", "document", "unclosed", "talk", "return"],
 )
 def test_sides_that_drift_apart_are_refused_where_they_do(source, target, message, save):
     with pytest.raises(UserError, match=message):

@@ -140,7 +140,7 @@ def test_a_name_that_promises_another_format_is_refused(name):
         (("to", "zu"), True),
         (("English version", "Deutsche Version"), True),
         (('{"name"} is here', '{"name"} ist hier'), True),
-        (("%PDF-1.7 is a version", "%PDF-1.7 ist eine Version"), True),
+        ((r"{\rtf1 comes first", r"{\rtf1 kommt zuerst"), True),
     ],
 )
 def test_a_header_is_added_only_if_the_first_pair_would_be_misread(first, needs_header, save):

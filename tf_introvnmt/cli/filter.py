@@ -61,7 +61,8 @@ def run(values: flags.FlagValues) -> None:
     output_format(values.output, corpus.layout)  # a wrong name is refused before the model loads
     with open_output(values.output, shared_flags.input_paths(values)) as output:
         translator = api.load(folder)
-        scored = progress(check_model_stream(records, translator.score), "Scoring")
+        checked = check_model_stream(records, translator.score)  # type: ignore[type-var]
+        scored = progress(checked, "Scoring")
         sieve = Filter(translator, manifest, values.batch_size)
         if values.keep:
             kept = sieve.best(values.keep, scored)

@@ -38,7 +38,7 @@ def lines_of(stream: Stream, encoding: str) -> Iterator[str]:
     """Each line with its ending."""
     for number, line in enumerate(text_of(stream, encoding), 1):
         if number == 1 and not line.endswith("\n") and _BARE_RETURN.search(line):
-            raise unclear_line_endings(stream.name)
+            raise bare_carriage_return(f"Line 1 of {stream.name}")
         if len(line) > MAX_LINE_CHARACTERS and len(without_ending(line)) > MAX_LINE_CHARACTERS:
             raise too_long(f"Line {number} of {stream.name}")
         yield line
@@ -77,10 +77,10 @@ def _has_old_mac_endings(beginning: str) -> bool:
     return len(_BARE_RETURN.findall(beginning)) > _QUOTED.sub("", beginning).count("\n")
 
 
-def unclear_line_endings(name: StrPath) -> UserError:
+def bare_carriage_return(where: str) -> UserError:
     return UserError(
-        f"{name} reads as one line with a bare carriage return in it, which ends a line on an old "
-        "Mac. Save it with Unix or Windows line endings alone."
+        f"{where} has a bare carriage return in it, which ends a line on an old Mac, so it may be "
+        "several lines. Save the file with Unix or Windows line endings alone."
     )
 
 

@@ -21,7 +21,7 @@ SIGNATURES = {
         "in an old format of Office, such as .xls or .doc, or has a password",
         "Save it without a password as .xlsx, as CSV or as plain text.",
     ),
-    rb"%PDF-\d": ("a PDF document", _SAVE_AS_TEXT),
+    rb"%PDF-\d\.\d ?[\r\n]": ("a PDF document", _SAVE_AS_TEXT),
     rb"\{\\rtf1": ("a document in Rich Text Format", _SAVE_AS_TEXT),
     rb"\xde\x12\x04\x95|\x95\x04\x12\xde": (
         "a compiled gettext catalog",

@@ -80,7 +80,8 @@ def too_large(name: str) -> UserError:
 def _open(path: Path, shown: str, stack: contextlib.ExitStack) -> Stream:
     archive = _archive_of(path)
     unbuffered = (archive or path).open("rb", buffering=0)
-    file = outer = stack.enter_context(io.BufferedReader(unbuffered, BUFFER_BYTES))
+    outer = stack.enter_context(io.BufferedReader(unbuffered, BUFFER_BYTES))
+    file: Any = outer
     inner, limit = path.name, unpacked_limit((archive or path).stat().st_size)
     if archive:
         file, inner = _member(outer, archive, path.relative_to(archive).as_posix(), limit, stack)

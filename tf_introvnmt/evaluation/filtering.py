@@ -46,7 +46,7 @@ class Filter:
             with rows.open("w", encoding="utf-8") as text, numbers.open("wb") as column:
                 for chunk, qualities in self._judged(records):
                     for quality, record in zip(qualities.tolist(), chunk, strict=True):
-                        text.write(f"{quality}\t{json.dumps(record)}\n")
+                        text.write(f"{quality}\t{json.dumps(record, ensure_ascii=False)}\n")
                     column.write(qualities.tobytes())
             wanted = min(max(1, round(share * self.selection.total)), self.selection.kept)
             self.selection.drop(DISTRUSTED, self.selection.kept - wanted)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from tf_introvnmt.console import warn
 from tf_introvnmt.data.formats.reading import Pair
 from tf_introvnmt.data.formats.sides import Sentence, read_side
-from tf_introvnmt.data.lines import unclear_line_endings
+from tf_introvnmt.data.lines import bare_carriage_return
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath
 
@@ -27,7 +27,7 @@ def aligned(
     count = 0
     surplus = [0, 0]  # the lines of each side after the other has ended
     has_text = is_uneven = False
-    side_with_return = None
+    first_return = ""  # the place of the first carriage return inside a line
     documents = _Documents(source, target)
     for x, y in itertools.zip_longest(sources, targets):
         if x is None or y is None:
@@ -40,17 +40,19 @@ def aligned(
                 f"Sentence {count:,} of {source} is {_place(x)}, but that of {target} is "
                 f"{_place(y)}. Check that the files are two sides of one set, in the same order."
             )
-        if count == 1 and "\r" in x.text + y.text:
-            side_with_return = source if "\r" in x.text else target
+        if not first_return and ("\r" in x.text or "\r" in y.text):
+            name = source if "\r" in x.text else target
+            first_return = f"Line {count:,} of {name}"
         has_text = has_text or bool(x.text.strip())
         yield x.text, y.text
-    if count == 1 and side_with_return:
-        raise unclear_line_endings(side_with_return)
+    if count == 1 and first_return:
+        raise bare_carriage_return(first_return)
     if is_uneven:
+        hint = f" {bare_carriage_return(first_return)}" if first_return else ""
         raise UserError(
             f"{source} has {count + surplus[0]:,} lines but {target} has {count + surplus[1]:,}. "
             "Line n of one must translate line n of the other: look for a title, "
-            "an empty line or a broken sentence that only one of them has."
+            f"an empty line or a broken sentence that only one of them has.{hint}"
         )
     if not has_text:
         raise UserError(f"{source} holds no text. Give a file with a sentence on each line.")

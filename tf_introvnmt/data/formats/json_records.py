@@ -30,6 +30,7 @@ def json_records(text: Iterator[str], file: CorpusFile) -> Iterator[Record]:
             if columns is None:
                 raise which_columns(names, where)
             keys = [names[i] for i in columns]
+            file.note_source(keys[0])
             width = len(whole) if fields is whole else len(whole) - 1 + len(fields)
             file.layout = Layout("json" if is_array else "jsonl", width)
         found = [spellings(key, names) for key in keys]
@@ -49,6 +50,13 @@ def sentence(value: object, where: str) -> str:
     if isinstance(value, list | dict | bool):
         raise UserError(f"{where} has {value!r:.40} for a sentence. Give a string.")
     return "" if value is None else str(value).encode(errors="replace").decode()
+
+
+def _no_object(where: str, detail: str) -> UserError:
+    return UserError(
+        f"{where} is not a JSON object {detail}. Write one for each pair, as in "
+        '{"en": "Hi", "de": "Hallo"}, on lines of their own or in one array.'
+    )
 
 
 class _Scanner:
@@ -84,14 +92,15 @@ class _Scanner:
         start = self._position
         try:
             value, end = _DECODER.raw_decode(self._text, start)
+        except json.JSONDecodeError as error:
+            is_cut_off = error.pos - start > MAX_LINE_CHARACTERS / 2 or "Unterminated" in error.msg
+            if self._has_more and is_cut_off:
+                raise _no_object(where, f"of up to {MAX_LINE_CHARACTERS:,} characters") from None
+            raise _no_object(where, f"({error.msg.removesuffix(' at')})") from None
         except (ValueError, RecursionError):
-            value = None
+            raise _no_object(where, "of an ordinary depth, with ordinary numbers") from None
         if not isinstance(value, dict):
-            raise UserError(
-                f"{where} is not a JSON object, or is one of over {MAX_LINE_CHARACTERS:,} "
-                'characters. Write one for each pair, as in {"en": "Hi", "de": "Hallo"}, on lines '
-                "of their own or in one array."
-            )
+            raise _no_object(where, f"but {self._text[start:end]:.40}")
         self._advance(end)
         return where, value, self._text[start:end]
 

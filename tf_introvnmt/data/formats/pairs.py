@@ -15,10 +15,12 @@ FORMATS = {
     ".csv": "csv",
     ".json": "json",
     ".jsonl": "json",
+    ".mqxliff": "xml",
     ".ndjson": "json",
     ".parquet": "parquet",
     ".po": "po",
     ".pot": "po",
+    ".sdlxliff": "xml",
     ".tmx": "xml",
     ".tsv": "tsv",
     ".xlf": "xml",
@@ -85,8 +87,11 @@ def _records(stream: Stream, file: CorpusFile, encoding: str) -> Iterator[Record
             f"{file.name} is a {stream.suffix} file, which cannot be read as a corpus. Give its "
             "pairs as TSV, CSV, xlsx, JSON, Parquet, PO, TMX or XLIFF."
         )
+    beginning = stream.file.peek()
+    if not beginning:
+        raise UserError(f"{file.name} is empty. Give a file with translated text.")
     # The libraries behind the first four are slow to import, and few runs need them.
-    match format_of(stream.suffix, stream.file.peek()):
+    match format_of(stream.suffix, beginning):
         case "xml":
             from tf_introvnmt.data.formats.xml_units import xml_records
 

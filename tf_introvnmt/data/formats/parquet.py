@@ -21,10 +21,10 @@ BATCHES_PER_ROW_GROUP = 50
 
 
 def parquet_records(stream: io.BufferedReader, file: CorpusFile) -> Iterator[Record]:
-    if not stream.seekable():
+    if not stream.seekable() or isinstance(stream.name, int):  # standard input has a number
         raise UserError(
-            f"{file.name} is Parquet, whose index is at its end, so it cannot be read from a pipe "
-            "or from a packed file. Give it as a file of its own."
+            f"{file.name} is Parquet, whose index is at its end, so it cannot be read from stdin, "
+            "a pipe or a packed file. Give it as a file of its own."
         )
     try:
         table = _open(stream)
@@ -88,6 +88,7 @@ def _text_columns(schema: Any, file: CorpusFile) -> list[str]:
         columns = found
     else:
         raise which_columns(names, file.name)
+    file.note_source(names[columns[0]])
     return [prefix + names[i] for i in columns]
 
 

@@ -19,8 +19,8 @@ from tf_introvnmt.errors import UserError
 MAX_BYTES = 100_000_000  # a catalog is parsed in memory
 MAX_PLURAL_FORMS = 10  # no language has more than six
 
-_CHARSET = re.compile(rb'^"?.*Content-Type:.*charset=(?!CHARSET)([\w.:-]+)', re.MULTILINE)
-_LINE = re.compile(r'\s*(#.*|(msg\w+(\[\d\])?\s*)?"(?:[^"\\]|\\.)*+")?\s*')
+_CHARSET = re.compile(rb"^[^#\n]*Content-Type:.*charset=(?!CHARSET)([\w.:-]+)", re.MULTILINE)
+_LINE = re.compile(r'\s*+(#.*|(msg\w+(\[\d\])?\s*)?"(?:[^"\\]|\\.)*+")?\s*')
 
 
 class _Entries(Catalog):

@@ -52,6 +52,11 @@ class CorpusFile:
         if not self.is_quiet:
             console.note(message)
 
+    def note_source(self, heading: str) -> None:
+        """Says which side is the source, if only the file's order of columns has decided that."""
+        if not self.langs:
+            self.note(f"{self.name}: '{heading.strip()}' is taken as the source.")
+
     def line(self, number: int) -> str:
         """How a message begins that is about this line."""
         return f"Line {number} of {self.name}"

@@ -13,6 +13,7 @@ from tf_introvnmt.data.formats.languages import (
     parse_label,
 )
 from tf_introvnmt.data.formats.reading import CorpusFile, Layout, Pair, Record
+from tf_introvnmt.data.lines import bare_carriage_return
 from tf_introvnmt.errors import UserError
 
 HEAD_ROWS = 20  # a header is among the first this many rows that are not empty
@@ -79,8 +80,7 @@ def _headed_layout(row: Row, columns: tuple[int, int], file: CorpusFile) -> Layo
     if file.columns:  # numbers outweigh any header
         columns = numbered_columns(file.columns, len(row.cells), file.line(row.number))
     source, target = row.cells[columns[0]], row.cells[columns[1]]
-    if not file.langs:
-        file.note(f"{file.name}: '{source.strip()}' is taken as the source.")
+    file.note_source(source)
     header = Record(source, target, row.cells, row.text)
     return Layout(width=len(row.cells), columns=columns, header=header)
 
@@ -90,7 +90,8 @@ def _bare_layout(head: Sequence[Row], file: CorpusFile) -> Layout:
     if not head:
         raise UserError(
             f"{file.name} has no two columns. Give a table with a pair in each row, or a file "
-            "for each side with --source and --target."
+            "for each side with --source and --target. If it has commas or semicolons between its "
+            "columns, and no header, end its name in .csv."
         )
     first = next((row for row in head if row.width() > 1), head[0])
     if file.columns:
@@ -124,6 +125,8 @@ def _records(rows: Iterable[Row], layout: Layout, file: CorpusFile) -> Iterator[
     headings = {_folded(pair[0], pair[1]) for pair in (file.langs, layout.header) if pair}
     for row in rows:
         if len(row.cells) > width and row.width() > width:
+            if "\r" in row.text.replace("\r\n", ""):
+                raise bare_carriage_return(file.line(row.number))
             raise UserError(
                 f"{file.line(row.number)} has {row.width()} columns where {width} are expected, so "
                 "a sentence may have been cut in two. Remove its separator or, in a CSV, quote it."

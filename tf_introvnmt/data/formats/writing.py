@@ -41,7 +41,7 @@ UNWRITTEN_SUFFIXES = {
     *UNREAD_SUFFIXES,
     *ARCHIVES,
     *PACKINGS,  # packed twice
-    *(".xml", ".sdlxliff", ".mqxliff", ".mo", ".xls", ".xlsm", ".ods", ".numbers", ".pq"),
+    *(".xml", ".mo", ".xls", ".xlsm", ".ods", ".numbers", ".pq"),
     *(".doc", ".docx", ".odt", ".rtf", ".pdf", ".arrow", ".feather", ".zst", ".7z", ".rar"),
 }
 TABLES = {"tsv", "csv", "xlsx"}
@@ -64,8 +64,8 @@ def output_format(name: str, layout: Layout) -> str:
         raise UserError(
             f"These pairs cannot be written as a {suffix} file. End the output's name in {choices}."
         )
-    if promised == "parquet" and path.suffix in PACKINGS:
-        raise UserError("Parquet is packed already. End the output's name in .parquet.")
+    if promised in ("parquet", "xlsx") and path.suffix in PACKINGS:
+        raise UserError(f"A {suffix} file is packed already. End the output's name in {suffix}.")
     if promised:
         return promised
     has_more_to_keep = layout.width > 2 and layout.format in ("csv", "jsonl", "json")
