@@ -34,7 +34,7 @@ def test_an_old_macs_lines_end_at_a_carriage_return(ending, encoding, save):
     assert list(read_lines(path, encoding)) == lines
 
 
-@pytest.mark.parametrize("lines", [["a\rb\rc", "d", "e"], ["a\r\tb\r\tc"], ["a\rb", "c\rd"]])
+@pytest.mark.parametrize("lines", [["a\rb\rc\rd", "e"], ["a\r\tb\r\tc"], ["a\rb", "c\rd"]])
 def test_a_stray_carriage_return_ends_no_line(lines, save):
     assert list(read_lines(save("unix", "\n".join(lines) + "\n"))) == lines
 

@@ -27,6 +27,8 @@ from tf_introvnmt.data.vocabulary import learn_vocabularies
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import open_output
 
+STDOUT_NAMES = "-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"
+
 
 def define_flags(values: flags.FlagValues) -> None:
     shared_flags.define_splits(values)
@@ -53,7 +55,7 @@ def run(values: flags.FlagValues) -> None:
         if not selection.kept:
             raise UserError(f"{selection.account('pairs')} Check the columns and the limits.")
     report = "\n".join([selection.account("pairs"), "", *summary.lines(held_out)])
-    print(printable(report), file=sys.stderr if values.output == "-" else sys.stdout)
+    print(printable(report), file=sys.stderr if values.output in STDOUT_NAMES else sys.stdout)
 
 
 def _read(values: flags.FlagValues) -> tuple[Iterable[Pair], Selection, dict[str, Corpus]]:

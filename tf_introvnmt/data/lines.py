@@ -14,6 +14,7 @@ from tf_introvnmt.files import StrPath
 Row = TypeVar("Row")
 
 MAX_LINE_CHARACTERS = 1_000_000
+MAX_STRAY_RETURNS = 10  # per line, on average, of a file whose lines seem to end in \n
 
 _UNDECODED = re.compile("[\udc80-\udcff]")  # what errors="surrogateescape" makes of a bad byte
 # One before a tab is no line's end: `paste` leaves it there when it joins two Windows files.
@@ -69,12 +70,16 @@ def text_of(stream: Stream, encoding: str) -> Iterator[str]:
 
 
 def _has_old_mac_endings(beginning: str) -> bool:
-    """Whether more lines end in a bare \\r than in \\n, apart from the breaks in quoted cells.
+    """Whether most lines end in a bare \\r, though a cell or the file itself may end in a \\n.
 
     In any other file only \\n ends a line. If a stray \\r or a U+2028 did too, the sides of a
     corpus would drift apart.
     """
-    return len(_BARE_RETURN.findall(beginning)) > _QUOTED.sub("", beginning).count("\n")
+    returns = len(_BARE_RETURN.findall(beginning))
+    has_unix_lines = beginning.endswith("\n") and "\n" in beginning.rstrip("\n")
+    if has_unix_lines or beginning.endswith("\r\n"):
+        return returns > MAX_STRAY_RETURNS * beginning.count("\n")
+    return returns > _QUOTED.sub("", beginning).count("\n")
 
 
 def bare_carriage_return(where: str) -> UserError:

@@ -6,16 +6,15 @@ import io
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import PurePath
 from typing import BinaryIO
 
 from tf_introvnmt.console import warn
 from tf_introvnmt.data.formats.delimited import delimited_records
-from tf_introvnmt.data.formats.pairs import FORMATS, UNREAD_SUFFIXES, format_of
+from tf_introvnmt.data.formats.pairs import format_of
 from tf_introvnmt.data.formats.reading import CorpusFile, Layout, Record, single_spaced
 from tf_introvnmt.data.formats.tsv import SAMPLED_LINES, tsv_rows
 from tf_introvnmt.data.signatures import check_is_text
-from tf_introvnmt.data.streams import ARCHIVES, PACKINGS
+from tf_introvnmt.endings import FORMAT_ENDINGS, format_ending
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import user_path
 
@@ -36,14 +35,6 @@ COPIED_FROM = {
     "json": {"jsonl", "json"},
     "parquet": {"parquet"},
 }
-UNWRITTEN_SUFFIXES = {
-    *FORMATS.keys() - WRITTEN.keys(),
-    *UNREAD_SUFFIXES,
-    *ARCHIVES,
-    *PACKINGS,  # packed twice
-    *(".xml", ".mo", ".xls", ".xlsm", ".ods", ".numbers", ".pq"),
-    *(".doc", ".docx", ".odt", ".rtf", ".pdf", ".arrow", ".feather", ".zst", ".7z", ".rar"),
-}
 TABLES = {"tsv", "csv", "xlsx"}
 
 _BREAKS = re.compile(r"\r\n|[\t\n\r]")
@@ -54,17 +45,17 @@ def output_format(name: str, layout: Layout) -> str:
 
     Any other name, and stdout, gets TSV, unless CSV or JSON has more columns to keep.
     """
-    path = PurePath(name.lower())
-    suffix = path.with_suffix("").suffix if path.suffix in PACKINGS else path.suffix
+    suffix = format_ending(name)
     promised = WRITTEN.get(suffix)
     own_suffix = f".{layout.format}" if layout.format in COPIED_FROM else None
-    is_possible = promised not in COPIED_FROM or layout.format in COPIED_FROM[promised]
-    if suffix in UNWRITTEN_SUFFIXES or not is_possible:
+    is_never_written = promised is None and suffix in FORMAT_ENDINGS
+    needs_other_rows = promised in COPIED_FROM and layout.format not in COPIED_FROM[promised]
+    if is_never_written or needs_other_rows:
         choices = " or ".join(filter(None, [own_suffix, ".tsv", ".xlsx"]))
         raise UserError(
             f"These pairs cannot be written as a {suffix} file. End the output's name in {choices}."
         )
-    if promised in ("parquet", "xlsx") and path.suffix in PACKINGS:
+    if promised in ("parquet", "xlsx") and not name.lower().endswith(suffix):
         raise UserError(f"A {suffix} file is packed already. End the output's name in {suffix}.")
     if promised:
         return promised
@@ -79,7 +70,7 @@ def write_records(
     layout = origin.layout
     match output_format(name, layout):
         case "jsonl":
-            _write(output, (re.sub(r"\s*\n\s*", " ", each.text) + "\n" for each in records))
+            _write(output, map(_json_line, records))
         case "json":
             _write(output, _json_array(records))
         case "parquet":
@@ -98,6 +89,11 @@ def write_records(
 def _write(output: BinaryIO, texts: Iterable[str]) -> None:
     for text in texts:
         output.write(text.encode())
+
+
+def _json_line(record: Record) -> str:
+    """An object on one line. No JSON string holds a raw line break, so no text is changed."""
+    return " ".join(map(str.strip, record.text.split("\n"))) + "\n"
 
 
 def _json_array(records: Iterable[Record]) -> Iterator[str]:
