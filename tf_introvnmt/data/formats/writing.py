@@ -13,7 +13,8 @@ from tf_introvnmt.data.formats.delimited import delimited_records
 from tf_introvnmt.data.formats.pairs import format_of
 from tf_introvnmt.data.formats.reading import CorpusFile, Layout, Record, single_spaced
 from tf_introvnmt.data.formats.tsv import SAMPLED_LINES, tsv_rows
-from tf_introvnmt.data.signatures import check_is_text
+from tf_introvnmt.data.lines import lines_of
+from tf_introvnmt.data.streams import BUFFER_BYTES, Stream
 from tf_introvnmt.endings import FORMAT_ENDINGS, format_ending
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import user_path
@@ -140,13 +141,13 @@ def _write_table(
 def _reads_back_bare(head: list[Record], table: str, origin: CorpusFile) -> bool:
     """Whether a table that begins with these rows is read rightly, though it has no header."""
     lines = map(_as_read, head) if table == "csv" else _tsv_lines(iter(head))
-    text = "".join(lines)
+    content = "".join(lines).encode()
+    stream = Stream(io.BufferedReader(io.BytesIO(content), BUFFER_BYTES), origin.name, "")
     found = []
     with contextlib.suppress(UserError):
-        check_is_text(text.encode(), origin.name)
-        lines = io.StringIO(text.removeprefix("\ufeff"), newline="\n")
+        lines = lines_of(stream, "utf-8")
         found = list(delimited_records(lines, origin.on_trial(), is_csv=table == "csv"))
-    passes_for_another_format = format_of("", text.encode()) != "tsv"
+    passes_for_another_format = format_of("", content) != "tsv"
     return _spaced_pairs(found) == _spaced_pairs(head) and not passes_for_another_format
 
 
