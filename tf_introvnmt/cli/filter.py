@@ -61,7 +61,7 @@ def run(values: flags.FlagValues) -> None:
     output_format(values.output, corpus.layout)  # a wrong name is refused before the model loads
     with open_output(values.output, shared_flags.input_paths(values)) as output:
         translator = api.load(folder)
-        checked = check_model_stream(records, translator.score)  # type: ignore[type-var]
+        checked = check_model_stream(records, translator.score)
         scored = progress(checked, "Scoring")
         sieve = Filter(translator, manifest, values.batch_size)
         if values.keep:
