@@ -42,6 +42,9 @@ def run(values: flags.FlagValues) -> None:
     folder = find_model(values.model)
     with _listen(values.host, values.port) as listener:  # before the seconds that loading takes
         note(f"Loading {folder}.")
+        from tf_introvnmt.serving.preview.lanes import TENSORFLOW_THREADS
+
+        os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(TENSORFLOW_THREADS))
         start_tensorflow()
         from tf_introvnmt.serving.preview.app import create_server
         from tf_introvnmt.serving.preview.model import load_servable

@@ -14,11 +14,15 @@ from werkzeug.exceptions import ServiceUnavailable
 
 SHORT_BYTES = 256  # a sentence
 MEDIUM_BYTES = 4096  # a paragraph, or a batch of short sentences
-SHORT_CALLS_AT_ONCE = 4
+# Even a short text can take seconds, so short calls share the cores and seldom wait for each other.
+SHORT_CALLS_AT_ONCE = 8
 MAX_LONGER_REQUESTS = 48  # in each of the two longer lanes, at work or waiting
 
 # A request holds one of the web server's threads while it waits. The longer lanes cannot fill them.
 SERVER_THREADS = 2 * MAX_LONGER_REQUESTS + 32
+
+# TensorFlow has one thread per core by default, and a long call could keep all of those busy.
+TENSORFLOW_THREADS = 2 * (SHORT_CALLS_AT_ONCE + 2)  # two for each call that can be in progress
 
 CLIENT_CHECK_SECONDS = 0.1
 
