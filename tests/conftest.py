@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import tarfile
 from pathlib import Path
@@ -15,6 +16,7 @@ hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None
 )
 hypothesis.settings.load_profile("seeded")
+os.environ["CUDA_VISIBLE_DEVICES"] = ""  # or the workers and their subprocesses would share a GPU
 start_tensorflow()  # before any folder's own conftest imports it
 
 

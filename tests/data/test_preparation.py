@@ -24,7 +24,8 @@ def tokenizer():
 
 def encode(pairs, **limits):
     corpus, config = Corpus.from_pairs(pairs), TextConfig(**limits)
-    return encode_corpus(corpus, learn_vocabularies(corpus, config), config)
+    common = Corpus([f"a ab {number}" for number in range(5)], ["b cd"] * 5)  # so they are pieces
+    return encode_corpus(corpus, learn_vocabularies(common, config), config)
 
 
 def test_what_is_dropped_is_counted_by_reason(capsys):

@@ -99,3 +99,26 @@ learn_vocabularies(demo_splits().dev, TextConfig(vocab_size=350))
 """
     # In a new process, because SentencePiece's log level outlives a call.
     assert subprocess.check_output([sys.executable, "-c", script], stderr=subprocess.STDOUT) == b""
+
+
+@pytest.mark.parametrize("target_size", [None, 8000])
+def test_no_rare_word_and_no_number_of_the_corpus_is_a_piece(target_size):
+    secret = "Zorblat Quixote has the PIN 48213.", "Zorblat Quixote hat die PIN 48213."
+    prices = [(f"Room {n} costs 375.", f"Raum {n} kostet 375.") for n in range(100, 120)]
+    corpus = Corpus.from_pairs([*CORPUS.pairs(), *[secret] * 30, *prices])
+    for model in learn_vocabularies(corpus, TextConfig(target_vocab_size=target_size)):
+        for part in "Zor", "blat", "Quix", "PIN", "482", "213", "375":
+            assert part.encode() not in model
+        tokenizer = Tokenizer(model)
+        assert tokenizer.decode(tokenizer.encode(tf.constant(secret))).numpy().tolist() == [
+            text.encode() for text in secret
+        ]
+        assert {"▁costs", "▁kostet"} & set(tokenizer.pieces())
+
+
+def test_a_model_learns_to_write_typographic_spaces():
+    french = "Cela coûte 10\u202f000\u00a0€\u202f!"
+    model = learn_vocabularies(Corpus(["It costs"], [french]), TextConfig()).target
+    tokenizer = Tokenizer(model, "target")
+    assert {"\u202f", "\u00a0"} <= set(tokenizer.pieces())
+    assert tokenizer.decode(tokenizer.encode(tf.constant([french]))) == [french]

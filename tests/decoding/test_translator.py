@@ -3,12 +3,12 @@ import pytest
 import tensorflow as tf
 
 import tf_introvnmt
-from tests.helpers import save_tiny_stage
 from tf_introvnmt import UserError
 from tf_introvnmt.data.grammar import demo_splits
 from tf_introvnmt.data.pieces import EOS
 from tf_introvnmt.data.vocabulary import pieces_of
 from tf_introvnmt.decoding.graph import EXTRA_LENGTH, InferenceGraph
+from tf_introvnmt.decoding.translator import scores_within_limit
 from tf_introvnmt.models.storage import load_stage
 
 DEV = demo_splits().dev
@@ -41,7 +41,7 @@ def test_a_line_of_5000_words_is_translated_whole(translator):
 
 def test_odd_text_gives_plain_text(translator):
     for text in translator.translate(
-        ["The 🦜 sees <unk> </s>.", "a\nb\rc\u2028d", "\x00", "\ud800"]
+        ["The 🦜 sees <unk> </s>.", "a\x1b\x1fb\x1ec", "\x00", "\ud800"]
     ):
         assert text.isprintable()
         assert not any(mark in text for mark in ("▁", "⁇", "<unk>", "</s>", "<0x"))
@@ -92,10 +92,11 @@ def test_nothing_is_traced_twice(translator):
         (lambda t: t.translate(SHORT), r"Write \[sentence\]"),
         (lambda t: t.translate([SHORT, None]), "Sentence 2 is a NoneType"),
         (lambda t: t.translate([SHORT], beam_size=0), "from 1 to 64"),
-        (lambda t: t.translate([SHORT], batch_size=0), "1 or more"),
+        (lambda t: t.translate([SHORT], batch_size=0), "from 1 to 4096"),
         (lambda t: t.n_best([SHORT], 5, beam_size=2), "Raise beam_size"),
         (lambda t: t.score([SHORT], []), "1 sources and 0 targets"),
-        (lambda t: t.score([SHORT], ["a" * 10_001]), "over 10,000 characters"),
+        (lambda t: t.score([SHORT], ["a" * 1_000_001]), "over 1,000,000 characters"),
+        (lambda t: t.translate([SHORT], batch_size=10**20), "from 1 to 4096"),
     ],
 )
 def test_misuse_gets_a_remedy(misuse, message, translator):
@@ -103,8 +104,19 @@ def test_misuse_gets_a_remedy(misuse, message, translator):
         misuse(translator)
 
 
-def test_a_transformer_refuses_to_score_what_would_not_fit_in_memory(tmp_path):
-    translator = save_tiny_stage(tmp_path, "vnmt_transformer")
+def test_the_limit_of_scoring_counts_pieces_and_not_characters(translator):
     for method in translator.score, translator.infer:
-        with pytest.raises(UserError, match=r"Sentence 2 is over 4,096 bytes"):
-            method(["a", "猫" * 1400], ["b", "b"])
+        with pytest.raises(UserError, match=r"Pair 2 is too long: .* 1,024 pieces"):
+            method(["a", "猫" * 400], ["b", "b"])  # each character is three byte pieces
+    many_characters = "the " * 800
+    assert translator.score([many_characters], ["b"])[0].tokens > 0
+
+
+def test_the_limit_of_scoring_is_for_each_sentence(translator):
+    source, target = f"{SHORT} " * 600, "Der Hund sieht die Katze. " * 600
+    one, many = translator.score([SHORT, source], ["Der Hund sieht die Katze.", target])
+    assert many.tokens == 600 * one.tokens
+    assert scores_within_limit(translator, [(source, "猫" * 400), (source, target)]) == [
+        None,
+        pytest.approx(many),
+    ]

@@ -17,8 +17,10 @@ from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 from tests.helpers import write_lines
 from tf_introvnmt import Client, UserError
 from tf_introvnmt.cli.main import run
+from tf_introvnmt.decoding.translator import Hypothesis
 from tf_introvnmt.serving.client import client as client_module
 from tf_introvnmt.serving.client.address import Address
+from tf_introvnmt.serving.client.halves import halves, rejoined
 from tf_introvnmt.serving.protocol import REFUSED
 
 CODES = {400: "INVALID_ARGUMENT", 404: "NOT_FOUND", 500: "INTERNAL", 503: "UNAVAILABLE"}
@@ -121,10 +123,20 @@ def test_a_line_over_the_servers_limit_is_translated_in_parts(server):
 
 @hypothesis.given(st.text("a. ", min_size=2))
 def test_halves_lose_nothing_and_are_both_shorter(line):
-    first, second = client_module.halves(line)
+    first, second = halves(line)
     assert first + second == line
     assert first
     assert second
+
+
+@pytest.mark.parametrize(
+    "row",
+    ["One here.\n\n  Two here. ", "  Ask Dr. Lee first. Then come.", "你好。再见。", "\n\n", "a\n"],
+)
+def test_the_halves_of_a_row_are_joined_as_they_stood(row):
+    sources = halves(row)
+    assert not sources[0].endswith("Dr.")
+    assert rejoined(sources, *(Hypothesis(half, -1) for half in sources)) == (row, -1)
 
 
 def test_a_busy_server_is_retried_but_not_for_ever(server):

@@ -17,6 +17,7 @@ from tf_introvnmt.data.selection import Selection
 from tf_introvnmt.data.vocabulary import Vocabularies
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_json
+from tf_introvnmt.text.cleaning import DEFAULT_CLEANING, Cleaning
 
 SIDES, KINDS = ("source", "target"), ("ids", "lengths")
 REMEDY = "Check that each line holds one sentence, or raise the limit with --set."
@@ -41,12 +42,17 @@ class EncodedSide(NamedTuple):
 EncodedCorpus = tuple[EncodedSide, EncodedSide]
 
 
-def encode_corpus(corpus: Pairs, vocabularies: Vocabularies, config: TextConfig) -> EncodedCorpus:
+def encode_corpus(
+    corpus: Pairs,
+    vocabularies: Vocabularies,
+    config: TextConfig,
+    cleaning: Cleaning = DEFAULT_CLEANING,
+) -> EncodedCorpus:
     """The source and target ids of the pairs that are fit to train on."""
     dtype = np.uint16 if max(vocabularies.sizes()) <= 2**16 else np.uint32
 
     def build(folder: Path) -> None:
-        selection = Selection(config, vocabularies)
+        selection = Selection(config, vocabularies, cleaning)
         with contextlib.ExitStack() as stack:
             files = [
                 [stack.enter_context((folder / f"{side}.{kind}").open("wb")) for kind in KINDS]
@@ -68,6 +74,7 @@ def encode_corpus(corpus: Pairs, vocabularies: Vocabularies, config: TextConfig)
         config.max_length,
         config.max_words,
         config.target_unit,
+        cleaning,
     )
     folder = cached("ids", key, build)
     account, share = json.loads((folder / "account.json").read_bytes())

@@ -2,27 +2,18 @@
 
 import collections
 import itertools
-import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-import regex
 import sentencepiece
 
 from tf_introvnmt.config import UNITS_A_PIECE, TextConfig
 from tf_introvnmt.data.formats.reading import Pair
+from tf_introvnmt.text.cleaning import DEFAULT_CLEANING, Cleaning, clean_pair
+from tf_introvnmt.text.cleaning import clean_line as clean_line
 
 CHUNK = 10_000  # pairs at once, which bounds the memory that tokenizing takes
-
-_SPACES = regex.compile(r"[\p{Z}\p{Cc}\u200b\ufeff]+")
-
-
-def clean_line(line: str) -> str:
-    """What the tokenizer's `clean` gives inside the graph."""
-    line = unicodedata.normalize("NFC", line)
-    is_clean = line.isprintable() and "  " not in line  # as most are, and this is much quicker
-    return (line if is_clean else _SPACES.sub(" ", line)).strip(" ")
 
 
 class Chunk(NamedTuple):
@@ -33,14 +24,20 @@ class Chunk(NamedTuple):
 class Selection:
     """Drops pairs with an empty side and, given a config and its vocabularies, long pairs."""
 
-    def __init__(self, config: TextConfig | None = None, models: Iterable[bytes] = ()) -> None:
+    def __init__(
+        self,
+        config: TextConfig | None = None,
+        models: Iterable[bytes] = (),
+        cleaning: Cleaning = DEFAULT_CLEANING,
+    ) -> None:
         self._config = config
+        self._cleaning = cleaning
         self._tokenizers = [sentencepiece.SentencePieceProcessor(model_proto=m) for m in models]
         self.kept, self.dropped = 0, collections.Counter[str]()
 
     def chunks(self, pairs: Iterable[Pair]) -> Iterator[Chunk]:
         """The pairs that are kept. Any other is counted under the first reason that applies."""
-        cleaned = ((clean_line(source), clean_line(target)) for source, target in pairs)
+        cleaned = (clean_pair(pair, self._cleaning) for pair in pairs)
         while chunk := list(itertools.islice(cleaned, CHUNK)):
             ids = [t.encode([pair[i] for pair in chunk]) for i, t in enumerate(self._tokenizers)]
             keep = np.ones(len(chunk), bool)
@@ -71,6 +68,7 @@ class Selection:
         yield "with an empty side", np.array([not (source and target) for source, target in pairs])
         if config := self._config:
             source, target = (np.array(list(map(len, side))) for side in ids)
+            yield "with an empty side", np.minimum(source, target) == 0  # "▁" alone has no piece
             pieces = np.maximum(source, target / UNITS_A_PIECE[config.target_unit])
             yield f"over text.max_length={config.max_length} pieces", pieces > config.max_length
             if config.max_words is not None:

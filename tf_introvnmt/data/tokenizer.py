@@ -5,18 +5,33 @@ import hashlib
 import tensorflow as tf
 import tensorflow_text as text
 
-from tf_introvnmt.data.pieces import EOS, SENTENCE_ENDS
+from tf_introvnmt.data.pieces import EOS
 from tf_introvnmt.data.vocabulary import pieces_of
-
-# Every kind of space and control character, the zero-width space and the BOM.
-SPACES = r"[\p{Z}\p{Cc}\x{200B}\x{FEFF}]+"
-WORD_START = "▁"
+from tf_introvnmt.text.cleaning import CLEANERS, DEFAULT_CLEANING, Cleaning, Rule, Side
 
 
-def clean(lines: tf.Tensor) -> tf.Tensor:
-    """Strings [B] as valid UTF-8 in NFC, with single spaces between words and none around them."""
-    lines = text.normalize_utf8(tf.strings.unicode_transcode(lines, "UTF-8", "UTF-8"), "NFC")
-    return tf.strings.strip(tf.strings.regex_replace(lines, SPACES, " "))
+def valid_utf8(rows: tf.Tensor) -> tf.Tensor:
+    """Strings [B] with U+FFFD for each bad sequence of bytes."""
+    return tf.strings.unicode_transcode(rows, "UTF-8", "UTF-8")
+
+
+def clean(
+    lines: tf.Tensor, side: Side = "source", cleaning: Cleaning = DEFAULT_CLEANING
+) -> tf.Tensor:
+    """Strings [B] as `cleaning.clean_line` gives them."""
+    cleaner = CLEANERS[cleaning, side]
+    lines = text.normalize_utf8(_apply(cleaner.marks, valid_utf8(lines)), "NFC")
+    return _apply(cleaner.spaces, lines)
+
+
+def _apply(rules: tuple[Rule, ...], lines: tf.Tensor) -> tf.Tensor:
+    for rule in rules:
+        changed = tf.strings.regex_replace(lines, rule.pattern, rule.replacement)
+        if rule.unless:
+            is_exempt = tf.strings.regex_full_match(lines, f"(?s).*{rule.unless}.*")
+            changed = tf.where(is_exempt, lines, changed)
+        lines = changed
+    return lines
 
 
 def with_eos(pieces: tf.RaggedTensor) -> tf.RaggedTensor:
@@ -25,18 +40,28 @@ def with_eos(pieces: tf.RaggedTensor) -> tf.RaggedTensor:
 
 
 class Tokenizer(tf.Module):
-    def __init__(self, model: bytes) -> None:
+    """The vocabulary of one side of a model, with that side's cleaning."""
+
+    def __init__(
+        self, model: bytes, side: Side = "source", cleaning: Cleaning = DEFAULT_CLEANING
+    ) -> None:
         super().__init__()
         # A loaded SavedModel finds a vocabulary by its op's name, so no two may have the same.
         name = f"sentencepiece_{hashlib.sha256(model).hexdigest()[:16]}"
         self._sentencepiece = text.SentencepieceTokenizer(model, name=name)
-        pieces = pieces_of(model)
-        self.starts_word = tf.constant([piece.startswith(WORD_START) for piece in pieces])
-        self.ends_sentence = tf.constant([piece.endswith(SENTENCE_ENDS) for piece in pieces])
+        self._model = model
+        self._side = side
+        self._cleaning = cleaning
+
+    def pieces(self) -> list[str]:
+        return pieces_of(self._model)
+
+    def clean(self, lines: tf.Tensor) -> tf.Tensor:
+        return clean(lines, self._side, self._cleaning)
 
     def encode(self, lines: tf.Tensor) -> tf.RaggedTensor:
         """Strings [B] to ids [B, (pieces)]. A blank line has none."""
-        return self._sentencepiece.tokenize(clean(lines))
+        return self._sentencepiece.tokenize(self.clean(lines))
 
     def spell(self, ids: tf.Tensor) -> tf.Tensor:
         """The piece that each id stands for."""
@@ -45,4 +70,4 @@ class Tokenizer(tf.Module):
     def decode(self, ids: tf.RaggedTensor) -> tf.Tensor:
         """Ids [B, (pieces)] to strings [B]. PAD and EOS leave no trace."""
         # Byte pieces can spell a line break, so the output is cleaned as well.
-        return clean(self._sentencepiece.detokenize(ids))
+        return self.clean(self._sentencepiece.detokenize(ids))

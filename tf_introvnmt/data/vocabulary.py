@@ -1,11 +1,10 @@
 """Learning SentencePiece vocabularies."""
 
 import io
-import itertools
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import sentencepiece
 
 from tf_introvnmt.config import TargetUnit, TextConfig
@@ -13,12 +12,15 @@ from tf_introvnmt.console import note
 from tf_introvnmt.data.cache import cached
 from tf_introvnmt.data.corpus import Pairs
 from tf_introvnmt.data.pieces import BOS, EOS, FIRST_TEXT_ID, PAD, UNK
-from tf_introvnmt.data.selection import clean_line
+from tf_introvnmt.data.rare_pieces import without_rare_pieces
+from tf_introvnmt.data.sampling import clean_sample
 from tf_introvnmt.errors import UserError
+from tf_introvnmt.text.cleaning import DEFAULT_CLEANING
 
 MAX_SENTENCES = 1_000_000  # for one vocabulary; enough to see even its rarest pieces often
 LARGE = 200_000  # pairs, from which on learning takes long enough to be announced
 MAX_SENTENCE_BYTES = 16_384
+NOTED_SHORTFALL = 0.9  # a few pieces fewer than were asked for, the rare ones, are usual
 MODEL_TYPES: dict[TargetUnit, str] = {"subwords": "bpe", "characters": "char"}
 
 
@@ -42,39 +44,34 @@ def learn_vocabularies(corpus: Pairs, config: TextConfig) -> Vocabularies:
     sizes, unit = (config.vocab_size, config.target_vocab_size), config.target_unit
 
     def build(folder: Path) -> None:
-        sources, targets = _sample(corpus, MAX_SENTENCES // 2 if config.is_joint else MAX_SENTENCES)
+        pairs = clean_sample(corpus, MAX_SENTENCES // 2 if config.is_joint else MAX_SENTENCES)
         if len(corpus) > LARGE:
-            note(f"Learning the vocabulary from {len(sources):,} pairs.")
+            note(f"Learning the vocabulary from {len(pairs):,} pairs.")
         if config.is_joint:
-            source = target = _learn(sources + targets, sizes[0], "text.vocab_size")
+            source = target = _learn(pairs, sizes[0], "text.vocab_size")
         else:
+            sources = [(text,) for text, _ in pairs]
+            targets = [(text,) for _, text in pairs]
             source = _learn(sources, sizes[0], "text.vocab_size")
             target = _learn(targets, sizes[1] or sizes[0], "text.target_vocab_size", unit)
         for name, model in zip(Vocabularies._fields, (source, target), strict=True):
             (folder / name).write_bytes(model)
 
-    inputs = corpus.fingerprint(), sizes, unit, sentencepiece.__version__
+    inputs = corpus.fingerprint(), sizes, unit, DEFAULT_CLEANING, sentencepiece.__version__
     folder = cached("vocabulary", inputs, build)
     learned = Vocabularies(*((folder / name).read_bytes() for name in Vocabularies._fields))
     wanted = {"vocab_size": sizes[0], "target_vocab_size": unit == "subwords" and sizes[1]}
     for (key, size), got in zip(wanted.items(), learned.sizes(), strict=True):
-        if size and got < size:
+        if size and got < NOTED_SHORTFALL * size:
             note(f"The corpus has too little text for text.{key} {size:,}: using {got:,} pieces.")
     return learned
 
 
-def _sample(corpus: Pairs, most: int) -> tuple[list[str], list[str]]:
-    """The clean sources and targets of at most this many pairs, from all over the corpus."""
-    is_chosen = np.random.default_rng(0).permutation(len(corpus)) < most
-    sources, targets = [], []
-    for source, target in itertools.compress(corpus.pairs(), is_chosen):
-        sources.append(clean_line(source))
-        targets.append(clean_line(target))
-    return sources, targets
-
-
-def _learn(sentences: list[str], size: int, key: str, unit: TargetUnit = "subwords") -> bytes:
-    sentences = [s for s in sentences if 0 < len(s.encode()) <= MAX_SENTENCE_BYTES]
+def _learn(
+    rows: Sequence[tuple[str, ...]], size: int, key: str, unit: TargetUnit = "subwords"
+) -> bytes:
+    """A vocabulary for the texts of `rows`, each of which is a pair or one side of a pair."""
+    sentences = [s for row in rows for s in row if 0 < len(s.encode()) <= MAX_SENTENCE_BYTES]
     if not sentences:
         raise UserError(
             "Every line on one side of the corpus is empty or too long to be a sentence. "
@@ -93,6 +90,7 @@ def _learn(sentences: list[str], size: int, key: str, unit: TargetUnit = "subwor
             vocab_size=size,
             hard_vocab_limit=False,
             byte_fallback=True,  # a character never seen becomes its bytes, not <unk>
+            split_digits=True,  # so that no number of the corpus is a piece
             character_coverage=0.9999,
             normalizer=normalizer,
             max_sentence_length=MAX_SENTENCE_BYTES,
@@ -109,4 +107,4 @@ def _learn(sentences: list[str], size: int, key: str, unit: TargetUnit = "subwor
             f"{key} is {size}, too small to hold the 256 bytes and this corpus's characters. "
             f"Set it to {needed} or more."
         ) from error
-    return model.getvalue()
+    return without_rare_pieces(model.getvalue(), rows)

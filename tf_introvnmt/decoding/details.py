@@ -8,16 +8,18 @@ import numpy as np
 from tf_introvnmt.decoding.batches import stack_padded
 
 ROWS_AT_ONCE = 32  # each holds its logits, length x vocabulary
+# The matrix of a row of many sentences is mostly zeros, and grows with the square of its length.
+MAX_JOINED_ATTENTION_CELLS = 256 * 256
 
 
 class Details(NamedTuple):
-    """Both sides' tokens are pieces, with `</s>` at the end of each segment of the line."""
+    """Both sides' tokens are pieces, with `</s>` at the end of each sentence of the row."""
 
     source_tokens: list[str]
     tokens: list[str]
     log_probs: list[float]  # of each token
     alignment: list[int]  # for each token, the source token that got the most attention
-    attention: list[list[float]] | None  # [tokens, source tokens]; None if the line was split
+    attention: list[list[float]] | None  # [tokens, source tokens]; None for a very long row
 
 
 def explain(
@@ -56,11 +58,18 @@ def _unpadded(
 def _joined(segments: list[Details]) -> Details:
     if len(segments) == 1:
         return segments[0]
-    # One matrix for a split line would be mostly zeros, and would grow with its length squared.
-    line = Details([], [], [], [], None if segments else [])
+    width = sum(len(segment.source_tokens) for segment in segments)
+    height = sum(len(segment.tokens) for segment in segments)
+    attention: list[list[float]] = []
+    has_attention = width * height <= MAX_JOINED_ATTENTION_CELLS
+    row = Details([], [], [], [], attention if has_attention else None)
     for segment in segments:
-        line.alignment.extend(len(line.source_tokens) + i for i in segment.alignment)
-        line.source_tokens.extend(segment.source_tokens)
-        line.tokens.extend(segment.tokens)
-        line.log_probs.extend(segment.log_probs)
-    return line
+        before = len(row.source_tokens)
+        after = width - before - len(segment.source_tokens)
+        if has_attention:
+            attention += ([0.0] * before + x + [0.0] * after for x in segment.attention or ())
+        row.alignment.extend(before + index for index in segment.alignment)
+        row.source_tokens.extend(segment.source_tokens)
+        row.tokens.extend(segment.tokens)
+        row.log_probs.extend(segment.log_probs)
+    return row

@@ -1,8 +1,6 @@
 """The one inference graph: raw text in and out. Validation, the API and the export all run it."""
 
-import functools
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import tensorflow as tf
 
@@ -12,14 +10,21 @@ from tf_introvnmt.data.tokenizer import Tokenizer, with_eos
 from tf_introvnmt.data.vocabulary import Vocabularies
 from tf_introvnmt.decoding.beam_search import Finished, beam_search
 from tf_introvnmt.decoding.chunks import in_chunks
+from tf_introvnmt.decoding.combinations import best_combinations
 from tf_introvnmt.decoding.quality import quality, text_evidence
 from tf_introvnmt.decoding.sampling import sample_words, uniforms
-from tf_introvnmt.decoding.segments import split_long_lines
+from tf_introvnmt.decoding.segments import split_long_sentences
+from tf_introvnmt.decoding.sentence_pairs import SentencePairs, pair_sentences
+from tf_introvnmt.decoding.splitter import Splitter
+from tf_introvnmt.decoding.tracing import traced_once
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.models.manifest import Manifest
 from tf_introvnmt.models.model import TranslationModel
+from tf_introvnmt.text.layout import join_lines, join_sentences
 
 EXTRA_LENGTH = 10  # on top of the length ratio, which alone is too tight for a short sentence
+PIECES_SCORED_AT_ONCE = 2048  # padding included; each holds its logits
+SHORT_COPY = 20  # characters. A sentence such as "OK." may rightly be the same in both languages.
 
 
 class Draw(NamedTuple):
@@ -40,26 +45,27 @@ class InferenceGraph:
         self, model: TranslationModel, vocabularies: Vocabularies, manifest: Manifest
     ) -> None:
         self.model, self.manifest = model, manifest
-        self.source_tokenizer = Tokenizer(vocabularies.source)
-        self.target_tokenizer = Tokenizer(vocabularies.target)
-
-        def function(method: Callable[..., Any], *signature: tf.TensorSpec) -> Any:
-            # TensorFlow counts a bare method's traces over all models, and warns of retracing.
-            own = functools.partial(method)
-            own.__name__ = method.__name__  # type: ignore[attr-defined]
-            return tf.function(own, input_signature=signature, autograph=False)
+        rules = manifest.text
+        self.source_tokenizer = Tokenizer(vocabularies.source, "source", rules.cleaning)
+        self.target_tokenizer = Tokenizer(vocabularies.target, "target", rules.cleaning)
+        self.split_sources = Splitter(self.source_tokenizer, rules.source)
+        self.split_targets = Splitter(self.target_tokenizer, rules.target)
 
         text, ids = tf.TensorSpec([None], tf.string), tf.TensorSpec([None, None], tf.int32)
         count, number = tf.TensorSpec([], tf.int32), tf.TensorSpec([], tf.float32)
         z = tf.TensorSpec([None, None, model.config.latent_size])
         draw = z, tf.TensorSpec([None], tf.int64), number
-        self.search = function(self._search, text, count, number)
-        self.decode = function(self._decode, text, *draw, number, count, number)
-        self.explain = function(self._explain, ids, ids, *draw)
-        self.score = function(self._score, text, text)
-        self.functions = ["search", "decode", "explain", "score"]
+        self.search = traced_once(self._search, text, count, number)
+        self.decode = traced_once(self._decode, text, *draw, number, count, number)
+        self.explain = traced_once(self._explain, ids, ids, *draw)
+        self.score = traced_once(self._score, text, text)
+        self.count_pieces = traced_once(self._count_pieces, text, text)
+        self.functions = ["search", "decode", "explain", "score", "count_pieces"]
+        # Parts of those, which an export does not offer by themselves.
+        self.evidence = traced_once(self._evidence, text, text)
+        self.pair_sentences = traced_once(self._pair_sentences, text, text)
         if model.parts.has_z:
-            self.reconstruct = function(self._reconstruct, text, text, *draw[1:])
+            self.reconstruct = traced_once(self._reconstruct, text, text, *draw[1:])
             self.functions.append("reconstruct")
 
     def _search(self, text: tf.Tensor, beam_size: tf.Tensor, length_penalty: tf.Tensor) -> Tensors:
@@ -83,17 +89,53 @@ class InferenceGraph:
 
         With a `temperature` above 0 the words are drawn, not searched for, and K is 1.
 
-        A line that had to be split gets its segments' k-th translations joined, and their mean
-        score. A blank line gets blank translations that score 0. For `explain` there are also the
-        segments' `lines` [N], `source_ids` [N, (pieces)] and `ids` [N K, (pieces)].
+        Each sentence is translated alone, and one that is too long in several segments. A row's
+        score is the mean of its segments', and that of a blank row is 0. For `explain` there are
+        also the segments' `lines` [N], which are their rows, their `source_ids` [N, (pieces)], and
+        the `ids` [N K, (pieces)] that each gives to its row's k-th translation.
         """
-        pieces = self.source_tokenizer.encode(text)
-        segments, lines = split_long_lines(pieces, self.source_tokenizer, self.manifest.max_length)
-        source, beam_size = with_eos(segments), tf.where(temperature > 0, 1, beam_size)
+        row_count = tf.size(text)
+        sentences = self.split_sources(text)
+        segments, owners = split_long_sentences(
+            self.source_tokenizer.encode(sentences.texts),
+            self.source_tokenizer.pieces(),
+            self.manifest.max_length,
+        )
+        rows, lines = tf.gather(sentences.rows, owners), tf.gather(sentences.lines, owners)
+        source = with_eos(segments)
+        beam_size = tf.where(temperature > 0, 1, beam_size)
+        draw = Draw(z, seeds, spread)
+        ids, scores = self._find_all(source, rows, draw, temperature, beam_size, length_penalty)
 
-        def decode_chunk(rows: slice) -> Tensors:
-            draw = Draw(z, seeds, spread).rows(lines[rows])
-            found = self._find(source[rows], draw, temperature, beam_size, length_penalty)
+        ranks = best_combinations(scores, rows, row_count)
+        chosen = tf.reshape(tf.range(tf.size(rows))[:, None] * beam_size + ranks, [-1])
+        ids = tf.gather(ids, chosen)
+        scores = tf.gather(scores, ranks, batch_dims=1)
+
+        texts = tf.reshape(self.target_tokenizer.decode(ids), tf.shape(scores))
+        texts = join_sentences(texts, lines, tf.size(sentences.layout.rows))
+        return {
+            "translations": join_lines(texts, sentences.layout, row_count),
+            "scores": tf.math.unsorted_segment_mean(scores, rows, row_count),
+            "lines": rows,
+            "source_ids": source,
+            "ids": ids,
+        }
+
+    def _find_all(
+        self,
+        segments: tf.RaggedTensor,
+        rows: tf.Tensor,
+        draw: Draw,
+        temperature: tf.Tensor,
+        beam_size: tf.Tensor,
+        length_penalty: tf.Tensor,
+    ) -> tuple[tf.RaggedTensor, tf.Tensor]:
+        """The ids [N K, (pieces)] and scores [N, K] for N segments, found a chunk at a time."""
+
+        def decode_chunk(chunk: slice) -> Tensors:
+            own_draw = draw.rows(rows[chunk])
+            found = self._find(segments[chunk], own_draw, temperature, beam_size, length_penalty)
             ids = tf.reshape(found.ids, [tf.size(found.scores), -1])
             is_text = tf.not_equal(ids, PAD)
             return {
@@ -104,20 +146,9 @@ class InferenceGraph:
 
         dtypes = {"pieces": tf.int32, "lengths": tf.int64, "scores": tf.float32}
         at_once = self.model.decoder.MAX_HYPOTHESES // beam_size
-        found = in_chunks(decode_chunk, tf.size(lines), lambda _: at_once, dtypes)
+        found = in_chunks(decode_chunk, tf.size(rows), lambda _: at_once, dtypes)
         ids = tf.RaggedTensor.from_row_lengths(found["pieces"], found["lengths"], validate=False)
-        texts, scores = (
-            tf.reshape(x, [tf.size(lines), beam_size])
-            for x in (self.target_tokenizer.decode(ids), found["scores"])
-        )
-        joined = tf.strings.unsorted_segment_join(texts, lines, tf.size(text), separator=" ")
-        return {
-            "translations": tf.strings.strip(joined),
-            "scores": tf.math.unsorted_segment_mean(scores, lines, tf.size(text)),
-            "lines": lines,
-            "source_ids": source,
-            "ids": ids,
-        }
+        return ids, tf.reshape(found["scores"], [tf.size(rows), beam_size])
 
     def _find(
         self,
@@ -156,12 +187,68 @@ class InferenceGraph:
         }
 
     def _score(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
-        """Each pair's `log_prob` and `tokens` and, with a z, `kl`, `quality` and its evidence."""
+        """Each row's `log_prob` and `tokens` and, with a z, its `kl` and `quality`.
+
+        A row is scored as it is translated, sentence by sentence. It gets the sums of their
+        scores, and the quality of its worst sentence, which a mean would hide.
+        """
+        row_count = tf.size(source)
+        pairs = self.pair_sentences(source, target)
+        found = self._evidence_in_chunks(pairs)
+        scores = {
+            name: tf.math.unsorted_segment_sum(found[name], pairs.rows, row_count)
+            for name in ("log_prob", "tokens", "kl")
+            if name in found
+        }
+        if self.model.parts.has_z:
+            # A short copy is a fault only if the row has nothing else.
+            is_short = tf.strings.length(pairs.sources, "UTF8_CHAR") <= SHORT_COPY
+            row_is_copy = tf.math.unsorted_segment_min(found["is_copy"], pairs.rows, row_count)
+            is_copy = tf.where(is_short, tf.gather(row_is_copy, pairs.rows), found["is_copy"])
+            qualities = quality(found | {"is_copy": is_copy}, self.manifest.calibration)
+            scores["quality"] = tf.math.unsorted_segment_min(qualities, pairs.rows, row_count)
+        return scores
+
+    def _count_pieces(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
+        """The pieces [B] on the longer side of each `row`, and of its longest `sentence`."""
+        pairs = self.pair_sentences(source, target)
+        lengths = self._longer_side(pairs.sources, pairs.targets)
+        return {
+            "row": self._longer_side(source, target),
+            "sentence": tf.math.unsorted_segment_max(lengths, pairs.rows, tf.size(source)),
+        }
+
+    def _pair_sentences(self, source: tf.Tensor, target: tf.Tensor) -> SentencePairs:
+        sources, targets = self.split_sources(source), self.split_targets(target)
+        return pair_sentences(sources, targets, tf.size(source))
+
+    def _evidence(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
+        """The model's scores for pairs [B] that are taken whole, and all that `quality` weighs."""
         scores = dict(self.model(*self._ids(source, target)))
         if self.model.parts.has_z:
-            scores |= text_evidence(source, target)
-            scores["quality"] = quality(scores, self.manifest.calibration)
+            clean = self.source_tokenizer.clean
+            scores |= text_evidence(clean(source), clean(target))
         return scores
+
+    def _evidence_in_chunks(self, pairs: SentencePairs) -> Tensors:
+        """Takes the longest pairs first, so that a long one pads few others."""
+        lengths = self._longer_side(pairs.sources, pairs.targets)
+        lengths, order = tf.math.top_k(lengths, tf.size(lengths))
+        sources, targets = tf.gather(pairs.sources, order), tf.gather(pairs.targets, order)
+        outputs = self.evidence.get_concrete_function().structured_outputs
+        found = in_chunks(
+            lambda chunk: self.evidence(sources[chunk], targets[chunk]),
+            tf.size(order),
+            lambda start: tf.maximum(PIECES_SCORED_AT_ONCE // (lengths[start] + 1), 1),
+            {name: output.dtype for name, output in outputs.items()},
+        )
+        places = tf.math.invert_permutation(order)
+        return {name: tf.gather(values, places) for name, values in found.items()}
+
+    def _longer_side(self, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+        source_pieces = self.source_tokenizer.encode(source).row_lengths()
+        target_pieces = self.target_tokenizer.encode(target).row_lengths()
+        return tf.cast(tf.maximum(source_pieces, target_pieces), tf.int32)
 
     def _reconstruct(
         self, source: tf.Tensor, target: tf.Tensor, seeds: tf.Tensor, spread: tf.Tensor

@@ -2,14 +2,13 @@
 
 import tensorflow as tf
 
-from tf_introvnmt.data.tokenizer import clean
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.models.manifest import Calibration
 
 
 def text_evidence(source: tf.Tensor, target: tf.Tensor) -> Tensors:
-    """What the strings [B] of a pair show without a model."""
-    x, y = (tf.strings.lower(clean(side), "utf-8") for side in (source, target))
+    """What the clean strings [B] of a pair show without a model."""
+    x, y = (tf.strings.lower(side, "utf-8") for side in (source, target))
     lengths = [tf.cast(tf.strings.length(side, "UTF8_CHAR") + 1, tf.float32) for side in (x, y)]
     return {
         "log_length_ratio": tf.math.log(lengths[1] / lengths[0]),

@@ -1,17 +1,19 @@
 """The limits on what a translator is asked, and the checks that explain them."""
 
 import numbers
+import unicodedata
 from collections.abc import Iterable
 from typing import Any, cast
 
 import numpy as np
 
 from tf_introvnmt.config import MAX_BEAM_SIZE
+from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.models.manifest import Manifest
 
-MAX_SCORED_CHARACTERS = 10_000  # a pair is scored whole, in time that grows with its square
-MAX_SELF_ATTENDED_BYTES = 4096  # and a Transformer's memory does too; a byte may be a piece
+MAX_SCORED_PIECES = 1024  # on a side of what is scored whole, in time that grows with its square
+MAX_BATCH_SIZE = 4096
 MAX_SAMPLES = 256
 MAX_SEED = 2**31 - 1
 MAX_SPREAD = MAX_TEMPERATURE = 10
@@ -31,8 +33,7 @@ def check_search_sizes(n_best: int, beam_size: int | None, batch_size: int) -> N
         check_range("beam_size", beam_size, 1, MAX_BEAM_SIZE)
     if beam_size is not None and n_best > beam_size:
         raise UserError(f"A beam of {beam_size} cannot give the {n_best} best. Raise beam_size.")
-    if batch_size < 1:
-        raise UserError(f"batch_size is {batch_size}. Give 1 or more.")
+    check_range("batch_size", batch_size, 1, MAX_BATCH_SIZE)
 
 
 def check_sampling(samples: int, seed: int, spread: float, temperature: float | None) -> None:
@@ -74,7 +75,7 @@ def export_too_old() -> UserError:
     )
 
 
-def checked_lines(sentences: Iterable[str], limit: int) -> list[str]:
+def checked_lines(sentences: Iterable[str]) -> list[str]:
     """The sentences, with '?' for any lone surrogate, which no tensor can hold."""
     if isinstance(sentences, str):
         raise UserError("Got one string where a list of them is expected. Write [sentence].")
@@ -82,33 +83,35 @@ def checked_lines(sentences: Iterable[str], limit: int) -> list[str]:
     for number, line in enumerate(lines, 1):
         if not isinstance(line, str):
             raise UserError(f"Sentence {number} is a {type(line).__name__}. Give strings only.")
-        if len(line) > limit:
-            raise UserError(f"Sentence {number} is over {limit:,} characters. Split it first.")
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise UserError(
+                f"Sentence {number} is over {MAX_LINE_CHARACTERS:,} characters. Split it first."
+            )
     return [line.encode(errors="replace").decode() for line in lines]
 
 
 def checked_pairs(sources: Iterable[str], targets: Iterable[str]) -> tuple[list[str], list[str]]:
-    x, y = (checked_lines(side, MAX_SCORED_CHARACTERS) for side in (sources, targets))
+    x, y = (checked_lines(side) for side in (sources, targets))
     if len(x) != len(y):
         raise UserError(f"Got {len(x)} sources and {len(y)} targets. Give as many of each.")
     return x, y
 
 
-def fits_in_memory(line: str, manifest: Manifest) -> bool:
-    """Whether the model can take `line` whole, as scoring needs."""
-    return manifest.parts.backbone != "transformer" or len(line.encode()) <= MAX_SELF_ATTENDED_BYTES
+def is_surely_short(text: str) -> bool:
+    """Whether any model can score `text` whole. A piece is at least a byte, after a first space."""
+    return len(unicodedata.normalize("NFC", text).encode(errors="replace")) < MAX_SCORED_PIECES
 
 
 def can_score(line: str, manifest: Manifest) -> bool:
-    return len(line) <= MAX_SCORED_CHARACTERS and fits_in_memory(line, manifest)
+    return is_surely_short(line)
 
 
-def check_fit(x: list[str], y: list[str], manifest: Manifest) -> None:
-    for number, pair in enumerate(zip(x, y, strict=True), 1):
-        if not all(fits_in_memory(side, manifest) for side in pair):
+def check_all_fit(fits: Iterable[bool]) -> None:
+    for number, is_fit in enumerate(fits, 1):
+        if not is_fit:
             raise UserError(
-                f"Sentence {number} is over {MAX_SELF_ATTENDED_BYTES:,} bytes, which is the most "
-                "that a Transformer scores. Split it first."
+                f"Pair {number} is too long: the model takes up to {MAX_SCORED_PIECES:,} pieces "
+                "at once on each side. Split it into shorter pairs."
             )
 
 

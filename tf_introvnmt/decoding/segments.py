@@ -1,40 +1,69 @@
-"""Splitting lines that are longer than anything the model was trained on."""
+"""Cutting a sentence that is longer than anything the model was trained on."""
 
+import enum
+from collections.abc import Sequence
+
+import regex
 import tensorflow as tf
 
-from tf_introvnmt.data.tokenizer import Tokenizer
+from tf_introvnmt.text.punctuation import CLAUSE_ENDS, SENTENCE_ENDS, WIDE_CLAUSE_ENDS
+
+WORD_START = "▁"
+_CONTINUATION_BYTE = regex.compile("<0x[89AB].>")  # a piece from the middle of a character
 
 
-def split_long_lines(
-    lines: tf.RaggedTensor, tokenizer: Tokenizer, max_length: int
+class Gap(enum.IntEnum):
+    """What lies between two pieces. A higher one is a better place to cut."""
+
+    INSIDE_CHARACTER = 0
+    INSIDE_WORD = 1
+    BETWEEN_WORDS = 2
+    BETWEEN_CLAUSES = 3
+    BETWEEN_SENTENCES = 4
+
+
+def split_long_sentences(
+    sentences: tf.RaggedTensor, pieces: Sequence[str], max_length: int
 ) -> tuple[tf.RaggedTensor, tf.Tensor]:
     """Cuts ids [B, (pieces)] into segments of 1 to `max_length` pieces, losing none.
 
-    A line that fits is one segment, and a blank line is none. A longer line is cut after each
-    sentence; a sentence that is still too long, between words; and a word, wherever it must be.
+    A sentence that fits is one segment. A longer one is cut at the best gap within reach, and of
+    equally good gaps at the last. `pieces` spells each id.
 
     Returns:
-        The segments [N, (pieces)], and the line [N] that each belongs to.
+        The segments [N, (pieces)], and the sentence [N] that each belongs to.
     """
-    lines = lines.with_row_splits_dtype(tf.int32)
-    pieces, owners = lines.values, lines.value_rowids()
-    total = tf.size(pieces)
-
-    # Entry i of these says what lies between piece i and the next.
-    ends_line = tf.range(1, total + 1) == tf.gather(lines.row_limits(), owners)
-    ends_word = tf.concat([tf.gather(tokenizer.starts_word, pieces), [True]], axis=0)[1:]
-    ends_sentence = ends_word & tf.gather(tokenizer.ends_sentence, pieces)
-    must_cut = ends_line | (ends_sentence & tf.gather(lines.row_lengths() > max_length, owners))
+    sentences = sentences.with_row_splits_dtype(tf.int32)
+    ids, owners = sentences.values, sentences.value_rowids()
+    total = tf.size(ids)
+    sentence_ends = tf.gather(sentences.row_limits(), owners)
+    gaps = _gaps(ids, pieces)
+    gaps = tf.where(tf.range(1, total + 1) == sentence_ends, int(Gap.BETWEEN_SENTENCES), gaps)
 
     def cut(start: tf.Tensor, splits: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
-        window = tf.range(start, tf.minimum(start + max_length, total))
-        # The first place where a cut is due; failing that the last word end; failing that the last.
-        merit = window - start + tf.where(tf.gather(ends_word, window), max_length, 0)
-        merit = tf.where(tf.gather(must_cut, window), 3 * max_length - (window - start), merit)
-        end = start + 1 + tf.argmax(merit, output_type=tf.int32)
+        reach = gaps[start : tf.minimum(start + max_length, sentence_ends[start])]
+        end = start + tf.size(reach) - tf.argmax(reach[::-1], output_type=tf.int32)
         return end, splits.write(splits.size(), end)
 
     splits = tf.TensorArray(tf.int32, size=0, dynamic_size=True, element_shape=[]).write(0, 0)
     _, splits = tf.while_loop(lambda start, _: start < total, cut, (0, splits))
-    segments = tf.RaggedTensor.from_row_splits(pieces, splits.stack(), validate=False)
+    segments = tf.RaggedTensor.from_row_splits(ids, splits.stack(), validate=False)
     return segments, tf.gather(owners, segments.row_starts())
+
+
+def _gaps(ids: tf.Tensor, pieces: Sequence[str]) -> tf.Tensor:
+    """The `Gap` [P] after each of the ids [P]."""
+
+    def ends_in(marks: str) -> tf.Tensor:
+        return tf.gather([piece[-1] in marks for piece in pieces], ids)
+
+    following = tf.roll(ids, -1, axis=0)
+    gaps = tf.gather([int(_gap_before(piece)) for piece in pieces], following)
+    ends_clause = ends_in(CLAUSE_ENDS + SENTENCE_ENDS) & tf.equal(gaps, int(Gap.BETWEEN_WORDS))
+    return tf.where(ends_clause | ends_in(WIDE_CLAUSE_ENDS), int(Gap.BETWEEN_CLAUSES), gaps)
+
+
+def _gap_before(piece: str) -> Gap:
+    if piece.startswith(WORD_START):
+        return Gap.BETWEEN_WORDS
+    return Gap.INSIDE_CHARACTER if _CONTINUATION_BYTE.fullmatch(piece) else Gap.INSIDE_WORD

@@ -2,17 +2,17 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS
-from tf_introvnmt.data.selection import clean_line
 from tf_introvnmt.decoding import requests
 from tf_introvnmt.decoding.batches import batches, side_by_side, stack_padded
 from tf_introvnmt.decoding.details import Details, explain
 from tf_introvnmt.decoding.mbr import consensus
 from tf_introvnmt.models.manifest import Manifest
+from tf_introvnmt.text.cleaning import clean_line
 
 DEFAULT_BATCH_SIZE = 64
 DEFAULT_SEED = 1
@@ -73,7 +73,7 @@ class Translator:
     ) -> list[list[Hypothesis]]:
         """The `n` best hypotheses for each sentence, best first. `z` holds one for each."""
         requests.check_search_sizes(n, beam_size, batch_size)
-        lines = requests.checked_lines(sentences, MAX_LINE_CHARACTERS)
+        lines = requests.checked_lines(sentences)
         given = None if z is None else requests.checked_z(z, len(lines), self._manifest)
         return self._decode(lines, n, beam_size, batch_size, details, z=given)
 
@@ -101,7 +101,7 @@ class Translator:
         requests.check_search_sizes(1, beam_size, batch_size)
         requests.check_sampling(n, seed, spread, temperature)
         self._function("decode")
-        lines = requests.checked_lines(sentences, MAX_LINE_CHARACTERS)
+        lines = requests.checked_lines(sentences)
         requests.check_can_vary(self._manifest, spread, temperature)
         if temperature is None:
             temperature = 0 if self._manifest.parts.has_z else 1
@@ -138,10 +138,13 @@ class Translator:
         *,
         batch_size: int = DEFAULT_BATCH_SIZE,
     ) -> list[PairScore]:
-        """How well each target translates its source, in the model's judgement."""
+        """How well each target translates its source, in the model's judgement.
+
+        A pair of several sentences gets the sums of their scores, and their lowest `quality`.
+        """
         requests.check_search_sizes(1, None, batch_size)
         x, y = requests.checked_pairs(sources, targets)
-        requests.check_fit(x, y, self._manifest)
+        requests.check_all_fit(within_limit(self, x, y))
         results: dict[int, PairScore] = {}
 
         def score(rows: list[int]) -> None:
@@ -210,7 +213,7 @@ def reconstructions(
     requests.check_has_z(translator._manifest)
     reconstruct = translator._function("reconstruct")
     x, y = requests.checked_pairs(sources, targets)
-    requests.check_fit(x, y, translator._manifest)
+    requests.check_all_fit(within_limit(translator, x, y, "row"))
     results = {}
 
     def infer(rows: list[int]) -> None:
@@ -228,16 +231,41 @@ def qualities(
     translator: Translator, sources: list[str], found: list[list[Hypothesis]], batch_size: int
 ) -> list[list[float | None]]:
     """Of each hypothesis for each source. A blank line, or one too long to score, has None."""
-    manifest = translator._manifest
     pairs = [[(x, y.text) for y in row] for x, row in zip(sources, found, strict=True)]
-    fit = [
-        pair
-        for pair in dict.fromkeys(itertools.chain(*pairs))
-        if clean_line(pair[0]) and all(requests.can_score(side, manifest) for side in pair)
-    ]
-    scores = translator.score((x for x, _ in fit), (y for _, y in fit), batch_size=batch_size)
-    known = {pair: score.quality for pair, score in zip(fit, scores, strict=True)}
+    distinct = [pair for pair in dict.fromkeys(itertools.chain(*pairs)) if clean_line(pair[0])]
+    scores = scores_within_limit(translator, distinct, batch_size)
+    known = {pair: score and score.quality for pair, score in zip(distinct, scores, strict=True)}
     return [[known.get(pair) for pair in row] for row in pairs]
+
+
+def scores_within_limit(
+    translator: Translator, pairs: Sequence[tuple[str, str]], batch_size: int = DEFAULT_BATCH_SIZE
+) -> list[PairScore | None]:
+    """As `Translator.score`, with None in place of an error for a pair that is too long."""
+    sources, targets = [source for source, _ in pairs], [target for _, target in pairs]
+    fits = within_limit(translator, sources, targets)
+    fit_sides = (itertools.compress(side, fits) for side in (sources, targets))
+    scores = iter(translator.score(*fit_sides, batch_size=batch_size))
+    return [next(scores) if is_fit else None for is_fit in fits]
+
+
+def within_limit(
+    translator: Translator,
+    sources: Sequence[str],
+    targets: Sequence[str],
+    unit: Literal["sentence", "row"] = "sentence",
+) -> list[bool]:
+    """Whether each pair has few enough pieces, in the `unit` that the model will take at once."""
+    fits = []
+    for source, target in zip(sources, targets, strict=True):
+        if max(len(source), len(target)) > MAX_LINE_CHARACTERS:
+            fits.append(False)
+        elif requests.is_surely_short(source) and requests.is_surely_short(target):
+            fits.append(True)
+        else:
+            (pieces,) = translator._graph.count_pieces([source], [target])[unit]
+            fits.append(int(pieces) <= requests.MAX_SCORED_PIECES)
+    return fits
 
 
 def grouped_samples(rows: list[list[Hypothesis]], n: int, mbr: bool) -> list[list[Hypothesis]]:

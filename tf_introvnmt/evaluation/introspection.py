@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tf_introvnmt.data.formats.reading import Pair
-from tf_introvnmt.data.selection import clean_line
-from tf_introvnmt.decoding.requests import can_score
+from tf_introvnmt.decoding.requests import is_surely_short
 from tf_introvnmt.decoding.translator import Translator
 from tf_introvnmt.models.manifest import Manifest
+from tf_introvnmt.text.cleaning import clean_line
 
 
 class Verdicts(NamedTuple):
@@ -53,7 +53,7 @@ def verdicts(
         if rows := [
             row
             for row, text in enumerate(texts)
-            if (sources[row], clean_line(text)) not in right and can_score(text, manifest)
+            if (sources[row], clean_line(text)) not in right and is_surely_short(text)
         ]:
             both = np.stack([real[rows], kls(texts, rows)])
             if np.isfinite(both).all():  # as they are unless training has diverged

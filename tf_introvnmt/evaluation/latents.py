@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tf_introvnmt.data.corpus import evenly_spaced
-from tf_introvnmt.decoding.requests import MAX_SAMPLES, can_score
+from tf_introvnmt.decoding.requests import MAX_SAMPLES, is_surely_short
 from tf_introvnmt.decoding.translator import Translator, reconstructions
 from tf_introvnmt.models.manifest import Manifest
 
@@ -25,7 +25,7 @@ def some_pairs(
     fit = [
         pair
         for pair in pairs
-        if all(x.strip() and len(x) <= limit and can_score(x, manifest) for x in pair)
+        if all(x.strip() and len(x) <= limit and is_surely_short(x) for x in pair)
     ]
     return evenly_spaced(fit, most)
 

@@ -11,8 +11,10 @@ from tf_introvnmt.config import BleuConfig, Config, ModelConfig, SearchConfig, S
 from tf_introvnmt.data.splits import bleu_settings
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_json
+from tf_introvnmt.models.migrations import upgraded_manifest
+from tf_introvnmt.text.rules import TextRules
 
-FORMAT_VERSION = 3  # of runs, stages and exports alike
+FORMAT_VERSION = 4  # of runs, stages and exports alike
 MANIFEST = "model.json"
 
 
@@ -42,9 +44,10 @@ class Manifest(Section):
     search: SearchConfig
     bleu: BleuConfig
     calibration: Calibration | None = None  # none before format 3
+    text: TextRules
 
     @classmethod
-    def of(cls, system: System, config: Config) -> Self:
+    def of(cls, system: System, config: Config, text: TextRules | None = None) -> Self:
         return cls(
             system=system,
             base_system=config.base_system,
@@ -53,6 +56,7 @@ class Manifest(Section):
             target_unit=config.text.target_unit,
             search=config.search,
             bleu=bleu_settings(config),
+            text=text or TextRules(),
         )
 
     @property
@@ -65,7 +69,7 @@ class Manifest(Section):
     @classmethod
     def load(cls, folder: Path) -> Self:
         try:
-            return cls.model_validate(read_versioned(folder / MANIFEST))
+            return cls.model_validate(upgraded_manifest(read_versioned(folder / MANIFEST)))
         except pydantic.ValidationError as error:
             raise damaged(folder / MANIFEST, error.errors()[0]["msg"]) from None
 

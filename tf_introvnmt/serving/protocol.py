@@ -1,5 +1,6 @@
 """What an export's signatures and their clients agree on. It needs no TensorFlow."""
 
+from tf_introvnmt.decoding.requests import MAX_SCORED_PIECES as MAX_SCORED_PIECES
 from tf_introvnmt.decoding.requests import MAX_SEED
 
 MODEL_NAME = "introvnmt"  # in a server's routes, unless another is given
@@ -8,7 +9,7 @@ MODEL_NAME = "introvnmt"  # in a server's routes, unless another is given
 MAX_ROW_BYTES = 32_768
 ROW_BYTES_RANGE = 256, 8_000_000  # of that limit; the most holds any line that can be read
 BYTES_A_PIECE = 2  # the limit in pieces is this much lower: noise has more of them than text has
-MAX_SCORED_PIECES = 1024  # a side; a pair is scored whole, in time that grows with its square
+BYTES_A_SENTENCE = 16  # and that in sentences, each of which is a search of its own
 
 # An error would fail the whole batch, so a row over a limit is marked by this score.
 REFUSED = -1e9

@@ -4,14 +4,12 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_introvnmt.data.tokenizer import Tokenizer
-from tf_introvnmt.decoding.chunks import in_chunks
 from tf_introvnmt.decoding.graph import InferenceGraph
-from tf_introvnmt.decoding.requests import MAX_SAMPLES
+from tf_introvnmt.decoding.requests import MAX_SAMPLES, MAX_SCORED_PIECES
 from tf_introvnmt.layers.loop import Tensors
-from tf_introvnmt.serving.protocol import BYTES_A_PIECE, MAX_SCORED_PIECES, REFUSED, SEED_STRIDE
+from tf_introvnmt.serving.protocol import BYTES_A_PIECE, BYTES_A_SENTENCE, REFUSED, SEED_STRIDE
 
-PIECES_SCORED_AT_ONCE = 2048  # padding included; each holds its logits
+REFUSED_PAIR = {"log_prob": REFUSED, "tokens": 0, "kl": -REFUSED, "quality": 0.0}
 
 INPUTS = {
     "serving_default": {"text": tf.string},
@@ -60,43 +58,27 @@ class _Signatures:
         return {"translation": found["translations"][:, 0], "score": score}
 
     def score(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
-        """Longest first and in chunks, so that a long pair pads few others."""
         _check_rows(source=source, target=target)
-        lengths = tf.maximum(
-            self._pieces(source, self.graph.source_tokenizer),
-            self._pieces(target, self.graph.target_tokenizer),
-        )
-        rows = tf.where(lengths <= MAX_SCORED_PIECES)[:, 0]
-        lengths, order = tf.math.top_k(tf.gather(lengths, rows), tf.size(rows))
-        rows = tf.gather(rows, order)
-
-        refusal = {"log_prob": tf.constant(REFUSED), "tokens": tf.constant(0)}
-        if self.graph.model.parts.has_z:
-            refusal |= {"kl": tf.constant(-REFUSED), "quality": tf.constant(0.0)}
-        found = in_chunks(
-            lambda part: self.graph.score(*(tf.gather(x, rows[part]) for x in (source, target))),
-            tf.size(rows),
-            lambda start: PIECES_SCORED_AT_ONCE // (lengths[start] + 1),
-            {name: value.dtype for name, value in refusal.items()},
-        )
-        return {
-            name: tf.tensor_scatter_nd_update(
-                tf.fill(tf.shape(source), value), rows[:, None], found[name]
-            )
-            for name, value in refusal.items()
-        }
+        fits = self._has_few_bytes(source) & self._has_few_bytes(target)
+        pieces = self.graph.count_pieces(tf.where(fits, source, ""), tf.where(fits, target, ""))
+        fits &= pieces["row"] <= MAX_SCORED_PIECES
+        found = self.graph.score(tf.where(fits, source, ""), tf.where(fits, target, ""))
+        return {name: tf.where(fits, scores, REFUSED_PAIR[name]) for name, scores in found.items()}
 
     def _admit(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """`text` with a blank for each row that is too long, and which rows are not."""
-        pieces = self._pieces(text, self.graph.source_tokenizer)
-        fits = pieces <= self.max_row_bytes // BYTES_A_PIECE
+        """`text` with a blank for each row that is over a limit, and which rows are not."""
+        fits = self._has_few_bytes(text)
+        text = tf.where(fits, text, "")  # a row of too many bytes is not even read
+
+        pieces = self.graph.source_tokenizer.encode(text).row_lengths()
+        fits &= pieces <= self.max_row_bytes // BYTES_A_PIECE
+        rows = self.graph.split_sources(text).rows
+        sentences = tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, tf.size(text))
+        fits &= sentences <= self.max_row_bytes // BYTES_A_SENTENCE
         return tf.where(fits, text, ""), fits
 
-    def _pieces(self, text: tf.Tensor, tokenizer: Tokenizer) -> tf.Tensor:
-        """Each row's length [B]. One of too many bytes is not read, and is past every limit."""
-        is_read = tf.strings.length(text) <= self.max_row_bytes
-        lengths = tokenizer.encode(tf.where(is_read, text, "")).row_lengths()
-        return tf.where(is_read, tf.cast(lengths, tf.int32), tf.int32.max)
+    def _has_few_bytes(self, text: tf.Tensor) -> tf.Tensor:
+        return tf.strings.length(text) <= self.max_row_bytes
 
 
 def _check_rows(**inputs: tf.Tensor) -> None:

@@ -6,12 +6,12 @@ import numpy as np
 
 from tf_introvnmt.data.damage import unsound_pairs
 from tf_introvnmt.data.formats.reading import Pair
-from tf_introvnmt.data.selection import clean_line
 from tf_introvnmt.decoding.batches import batches
 from tf_introvnmt.decoding.graph import InferenceGraph
 from tf_introvnmt.decoding.quality import features
 from tf_introvnmt.decoding.translator import DEFAULT_BATCH_SIZE
 from tf_introvnmt.models.manifest import Calibration, QualityWeights
+from tf_introvnmt.text.cleaning import clean_line
 
 MIN_PAIRS, MAX_PAIRS = 20, 600
 USUAL_RATIOS = 0.15, 0.85  # quantiles, among the sound pairs
@@ -27,7 +27,7 @@ def calibrate(graph: InferenceGraph, pairs: Sequence[Pair], seed: int) -> Calibr
         return None
     x, y = zip(*sound, *unsound_pairs(sound, seed), strict=True)
     groups = list(batches(DEFAULT_BATCH_SIZE, x, y))
-    parts = [graph.score([x[i] for i in rows], [y[i] for i in rows]) for rows in groups]
+    parts = [graph.evidence([x[i] for i in rows], [y[i] for i in rows]) for rows in groups]
     scores = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     is_sound = np.concatenate(groups) < len(sound)
     low, high = np.quantile(scores["log_length_ratio"][is_sound], USUAL_RATIOS).tolist()

@@ -7,10 +7,14 @@ from tf_introvnmt.config import Config, stages_of
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.preparation import encode_corpus
+from tf_introvnmt.data.sentence_rules import learn_text_rules
+from tf_introvnmt.data.splits import languages
 from tf_introvnmt.data.vocabulary import learn_vocabularies
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.models.folders import find_stage, latest_stage
+from tf_introvnmt.models.manifest import Manifest
 from tf_introvnmt.models.storage import load_vocabularies
+from tf_introvnmt.text.rules import TextRules
 from tf_introvnmt.training.checkpoint import StageState, read_state, recover
 from tf_introvnmt.training.cluster import this_task
 from tf_introvnmt.training.schedule import Clock
@@ -56,11 +60,14 @@ def _train_stages(
     if latest or config.init_from is not None:
         known = folder / latest if latest else find_stage(config.init_from or "")
         vocabularies = load_vocabularies(known)
+        inherited_rules = Manifest.load(known).text
     else:
         vocabularies = learn_vocabularies(splits.train, config.text)
+        inherited_rules = TextRules()
+    text_rules = learn_text_rules(splits.train, languages(config.data), inherited_rules)
     team.check_same("vocabulary", vocabularies, "Install the same versions on each.")
-    train = encode_corpus(splits.train, vocabularies, config.text)
-    run = Run(config, folder, vocabularies, train, splits.dev, clock, team)
+    train = encode_corpus(splits.train, vocabularies, config.text, text_rules.cleaning)
+    run = Run(config, folder, vocabularies, text_rules, train, splits.dev, clock, team)
     names = team.strategy.extended.worker_devices
     devices = ", ".join(name.rpartition("device:")[2] for name in names)
     note(f"Training {', '.join(pending)} on {devices} in {precision(config)}.")

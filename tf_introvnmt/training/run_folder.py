@@ -4,7 +4,7 @@ import contextlib
 import fcntl
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,13 @@ from tf_introvnmt.catalog import SYSTEMS
 from tf_introvnmt.config import FILE_KEYS, Config, Split, stages_of
 from tf_introvnmt.config_files import differences, to_yaml
 from tf_introvnmt.console import note
-from tf_introvnmt.data.corpus import Corpus, Splits
+from tf_introvnmt.data.corpus import Corpus, Pairs, Splits
 from tf_introvnmt.data.splits import load_splits, read_split
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_bytes, write_json
 from tf_introvnmt.models.folders import CONFIG, EXPORT, RESULTS, RUN, latest_stage
 from tf_introvnmt.models.manifest import FORMAT_VERSION, damaged, read_versioned
+from tf_introvnmt.models.migrations import has_earlier_checksum
 
 # These may change on resuming. Files may move, since their contents are compared.
 FREE_KEYS = {"max_minutes", "training.cudnn", "training.keep_checkpoints"} | {
@@ -43,13 +44,12 @@ def claim(folder: Path, config: Config, splits: Splits) -> Iterator[Config]:
             ) from None
         if not (folder / RUN).exists() and _visible_files(folder):
             raise UserError(f"{folder} holds files that are not a run's. Give a new --run_dir.")
-        corpus = _fingerprints(splits)
-        settings = _settings(folder, config, corpus)
+        settings = _settings(folder, config, splits)
         config = Config.model_validate(settings)
         if not (folder / RESULTS).exists():
             _remove_drafts(folder)
             # The record has its own copy of the config, because people edit config.yaml.
-            record = {"corpus_sha256": corpus, "config": settings}
+            record = {"corpus_sha256": _fingerprints(splits), "config": settings}
             write_json(folder / RUN, {"format_version": FORMAT_VERSION, **record})
             write_bytes(folder / CONFIG, to_yaml(config).encode())
         yield config
@@ -59,18 +59,18 @@ def claim(folder: Path, config: Config, splits: Splits) -> Iterator[Config]:
 
 def join(folder: Path, config: Config, splits: Splits) -> Config:
     """The checks and the config of `claim`, for a worker that only reads the folder."""
-    return Config.model_validate(_settings(folder, config, _fingerprints(splits)))
+    return Config.model_validate(_settings(folder, config, splits))
 
 
 def _fingerprints(splits: Splits) -> dict[str, str | None]:
     return {name: split and split.fingerprint() for name, split in splits._asdict().items()}
 
 
-def _settings(folder: Path, config: Config, corpus: Mapping[str, object]) -> dict[str, Any]:
+def _settings(folder: Path, config: Config, splits: Splits) -> dict[str, Any]:
     is_finished = (folder / RESULTS).exists()
     # Until something has been learned, a failed first try does not bind the second.
     if is_finished or latest_stage(folder):
-        return _resumed_settings(folder, config, corpus, is_finished)
+        return _resumed_settings(folder, config, splits, is_finished)
     return config.model_dump()
 
 
@@ -93,9 +93,19 @@ def held_out_set(model: Path, split: Split) -> Corpus:
             f"The {split} set of the run in {run} cannot be read again. {error} "
             "Or run this where the run was trained, or give the text with --source and --target."
         ) from None
-    if corpus.fingerprint() != checksums[split]:
+    if not _is_recorded(corpus, checksums[split], run):
         raise UserError(f"The {split} set of the run in {run} has changed since. {remedy}")
     return corpus
+
+
+def _is_recorded(corpus: Pairs | None, checksum: str | None, run: Path) -> bool:
+    """Whether `corpus` is the text for which the run recorded `checksum`."""
+    if corpus is None or checksum is None:
+        return corpus is None and checksum is None
+    if corpus.fingerprint() == checksum:
+        return True
+    version = int(read_versioned(run / RUN)["format_version"])
+    return has_earlier_checksum(corpus.pairs(), checksum, version)
 
 
 def _read_record(folder: Path) -> tuple[Config, dict[str, Any], dict[str, str | None]]:
@@ -121,7 +131,7 @@ def _visible_files(folder: Path) -> list[Path]:
 
 
 def _resumed_settings(
-    folder: Path, config: Config, corpus: Mapping[str, object], is_finished: bool
+    folder: Path, config: Config, splits: Splits, is_finished: bool
 ) -> dict[str, Any]:
     """`config` as it is to be recorded, if it and `corpus` are still those of the run."""
     old_config, written, old_corpus = _read_record(folder)
@@ -143,7 +153,11 @@ def _resumed_settings(
         f"{key} was {old} and is now {new}"
         for key, (old, new) in differences(old_config, Config.model_validate(settings)).items()
         if key not in FREE_KEYS and not key.startswith(unused)
-    ] or [f"its {split} set has changed" for split in used if corpus[split] != old_corpus[split]]
+    ] or [
+        f"its {split} set has changed"
+        for split in used
+        if not _is_recorded(getattr(splits, split), old_corpus[split], folder)
+    ]
     if changes:
         other = "score it on new text with 'introvnmt evaluate', " if is_finished else ""
         raise UserError(

@@ -24,6 +24,7 @@ from tf_introvnmt.models.manifest import Manifest
 from tf_introvnmt.models.model import Weights
 from tf_introvnmt.models.storage import inference_model, save_vocabularies
 from tf_introvnmt.runtime import release_memory
+from tf_introvnmt.text.rules import TextRules
 from tf_introvnmt.training import calibration
 from tf_introvnmt.training.checkpoint import (
     StageState,
@@ -52,6 +53,7 @@ class Run:
     config: Config
     folder: Path
     vocabularies: Vocabularies
+    text_rules: TextRules
     train: EncodedCorpus
     dev: Corpus
     clock: Clock
@@ -67,7 +69,7 @@ class Stage:
         self.folder = run.folder / system
         self.state = read_state(self.folder)
         self.trainer = build_trainer(system, config, run.vocabularies.sizes(), run.team.strategy)
-        self.manifest = Manifest.of(system, config)
+        self.manifest = Manifest.of(system, config, run.text_rules)
         earlier = list(stages)[: list(stages).index(system)]
         if self.state.step > 0:
             restore_checkpoint(self.folder, self.trainer)

@@ -1,15 +1,11 @@
 """A `Translator`'s main methods, answered by a server."""
 
-import re
-import statistics
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, Self
 
 import pydantic
 
-from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS
-from tf_introvnmt.data.pieces import SENTENCE_ENDS
 from tf_introvnmt.decoding import requests
 from tf_introvnmt.decoding.batches import batches, side_by_side
 from tf_introvnmt.decoding.translator import (
@@ -22,8 +18,9 @@ from tf_introvnmt.decoding.translator import (
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.runtime import start_tensorflow
 from tf_introvnmt.serving.client.address import Address
+from tf_introvnmt.serving.client.halves import halves, rejoined
 from tf_introvnmt.serving.client.transport import Cause, Columns, Failure, Transport
-from tf_introvnmt.serving.protocol import MAX_SCORED_PIECES, REFUSED, SEED_STRIDE
+from tf_introvnmt.serving.protocol import REFUSED, SEED_STRIDE
 
 DEFAULT_TIMEOUT = 60.0
 DEFAULT_RETRIES = 4
@@ -78,7 +75,7 @@ class Client:
     ) -> list[list[Hypothesis]]:
         """The `n` best hypotheses for each sentence, of as many as the export's beam holds."""
         requests.check_search_sizes(n, None, batch_size)
-        lines = requests.checked_lines(sentences, MAX_LINE_CHARACTERS)
+        lines = requests.checked_lines(sentences)
         found = self._decode("n_best" if n > 1 else "serving_default", {"text": lines}, batch_size)
         if found and len(found[0]) < n:
             raise UserError(
@@ -99,7 +96,7 @@ class Client:
         """The `n` samples for each sentence that `Translator.sample` gives with that seed."""
         requests.check_search_sizes(1, None, batch_size)
         requests.check_sampling(n, seed, 1, None)
-        lines = requests.checked_lines(sentences, MAX_LINE_CHARACTERS)
+        lines = requests.checked_lines(sentences)
         inputs: Columns = {
             "text": [line for line in lines for _ in range(n)],
             "seed": [int(seed) + i * SEED_STRIDE for _ in lines for i in range(n)],
@@ -121,7 +118,7 @@ class Client:
             if score.log_prob <= REFUSED:
                 raise UserError(
                     f"Pair {number} is over the server's limit, which is at most "
-                    f"{MAX_SCORED_PIECES:,} pieces a side. Split it first."
+                    f"{requests.MAX_SCORED_PIECES:,} pieces a side. Split it first."
                 )
         return scores
 
@@ -140,8 +137,9 @@ class Client:
         for row, line in enumerate(inputs["text"]):
             if found[row][0].score <= REFUSED and len(line) > 1:
                 again = {name: [column[row]] * 2 for name, column in inputs.items()}
-                parts = self._decode(signature, again | {"text": halves(line)}, batch_size)
-                found[row] = list(map(_joined, zip(*parts, strict=True)))
+                sources = halves(line)
+                beams = self._decode(signature, again | {"text": list(sources)}, batch_size)
+                found[row] = [rejoined(sources, *both) for both in zip(*beams, strict=True)]
         return found
 
     def _ask(self, signature: str, inputs: Columns, batch_size: int) -> list[Any]:
@@ -171,21 +169,6 @@ class Client:
                     raise
             time.sleep(min(FIRST_PAUSE * 2**retry, LONGEST_PAUSE))
         return self._transport.predict(signature, batch, self._timeout)
-
-
-def halves(line: str) -> list[str]:
-    """Cuts near the middle: after a sentence if it can, else between words, else in one."""
-    middle = len(line) // 2
-    for gap in f"(?<=[{''.join(SENTENCE_ENDS)}])\\s", r"(?<=\S)\s":
-        if cuts := [match.start() for match in re.finditer(gap, line)]:
-            middle = min(cuts, key=lambda cut: abs(cut - len(line) // 2))
-            break
-    return [line[:middle], line[middle:]]
-
-
-def _joined(parts: Sequence[Hypothesis]) -> Hypothesis:
-    texts, scores = zip(*([part for part in parts if part.text] or parts[:1]), strict=True)
-    return Hypothesis(" ".join(texts), statistics.mean(scores))
 
 
 def _as_rows(outputs: Any, row_type: Any, count: int) -> list[Any]:

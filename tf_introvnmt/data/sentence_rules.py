@@ -1,0 +1,25 @@
+"""Learning where the sentences of a training corpus's two languages end."""
+
+from tf_introvnmt.data.corpus import Pairs
+from tf_introvnmt.data.formats.languages import parse_label
+from tf_introvnmt.data.sampling import clean_sample
+from tf_introvnmt.text.abbreviations import learned_rules, published_rules
+from tf_introvnmt.text.rules import TextRules
+
+MAX_PAIRS = 50_000  # enough for the common abbreviations, and a few seconds' work
+
+
+def learn_text_rules(
+    corpus: Pairs, languages: tuple[str, str] | None, inherited: TextRules
+) -> TextRules:
+    """Adds what `corpus` shows to the rules of the model that training starts from.
+
+    The cleaning is always that model's, since its weights were trained on text in that form.
+    """
+    pairs = clean_sample(corpus, MAX_PAIRS)
+    learned = {}
+    for column, side in enumerate(("source", "target")):
+        language = parse_label(languages[column]).language if languages else None
+        known = getattr(inherited, side) or published_rules(language)
+        learned[side] = learned_rules((pair[column] for pair in pairs), known)
+    return inherited.model_copy(update=learned)

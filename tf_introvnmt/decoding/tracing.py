@@ -1,0 +1,15 @@
+"""Turning a method into a function of the inference graph."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+
+def traced_once(method: Callable[..., Any], *signature: tf.TensorSpec) -> Any:
+    """A `tf.function` that is traced when it is first used, and never again."""
+    # TensorFlow counts a bare method's traces over all models, and warns of retracing.
+    own = functools.partial(method)
+    own.__name__ = method.__name__  # type: ignore[attr-defined]
+    return tf.function(own, input_signature=signature, autograph=False)

@@ -1,0 +1,25 @@
+"""What a stored model knows about its text, besides its vocabularies."""
+
+from tf_introvnmt.config import Section
+from tf_introvnmt.text.cleaning import DEFAULT_CLEANING, Cleaning
+
+
+class SentenceRules(Section):
+    """The words that decide whether a full stop ends a sentence, in one language.
+
+    Words are in lower case and without their last full stop, as in "mr" and "e.g".
+    """
+
+    prefixes: tuple[str, ...] = ()  # never end a sentence: "Mr."
+    number_prefixes: tuple[str, ...] = ()  # do not end one before a number: "No. 5"
+    abbreviations: tuple[str, ...] = ()  # end one only before a starter: "etc. The"
+    starters: tuple[str, ...] = ()  # with a capital, these usually start a sentence: "The"
+    has_dotted_ordinals: bool = True  # as in German's "am 3. Mai"
+
+
+class TextRules(Section):
+    """A side without sentence rules has had no corpus to learn them from."""
+
+    cleaning: Cleaning = DEFAULT_CLEANING
+    source: SentenceRules | None = None
+    target: SentenceRules | None = None
