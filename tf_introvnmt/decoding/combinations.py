@@ -5,15 +5,18 @@ import math
 import tensorflow as tf
 
 
-def best_combinations(scores: tf.Tensor, rows: tf.Tensor, row_count: tf.Tensor) -> tf.Tensor:
-    """Chooses a hypothesis of every segment, in the K ways that give each row its highest sums.
+def best_combinations(
+    scores: tf.Tensor, rows: tf.Tensor, row_count: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Chooses a hypothesis of every segment, in the K ways that give each row its best scores.
 
     Args:
         scores: [N, K], of each segment's hypotheses, best first.
         rows: [N], the row that each segment belongs to, in rising order.
 
     Returns:
-        Ranks [N, K]: entry (n, k) is the hypothesis of segment n in its row's k-th best.
+        Ranks [N, K], whose entry (n, k) is the hypothesis of segment n in its row's k-th best, and
+        the rows' scores [B, K], each a mean over segments. A row without segments scores 0.
     """
     width = tf.shape(scores)[1]
     losses = scores - scores[:, :1]  # what each hypothesis costs, beside the segment's best
@@ -41,10 +44,12 @@ def best_combinations(scores: tf.Tensor, rows: tf.Tensor, row_count: tf.Tensor) 
         return [turn + 1, sums, tf.where(is_due[:, None], best % width, earlier_ranks)]
 
     matrix = tf.TensorShape([None, None])
-    _, _, ranks = tf.while_loop(
+    _, sums, ranks = tf.while_loop(
         lambda turn, *_: turn < turn_count,
         take_turn,
         [0, no_choice, tf.zeros_like(scores, tf.int32)],
         shape_invariants=[tf.TensorShape([]), matrix, matrix],
     )
-    return ranks
+    counts = tf.math.unsorted_segment_sum(tf.ones_like(scores[:, :1]), rows, row_count)
+    best_sums = tf.math.unsorted_segment_sum(scores[:, :1], rows, row_count)
+    return ranks, tf.where(counts > 0, (best_sums + sums) / counts, 0.0)

@@ -13,7 +13,7 @@ from tf_introvnmt.decoding.chunks import in_chunks
 from tf_introvnmt.decoding.combinations import best_combinations
 from tf_introvnmt.decoding.quality import quality, text_evidence
 from tf_introvnmt.decoding.sampling import sample_words, uniforms
-from tf_introvnmt.decoding.segments import split_long_sentences
+from tf_introvnmt.decoding.segments import distinct_segments, split_long_sentences
 from tf_introvnmt.decoding.sentence_pairs import SentencePairs, pair_sentences
 from tf_introvnmt.decoding.splitter import Splitter
 from tf_introvnmt.decoding.tracing import traced_once
@@ -104,19 +104,24 @@ class InferenceGraph:
         rows, lines = tf.gather(sentences.rows, owners), tf.gather(sentences.lines, owners)
         source = with_eos(segments)
         beam_size = tf.where(temperature > 0, 1, beam_size)
-        draw = Draw(z, seeds, spread)
-        ids, scores = self._find_all(source, rows, draw, temperature, beam_size, length_penalty)
+        # A repeat is searched once, or rounding would decide which of the two has the higher score.
+        distinct, places = distinct_segments(segments, rows)
+        ids, scores = self._find_all(
+            tf.gather(source, distinct),
+            tf.gather(rows, distinct),
+            Draw(z, seeds, spread),
+            temperature,
+            beam_size,
+            length_penalty,
+        )
 
-        ranks = best_combinations(scores, rows, row_count)
-        chosen = tf.reshape(tf.range(tf.size(rows))[:, None] * beam_size + ranks, [-1])
-        ids = tf.gather(ids, chosen)
-        scores = tf.gather(scores, ranks, batch_dims=1)
-
-        texts = tf.reshape(self.target_tokenizer.decode(ids), tf.shape(scores))
+        ranks, row_scores = best_combinations(tf.gather(scores, places), rows, row_count)
+        ids = tf.gather(ids, tf.reshape(places[:, None] * beam_size + ranks, [-1]))
+        texts = tf.reshape(self.target_tokenizer.decode(ids), tf.shape(ranks))
         texts = join_sentences(texts, lines, tf.size(sentences.layout.rows))
         return {
             "translations": join_lines(texts, sentences.layout, row_count),
-            "scores": tf.math.unsorted_segment_mean(scores, rows, row_count),
+            "scores": row_scores,
             "lines": rows,
             "source_ids": source,
             "ids": ids,

@@ -51,6 +51,19 @@ def split_long_sentences(
     return segments, tf.gather(owners, segments.row_starts())
 
 
+def distinct_segments(segments: tf.RaggedTensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Finds the segments [N, (pieces)] that are repeated within their row [N].
+
+    Returns:
+        The indices [U] of those that are no repeat, and which of these [N] each segment equals.
+    """
+    count = tf.size(rows)
+    spelt_ids = tf.strings.as_string(segments.values) + " "
+    spellings = tf.strings.unsorted_segment_join(spelt_ids, segments.value_rowids(), count)
+    keys, places = tf.unique(spellings + tf.strings.as_string(rows))
+    return tf.math.unsorted_segment_min(tf.range(count), places, tf.size(keys)), places
+
+
 def _gaps(ids: tf.Tensor, pieces: Sequence[str]) -> tf.Tensor:
     """The `Gap` [P] after each of the ids [P]."""
 
