@@ -22,7 +22,7 @@ from tf_introvnmt.data.splits import bleu_settings, load_splits
 from tf_introvnmt.decoding.translator import DEFAULT_BATCH_SIZE
 from tf_introvnmt.evaluation.filtering import Filter
 from tf_introvnmt.files import write_bytes
-from tf_introvnmt.models.folders import find_model, manifest_of
+from tf_introvnmt.models.folders import find_model
 
 FAULTS = "misaligned", "copied", "truncated"
 TO_THE_END = {"keep": "last"}
@@ -71,7 +71,7 @@ def main(_: Sequence[str]) -> None:
         return find_model(folder / name)
 
     judge = train("noisy", noisy)
-    sieve = Filter(tf_introvnmt.load(judge), manifest_of(judge), DEFAULT_BATCH_SIZE)
+    sieve = Filter(tf_introvnmt.load(judge), DEFAULT_BATCH_SIZE)
     train("filtered", list(sieve.at_least(THRESHOLD, noisy)))
     train("clean", clean)
     train("oracle", [pair for pair in noisy if pair in sound])

@@ -4,13 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.helpers import tiny_config
 from tf_introvnmt.data.formats.reading import Record
 from tf_introvnmt.decoding.translator import PairScore
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation import filtering
 from tf_introvnmt.evaluation.filtering import Filter, trust
-from tf_introvnmt.models.manifest import Manifest
 
 TENTHS = st.lists(st.integers(0, 10), min_size=1, max_size=30)
 
@@ -18,12 +16,17 @@ TENTHS = st.lists(st.integers(0, 10), min_size=1, max_size=30)
 class Told:
     """A model whose verdict is written in the target."""
 
+    class _graph:
+        @staticmethod
+        def count_pieces(sources, targets):
+            return {"sentence": [max(len(sources[0]), len(targets[0]))]}
+
     def score(self, sources, targets, batch_size):
         return [PairScore(-1, 1, 0, float(target) / 10) for target in targets]
 
 
 def sieve():
-    return Filter(Told(), Manifest.of("vnmt", tiny_config()), 8)
+    return Filter(Told(), 8)
 
 
 def pairs_of(tenths):

@@ -63,7 +63,7 @@ def run(values: flags.FlagValues) -> None:
         translator = api.load(folder)
         checked = check_model_stream(records, translator.score)
         scored = progress(checked, "Scoring")
-        sieve = Filter(translator, manifest, values.batch_size)
+        sieve = Filter(translator, values.batch_size)
         if values.keep:
             kept = sieve.best(values.keep, scored)
         else:

@@ -35,7 +35,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
-    from tf_introvnmt.report.page import render  # its libraries take a second to load
+    from tf_introvnmt.report.page import check_corpus, render  # its libraries take a second to load
 
     shared_flags.require(values, "run_dir")
     check_ending(values.output or REPORT, "an HTML page", HTML_ENDINGS)
@@ -56,6 +56,7 @@ def run(values: flags.FlagValues) -> None:
     output = values.output or folder / REPORT
     with open_output(output, inputs) as file:
         translators = {str(system): api.load(folder / system) for system in systems}
+        check_corpus(folder, translators, corpus, about)
         file.write(render(folder, translators, corpus, about))
     if output != "-" and not is_written_in_place(user_path(output)):  # it may be stdout itself
         print(output)

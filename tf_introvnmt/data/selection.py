@@ -11,7 +11,6 @@ import sentencepiece
 from tf_introvnmt.config import UNITS_A_PIECE, TextConfig
 from tf_introvnmt.data.formats.reading import Pair
 from tf_introvnmt.text.cleaning import DEFAULT_CLEANING, Cleaning, clean_pair
-from tf_introvnmt.text.cleaning import clean_line as clean_line
 
 CHUNK = 10_000  # pairs at once, which bounds the memory that tokenizing takes
 

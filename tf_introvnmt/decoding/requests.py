@@ -102,10 +102,6 @@ def is_surely_short(text: str) -> bool:
     return len(unicodedata.normalize("NFC", text).encode(errors="replace")) < MAX_SCORED_PIECES
 
 
-def can_score(line: str, manifest: Manifest) -> bool:
-    return is_surely_short(line)
-
-
 def check_all_fit(fits: Iterable[bool]) -> None:
     for number, is_fit in enumerate(fits, 1):
         if not is_fit:

@@ -11,11 +11,10 @@ import numpy as np
 
 from tf_introvnmt.data.cache import scratch_folder
 from tf_introvnmt.data.formats.reading import Pair, Record
-from tf_introvnmt.data.selection import CHUNK, Selection, clean_line
-from tf_introvnmt.decoding.requests import can_score
-from tf_introvnmt.decoding.translator import PairScore, Translator
+from tf_introvnmt.data.selection import CHUNK, Selection
+from tf_introvnmt.decoding.translator import PairScore, Translator, scores_within_limit
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.models.manifest import Manifest
+from tf_introvnmt.text.cleaning import clean_pair
 
 EMPTY, TOO_LONG, DISTRUSTED = "with an empty side", "too long to score", "of lower quality"
 
@@ -30,8 +29,9 @@ def trust(score: PairScore) -> float:
 class Filter:
     """Gives rows as they came and in their order, and counts in `selection` those that it drops."""
 
-    def __init__(self, translator: Translator, manifest: Manifest, batch_size: int) -> None:
-        self._translator, self._manifest, self._batch_size = translator, manifest, batch_size
+    def __init__(self, translator: Translator, batch_size: int) -> None:
+        self._translator = translator
+        self._batch_size = batch_size
         self.selection = Selection()
 
     def at_least(self, threshold: float, rows: Iterable[Row]) -> Iterator[Row]:
@@ -58,19 +58,13 @@ class Filter:
         rows = iter(rows)
         while chunk := list(itertools.islice(rows, CHUNK)):
             self.selection.kept += len(chunk)
-            fit, sources, targets = [], [], []
-            for row in chunk:
-                source, target = clean_line(row[0]), clean_line(row[1])
-                if not (source.strip() and target.strip()):
-                    self.selection.drop(EMPTY, 1)
-                elif not all(can_score(x, self._manifest) for x in (source, target)):
-                    self.selection.drop(TOO_LONG, 1)
-                else:
-                    fit.append(row)
-                    sources.append(source)
-                    targets.append(target)
-            scores = self._translator.score(sources, targets, batch_size=self._batch_size)
-            qualities = np.array([trust(score) for score in scores], np.float64)
+            with_text = [row for row in chunk if all(clean_pair((row[0], row[1])))]
+            self.selection.drop(EMPTY, len(chunk) - len(with_text))
+            pairs = [(row[0], row[1]) for row in with_text]
+            scores = scores_within_limit(self._translator, pairs, self._batch_size)
+            fit = [row for row, score in zip(with_text, scores, strict=True) if score]
+            self.selection.drop(TOO_LONG, len(with_text) - len(fit))
+            qualities = np.array([trust(score) for score in scores if score], np.float64)
             if np.isnan(qualities).any():
                 raise UserError("The model's scores are NaN: its training diverged. Use another.")
             yield fit, qualities

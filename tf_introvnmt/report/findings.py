@@ -5,8 +5,12 @@ from typing import NamedTuple
 
 from tf_introvnmt.data.corpus import Corpus, evenly_spaced
 from tf_introvnmt.decoding.details import Details
-from tf_introvnmt.decoding.requests import can_score
-from tf_introvnmt.decoding.translator import DEFAULT_BATCH_SIZE, DEFAULT_SEED, Translator
+from tf_introvnmt.decoding.translator import (
+    DEFAULT_BATCH_SIZE,
+    DEFAULT_SEED,
+    Translator,
+    scores_within_limit,
+)
 from tf_introvnmt.evaluation.filtering import trust
 from tf_introvnmt.evaluation.introspection import Verdicts, verdicts
 from tf_introvnmt.evaluation.latents import some_pairs
@@ -67,7 +71,7 @@ def examine(stages: Mapping[str, Translator], manifest: Manifest, corpus: Corpus
         shown,
         verdicts(last, manifest, pairs, DEFAULT_SEED, DEFAULT_BATCH_SIZE),
         _attention(last, shown),
-        _least_trusted(last, name, manifest, examples),
+        _least_trusted(last, name, examples),
     )
 
 
@@ -79,10 +83,8 @@ def _attention(translator: Translator, examples: Sequence[Example]) -> list[Deta
     ]
 
 
-def _least_trusted(
-    translator: Translator, stage: str, manifest: Manifest, examples: Sequence[Example]
-) -> list[Doubt]:
+def _least_trusted(translator: Translator, stage: str, examples: Sequence[Example]) -> list[Doubt]:
     rows = [(each.source, each.translations[stage], each.reference) for each in examples]
-    rows = [row for row in rows if all(can_score(side, manifest) for side in row[:2])]
-    scores = translator.score([row[0] for row in rows], [row[1] for row in rows])
-    return sorted(Doubt(trust(s), *row) for s, row in zip(scores, rows, strict=True))[:EXAMPLES]
+    scores = scores_within_limit(translator, [row[:2] for row in rows])
+    doubts = [Doubt(trust(score), *row) for score, row in zip(scores, rows, strict=True) if score]
+    return sorted(doubts)[:EXAMPLES]
