@@ -3,7 +3,7 @@
 import dataclasses
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,8 +12,10 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.models.arrays import load_arrays, save_arrays
 from tf_introvnmt.models.folders import KEPT, LAST, PREVIOUS, kept_checkpoints
 from tf_introvnmt.models.manifest import damaged
-from tf_introvnmt.models.model import Weights
-from tf_introvnmt.training.trainer import Trainer
+
+if TYPE_CHECKING:  # a checkpoint's state is read without TensorFlow
+    from tf_introvnmt.models.model import Weights
+    from tf_introvnmt.training.trainer import Trainer
 
 
 @dataclasses.dataclass
@@ -39,15 +41,19 @@ class StageState:
         }
 
 
-def save_checkpoint(folder: Path, trainer: Trainer, state: StageState) -> None:
+def save_checkpoint(folder: Path, trainer: "Trainer", state: StageState) -> None:
     # One file, so that the weights, the optimizers and the state are always of the same step.
     arrays = trainer.model.named_weights()
     arrays |= {name: variable.numpy() for name, variable in trainer.state().items()}
-    arrays["state"] = np.array(json.dumps(dataclasses.asdict(state)))
-    save_arrays(folder / LAST, arrays, old_to=folder / PREVIOUS)
+    save_arrays(folder / LAST, arrays | _as_arrays(state), old_to=folder / PREVIOUS)
 
 
-def keep_for_averaging(folder: Path, weights: Weights, step: int, most: int) -> None:
+def replace_state(folder: Path, state: StageState) -> None:
+    """Gives the last checkpoint another state of the same step."""
+    save_arrays(folder / LAST, load_arrays(folder / LAST) | _as_arrays(state))
+
+
+def keep_for_averaging(folder: Path, weights: "Weights", step: int, most: int) -> None:
     (folder / KEPT).mkdir(exist_ok=True)
     save_arrays(folder / KEPT / f"{step}.npz", weights)
     for path in kept_checkpoints(folder)[:-most]:
@@ -58,14 +64,16 @@ def recover(folder: Path) -> None:
     """If the last checkpoint is missing or damaged, puts the one before it in its place."""
     if (folder / PREVIOUS).exists():
         try:
+            load_arrays(folder / LAST)  # which compares every array with its checksum
             _state_in(folder / LAST)
         except UserError:
+            load_arrays(folder / PREVIOUS)
             step = _state_in(folder / PREVIOUS).step
             (folder / PREVIOUS).replace(folder / LAST)
             warn(f"{folder / LAST} was missing or damaged. Going back to the one of step {step:,}.")
 
 
-def restore_checkpoint(folder: Path, trainer: Trainer) -> None:
+def restore_checkpoint(folder: Path, trainer: "Trainer") -> None:
     arrays = load_arrays(folder / LAST)
     try:
         trainer.model.assign_weights(arrays)
@@ -80,8 +88,12 @@ def read_state(folder: Path) -> StageState:
     return _state_in(folder / LAST) if (folder / LAST).exists() else StageState()
 
 
+def _as_arrays(state: StageState) -> dict[str, np.ndarray]:
+    return {"state": np.array(json.dumps(dataclasses.asdict(state)))}
+
+
 def _state_in(path: Path) -> StageState:
     try:
-        return StageState(**json.loads(load_arrays(path)["state"].item()))
+        return StageState(**json.loads(load_arrays(path, only=["state"])["state"].item()))
     except (KeyError, ValueError, TypeError):
         raise damaged(path, "it holds no training state") from None
