@@ -1,9 +1,12 @@
 import json
+import resource
 
 import pytest
 import tensorflow as tf
 
 import tf_introvnmt
+from tests.conftest import unpack_stored_run
+from tests.stored_results import write_results
 from tf_introvnmt.config import DataConfig
 from tf_introvnmt.data.splits import languages
 from tf_introvnmt.models.folders import manifest_of
@@ -37,15 +40,22 @@ def test_an_export_holds_the_weights_alone_and_says_what_it_is(export, stored_ru
     ],
 )
 def test_a_card_has_the_scores_of_its_own_stage(stage, scores, run_copy, tmp_path):
-    results = {"format_version": 2, "system": "introvnmt"}
-    results |= {"scores": {"test": {"BLEU": {"score": 30}}}}
-    results |= {"stages": {"vnmt": {"greedy_dev_bleu": 20}}}
-    (run_copy / "results.json").write_text(json.dumps(results))
+    write_results(run_copy)
     (tmp_path / "assets.extra").mkdir()
     write_card(tmp_path, run_copy / stage, 1000)
     assert card_of(tmp_path)["scores"] == scores
+    assert card_of(tmp_path)["limits"]["row_sentences"] == 62
     write_card(tmp_path, (run_copy / stage).rename(tmp_path / "alone"), 1000)
     assert (card_of(tmp_path)["scores"], card_of(tmp_path)["languages"]["source"]) == ({}, None)
+
+
+def test_damaged_records_cost_a_stages_card_only_what_they_held(run_copy, tmp_path, capsys):
+    write_results(run_copy, scores=None)
+    (run_copy / "run.json").write_text('{"format_version": 1, "config": []}')
+    (tmp_path / "assets.extra").mkdir()
+    write_card(tmp_path, run_copy / "introvnmt", 1000)
+    assert (card_of(tmp_path)["scores"], card_of(tmp_path)["languages"]["source"]) == ({}, None)
+    assert capsys.readouterr().err.count("Warning: The export's card") == 2
 
 
 @pytest.mark.parametrize(
@@ -66,9 +76,57 @@ def test_an_export_is_copied_as_the_next_version(stored_run, tmp_path, capsys):
     assert tf_introvnmt.export(stored_run / "export", tmp_path) == tmp_path / "8"
     graphs = stored_run / "export/1/saved_model.pb", tmp_path / "8/saved_model.pb"
     assert graphs[0].read_bytes() == graphs[1].read_bytes()
-    assert "has only serving_default" in capsys.readouterr().err
+    (warning,) = capsys.readouterr().err.splitlines()
+    assert "only the first of several sentences" in warning
+    assert "export its run again" in warning
     with pytest.raises(tf_introvnmt.UserError, match="copied with the limit that it has"):
         tf_introvnmt.export(stored_run / "export", tmp_path, max_row_bytes=1000)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "saved_model.pb",
+        "variables/variables.index",
+        pytest.param("variables/variables.data-00000-of-00001", marks=pytest.mark.slow),
+        "assets.extra/model.json",
+        "assets.extra/card.json",
+        "assets.extra/tf_serving_warmup_requests",
+    ],
+)
+def test_a_cut_export_is_not_published(name, tmp_path):
+    export = unpack_stored_run(tmp_path, 3) / "export/1"
+    (export / name).write_bytes((export / name).read_bytes()[:-20])
+    with pytest.raises(tf_introvnmt.UserError, match="damaged"):
+        tf_introvnmt.export(export, tmp_path / "served")
+    assert not (tmp_path / "served").exists()
+
+
+@pytest.mark.parametrize("inside", ["run/export/1", "run/export/1/assets/new", "link/new"])
+def test_an_export_is_not_copied_into_itself(inside, run_copy, tmp_path):
+    (tmp_path / "link").symlink_to(run_copy / "export/1")
+    before = set(run_copy.rglob("*"))
+    with pytest.raises(tf_introvnmt.UserError, match="lies within the export"):
+        tf_introvnmt.export(run_copy / "export", tmp_path / inside)
+    assert set(run_copy.rglob("*")) == before
+
+
+def write_variables(_stage, folder, _limit):
+    tf.train.Checkpoint(weights=tf.Variable(tf.zeros(50_000))).write(str(folder / "variables"))
+
+
+@pytest.mark.parametrize("model", ["introvnmt", "export"])
+def test_a_limit_on_the_size_of_files_is_one_message(model, stored_run, tmp_path, monkeypatch):
+    monkeypatch.setattr(export_module, "save_stage", write_variables)
+    monkeypatch.setattr(export_module, "_check_export", lambda _: None)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        with pytest.raises(tf_introvnmt.UserError, match=r"File too large.*ulimit -f"):
+            tf_introvnmt.export(stored_run / model, tmp_path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_failed_export_leaves_nothing_for_a_server_to_find(stored_run, tmp_path, monkeypatch):
@@ -77,6 +135,6 @@ def test_a_failed_export_leaves_nothing_for_a_server_to_find(stored_run, tmp_pat
         raise tf.errors.ResourceExhaustedError(None, None, "variables; No space left on device")
 
     monkeypatch.setattr(export_module, "save_stage", fail_halfway)
-    with pytest.raises(tf_introvnmt.UserError, match=r"disk .* is full.*No space"):
+    with pytest.raises(tf_introvnmt.UserError, match=r"No space left.*free some space"):
         tf_introvnmt.export(stored_run, tmp_path)
     assert list(tmp_path.iterdir()) == []

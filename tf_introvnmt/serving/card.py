@@ -8,13 +8,14 @@ import tensorflow as tf
 import tensorflow_text
 
 import tf_introvnmt
-from tf_introvnmt.config import DataConfig
+from tf_introvnmt.console import warn
 from tf_introvnmt.data.splits import languages
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_json
 from tf_introvnmt.models.folders import EXPORT_EXTRAS, RESULTS, RUN
-from tf_introvnmt.models.manifest import FORMAT_VERSION, Manifest, read_versioned
-from tf_introvnmt.serving.protocol import BYTES_A_PIECE, MAX_SCORED_PIECES
+from tf_introvnmt.models.manifest import FORMAT_VERSION, Manifest
+from tf_introvnmt.models.records import read_record, read_results
+from tf_introvnmt.serving.protocol import BYTES_A_PIECE, BYTES_A_SENTENCE, MAX_SCORED_PIECES
 from tf_introvnmt.serving.signatures import INPUTS
 
 CARD = "card.json"
@@ -26,18 +27,18 @@ def write_card(
 ) -> None:
     """Describes the export of `stage`. Without `scores` it has those that the run recorded."""
     manifest, run = Manifest.load(stage), stage.resolve().parent
-    data = _record(run / RUN).get("config", {}).get("data", {})
-    source, target = languages(DataConfig.model_validate(data)) or (None, None)
+    source, target = _recorded_languages(run) or (None, None)
     card = {
         "format_version": FORMAT_VERSION,
         "system": manifest.system,
         "languages": {"source": source, "target": target},
-        "scores": scores or _recorded_scores(_record(run / RESULTS), manifest.system),
+        "scores": scores or _recorded_scores(run, manifest.system),
         "beam_size": manifest.search.beam_size,
         "signatures": list(INPUTS),
         "limits": {
             "row_bytes": max_row_bytes,
             "row_pieces": max_row_bytes // BYTES_A_PIECE,
+            "row_sentences": max_row_bytes // BYTES_A_SENTENCE,
             "scored_pieces": MAX_SCORED_PIECES,
         },
         "versions": {library.__name__: library.__version__ for library in LIBRARIES},
@@ -45,15 +46,25 @@ def write_card(
     write_json(export / EXPORT_EXTRAS / CARD, card)
 
 
-def _record(path: Path) -> dict[str, Any]:
+def _recorded_languages(run: Path) -> tuple[str, str] | None:
+    if not (run / RUN).exists():  # a stage is a whole model, with or without its run
+        return None
     try:
-        return read_versioned(path)
-    except UserError:  # a stage is a whole model, with or without its run
+        return languages(read_record(run / RUN).config.data)
+    except UserError as error:
+        warn(f"The export's card names no languages: {error}")
+        return None
+
+
+def _recorded_scores(run: Path, system: str) -> dict[str, Any]:
+    if not (run / RESULTS).exists():
         return {}
-
-
-def _recorded_scores(results: dict[str, Any], system: str) -> dict[str, Any]:
-    if results.get("system") == system:
+    try:
+        results = read_results(run / RESULTS)
+    except UserError as error:
+        warn(f"The export's card has no scores: {error}")
+        return {}
+    if results["system"] == system:
         return dict(results["scores"])
-    stage = results.get("stages", {}).get(system)
+    stage = results["stages"].get(system)
     return {"dev": {"greedy BLEU": {"score": stage["greedy_dev_bleu"]}}} if stage else {}

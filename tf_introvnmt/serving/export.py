@@ -1,6 +1,7 @@
 """Writing and reading SavedModels."""
 
 import contextlib
+import json
 import os
 import shutil
 import tempfile
@@ -13,39 +14,51 @@ import tensorflow_text  # noqa: F401 (registers the ops that a SavedModel of our
 
 from tf_introvnmt.console import warn
 from tf_introvnmt.decoding.graph import InferenceGraph
-from tf_introvnmt.models.folders import EXPORT_EXTRAS, export_versions, is_export, manifest_of
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.models.drafts import draft_in
+from tf_introvnmt.models.folders import EXPORT_EXTRAS, is_export, manifest_of, next_version
 from tf_introvnmt.models.manifest import Manifest, damaged
 from tf_introvnmt.models.storage import load_stage
-from tf_introvnmt.serving.card import write_card
+from tf_introvnmt.serving.card import CARD, write_card
 from tf_introvnmt.serving.signatures import signatures
-from tf_introvnmt.serving.warmup import WARMUP, write_warmup
+from tf_introvnmt.serving.warmup import WARMUP, check_warmup, write_warmup
+
+FIRST_FORMAT_WITH_SENTENCES = 4  # whose graph splits a row into its sentences
+
+# What TensorFlow raises, from one layer or another, for a SavedModel that is cut or garbled.
+_LOAD_ERRORS = OSError, ValueError, LookupError, RuntimeError, AssertionError, tf.errors.OpError
 
 
 def export_version(model: Path, export_dir: Path, max_row_bytes: int) -> Path:
     """Writes a stage, or copies a SavedModel, as the next numbered version under `export_dir`."""
-    with draft_in(export_dir) as draft:
-        if not is_export(model):
+    if is_export(model):
+        _check_export(model)
+    # A draft, because TF Serving loads any numbered folder, even half of one.
+    with explaining_failed_writes(export_dir), draft_in(export_dir) as draft:
+        if is_export(model):
+            shutil.copytree(model, draft)
+        else:
             save_stage(model, draft, max_row_bytes)
             write_card(draft, model, max_row_bytes)
-        else:
-            shutil.copytree(model, draft)
-            if not (model / EXPORT_EXTRAS / WARMUP).exists():
-                warn(f"{model} has only serving_default. For every signature, export its run.")
         return publish(draft)
 
 
 @contextlib.contextmanager
-def draft_in(export_dir: Path) -> Iterator[Path]:
-    """A place to write a version. TF Serving loads any numbered folder, even half of one."""
-    export_dir.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=export_dir) as scratch:
-        yield export_dir / Path(scratch).name / "model"
+def explaining_failed_writes(export_dir: Path) -> Iterator[None]:
+    """Turns a write that fails while an export is made, in Python or in C++, into one message."""
+    try:
+        yield
+    except (OSError, tf.errors.OpError) as error:
+        raise UserError(
+            f"Cannot write the export in {export_dir}: {_cause_of(error)}. Nothing was published, "
+            "and the model is untouched. If the disk is full, free some space; if the size of "
+            "files is limited (ulimit -f), raise the limit. Then run the same command again."
+        ) from None
 
 
 def publish(draft: Path) -> Path:
     """Gives a whole draft the next number."""
-    export_dir = draft.parents[1]
-    return draft.rename(export_dir / str(max(export_versions(export_dir), default=0) + 1))
+    return draft.rename(next_version(draft.parents[1]))
 
 
 def save_stage(stage: Path, folder: Path, max_row_bytes: int) -> None:
@@ -71,6 +84,35 @@ def load_export(folder: Path) -> tuple[Any, Manifest]:
         with tempfile.TemporaryDirectory() as scratch:
             link = Path(scratch) / "model"
             link.symlink_to(folder.resolve())
-            return tf.saved_model.load(os.fspath(link)), manifest
-    except (OSError, ValueError, IndexError, tf.errors.OpError) as error:
+            graph = tf.saved_model.load(os.fspath(link))
+    except _LOAD_ERRORS as error:
         raise damaged(folder, type(error).__name__) from None
+    if manifest.format_version < FIRST_FORMAT_WITH_SENTENCES:
+        warn(
+            f"{folder} was exported by an earlier release, and translates only the first of "
+            "several sentences on a line. To mend that, export its run again."
+        )
+    return graph, manifest
+
+
+def _check_export(folder: Path) -> None:
+    """Reads all that a server would read. Loading compares each variable with its checksum."""
+    extras = folder / EXPORT_EXTRAS
+    if (extras / WARMUP).exists():  # like the card, it is not in the exports of every format
+        check_warmup(extras / WARMUP)
+    if (extras / CARD).exists():
+        try:
+            json.loads((extras / CARD).read_bytes())
+        except ValueError:
+            raise damaged(extras / CARD, "it is not JSON") from None
+    load_export(folder)
+
+
+def _cause_of(error: Exception) -> str:
+    """The system's own words, such as "File too large", without the path of a hidden draft."""
+    if isinstance(error, tf.errors.OpError):  # its message reads "PATH; CAUSE [Op:NAME]"
+        return str(error.message).partition(" [Op:")[0].rpartition("; ")[2].strip()
+    if isinstance(error, shutil.Error):  # it lists each file that could not be copied
+        _source, _copy, reason = error.args[0][0]
+        return str(reason)
+    return getattr(error, "strerror", None) or str(error)

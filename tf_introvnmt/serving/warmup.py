@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
+from tf_introvnmt.models.manifest import damaged
 from tf_introvnmt.serving.signatures import INPUTS
 
 WARMUP = "tf_serving_warmup_requests"  # the name that TF Serving looks for
@@ -27,3 +28,13 @@ def write_warmup(folder: Path) -> None:
                 proto = tf.make_tensor_proto(tensor.numpy(), tensor.dtype)
                 log.predict_log.request.inputs[name].CopyFrom(proto)
             writer.write(log.SerializeToString())
+
+
+def check_warmup(path: Path) -> None:
+    """A server refuses to load a version whose warm-up requests are cut or garbled."""
+    try:
+        requests = list(tf.data.TFRecordDataset(str(path)))
+    except tf.errors.OpError:
+        requests = []
+    if not requests:
+        raise damaged(path, "its requests cannot be read")
