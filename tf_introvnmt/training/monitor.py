@@ -1,11 +1,12 @@
 """What is seen of a stage while it trains: the progress bar, TensorBoard curves and warnings."""
 
 import collections
+import contextlib
 import math
 import statistics
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import tensorflow as tf
@@ -14,27 +15,35 @@ from tqdm import tqdm
 from tf_introvnmt.catalog import System
 from tf_introvnmt.config import Config
 from tf_introvnmt.console import note, warn
+from tf_introvnmt.errors import UserError
 from tf_introvnmt.training.checkpoint import StageState
 from tf_introvnmt.training.diagnosis import GENERATED, diagnose, generated_kl
 
 LOG_EVERY = 50  # steps; also the window of every mean that is shown
+SECONDS_BETWEEN_LINES = 60  # of progress, where there is no terminal to show a bar
 
 
 class Monitor:
     """Without a `folder` it writes no curves."""
 
     def __init__(
-        self, system: System, config: Config, folder: Path | None, state: StageState
+        self,
+        system: System,
+        config: Config,
+        folder: Path | None,
+        state: StageState,
+        now: Callable[[], float] = time.monotonic,
     ) -> None:
         self._system, self._config, self._state = system, config, state
+        self._folder, self._now = folder, now
+        self._last_line_at = now()
         self._window: collections.deque[Mapping[str, float]] = collections.deque(maxlen=LOG_EVERY)
-        self._times: collections.deque[float] = collections.deque([time.monotonic()], LOG_EVERY + 1)
+        self._times: collections.deque[float] = collections.deque([now()], LOG_EVERY + 1)
         self._warned: set[str] = set()
-        self._writer = (
-            tf.summary.create_file_writer(str(folder))
-            if folder
-            else tf.summary.create_noop_writer()
-        )
+        self._writer = tf.summary.create_noop_writer()
+        if folder:
+            with self._writing_curves():
+                self._writer = tf.summary.create_file_writer(str(folder))
         self._bar = tqdm(
             desc=system,
             total=1.0,
@@ -43,30 +52,49 @@ class Monitor:
             smoothing=0,
             miniters=0,
             leave=False,
-            disable=not sys.stderr.isatty(),  # a log file gets a line at each validation instead
+            disable=not sys.stderr.isatty(),  # a log file gets whole lines instead
         )
 
     def record_step(self, metrics: Mapping[str, float]) -> None:
         if math.isfinite(metrics["gradient_norm"]):
             self._window.append(metrics)
-            self._times.append(time.monotonic())
+            self._times.append(self._now())
         self._bar.set_postfix_str(self._status(), refresh=False)
         self._bar.update(self._state.progress - self._bar.n)
         if self._state.step % LOG_EVERY == 0:
             self._log()
+        if self._bar.disable and self._now() - self._last_line_at >= SECONDS_BETWEEN_LINES:
+            self._print_line(self._status())
 
     def record_validation(self, dev: Mapping[str, float]) -> None:
         self._log()
         self._write({f"dev/{name}": value for name, value in dev.items() if name != "units"})
-        self._writer.flush()
+        with self._writing_curves():
+            self._writer.flush()
         chooses = getattr(self._config.stages, self._system).keep == "best"
         best = " (best)" if chooses and self._state.best_step == self._state.step else ""
-        where = f"{self._system} {self._state.progress:4.0%}"
-        note(f"{where}: {self._status()}, greedy dev BLEU {dev['bleu']:.2f}{best}")
+        self._print_line(f"{self._status()}, greedy dev BLEU {dev['bleu']:.2f}{best}")
 
     def close(self) -> None:
         self._bar.close()
-        self._writer.close()
+        # Each validation has flushed the curves, and an error here would hide why the stage ends.
+        with contextlib.suppress(tf.errors.OpError):
+            self._writer.close()
+
+    def _print_line(self, status: str) -> None:
+        note(f"{self._system} {self._state.progress:4.0%}: {status}")
+        self._last_line_at = self._now()
+
+    @contextlib.contextmanager
+    def _writing_curves(self) -> Iterator[None]:
+        try:
+            yield
+        except tf.errors.OpError:
+            raise UserError(
+                f"Cannot write the curves in {self._folder}. Any checkpoint is whole. Free some "
+                "space, or raise the limit on the size of files (ulimit -f), and run the same "
+                "command to go on."
+            ) from None
 
     def _means(self) -> dict[str, float]:
         if not self._window:
@@ -100,6 +128,6 @@ class Monitor:
                 warn(message)
 
     def _write(self, scalars: Mapping[str, float]) -> None:
-        with self._writer.as_default(step=self._state.step):
+        with self._writing_curves(), self._writer.as_default(step=self._state.step):
             for name, value in scalars.items():
                 tf.summary.scalar(name, value)
