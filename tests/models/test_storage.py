@@ -41,6 +41,16 @@ def test_a_truncated_file_is_reported_as_damaged(name, run_copy):
         tf_introvnmt.load(run_copy / name.split("/")[0])
 
 
+def test_sizes_that_the_weights_do_not_have_are_refused_before_building(run_copy, monkeypatch):
+    path = run_copy / "vnmt/model.json"
+    manifest = json.loads(path.read_text())
+    manifest["model"]["decoder_size"] = 16_384
+    path.write_text(json.dumps(manifest))
+    monkeypatch.delattr("tf_introvnmt.models.storage.inference_model")
+    with pytest.raises(UserError, match="weights do not fit"):
+        tf_introvnmt.load(run_copy / "vnmt")
+
+
 def test_a_later_format_asks_for_an_upgrade(run_copy):
     path = run_copy / "vnmt/model.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))

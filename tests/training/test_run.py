@@ -20,6 +20,22 @@ def test_the_clock_ends_a_run_with_time_left_for_the_export(tmp_path, monkeypatc
     assert "before its warm-up of 50 steps was over" in capsys.readouterr().err
 
 
+@pytest.mark.long
+def test_a_run_of_no_time_at_all_is_trained_once_it_is_given_some(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(api, "load_splits", lambda _: demo_splits(train=40, held_out=3))
+    settings = {"system": "vnmt", "stages.rnnsearch.steps": 30, "stages.vnmt.steps": 20}
+
+    def train(minutes):
+        results = api.train(tiny_config(settings | {"max_minutes": minutes}), tmp_path)
+        steps = [stage["steps"] for stage in results["stages"].values()]
+        return steps, results["export"], "already finished" in capsys.readouterr().err
+
+    assert train(0.01) == ([1, 1], "export/1", False)
+    assert train(0.01) == ([1, 1], "export/1", True)
+    assert train(600) == ([30, 20], "export/2", False)
+    assert train(None) == ([30, 20], "export/2", True)
+
+
 def test_a_budget_that_is_already_spent_is_refused(run_copy):
     before = (run_copy / "introvnmt/last.npz").read_bytes()
     with pytest.raises(UserError, match=r"has already taken .* give a larger --max_minutes"):

@@ -7,6 +7,7 @@ from tf_introvnmt import UserError, load_config
 from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.data.grammar import demo_splits
 from tf_introvnmt.data.splits import NAMED
+from tf_introvnmt.files import replacing
 from tf_introvnmt.training.run_folder import claim, held_out_set
 
 SPLITS = demo_splits()
@@ -89,6 +90,50 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path):
     with pytest.raises(UserError, match="not a run's"):
         enter(tmp_path, load_config("demo"))
     assert (tmp_path / "config.yaml").read_text() == "mine"
+
+
+def plant(folder, names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+
+
+OWN_DRAFTS = [
+    ".results.json.7.partial",
+    "vnmt/.last.npz.7.partial",
+    "vnmt/checkpoints/.500.npz.7.partial",
+    "export/.introvnmt-train-abcd/model/saved_model.pb",
+]
+OTHERS_DRAFTS = [
+    ".notes.partial",
+    ".out.de.7.partial",
+    ".report.html.7.partial",
+    ".download.partial/first",
+    "vnmt/.last.npz.mine.partial",
+    "copy/vnmt/.last.npz.7.partial",
+    "export/.partial-abcd/model/saved_model.pb",
+]
+
+
+def test_only_what_training_left_half_written_is_removed(run_copy):
+    plant(run_copy, OWN_DRAFTS + OTHERS_DRAFTS)
+    enter(run_copy, load_config(run_copy / "config.yaml"))
+    assert [n for n in OWN_DRAFTS + OTHERS_DRAFTS if (run_copy / n).exists()] == OTHERS_DRAFTS
+
+
+def test_a_draft_is_known_by_the_name_that_it_is_really_given(run_copy):
+    with replacing(run_copy / "vnmt/last.npz"):
+        (draft,) = run_copy.glob("vnmt/.*")
+    draft.touch()
+    enter(run_copy, load_config(run_copy / "config.yaml"))
+    assert not draft.exists()
+
+
+def test_nothing_is_removed_from_a_folder_that_is_not_yet_a_run(tmp_path):
+    names = [".results.json.7.partial", ".hidden/.notes.partial"]
+    plant(tmp_path, names)
+    enter(tmp_path, load_config("demo"))
+    assert all((tmp_path / name).exists() for name in names)
 
 
 def test_two_cannot_train_in_one_folder(tmp_path):

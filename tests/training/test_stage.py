@@ -126,6 +126,17 @@ def test_it_stops_when_patience_runs_out_and_keeps_the_best(tmp_path, monkeypatc
     assert stage.graph.search.experimental_get_tracing_count() == 1
 
 
+def test_a_best_model_that_was_lost_is_replaced_by_the_next(tmp_path, monkeypatch):
+    script_bleu(monkeypatch, [5])
+    monkeypatch.setattr(stage_module.Translator, "translate", lambda *_, **__: [])
+    monkeypatch.setattr(stage_module, "diagnostics", lambda *_: {})
+    stage = make_stage(tmp_path)
+    stage.state.best_bleu = 9
+    stage._validate()
+    assert (stage.folder / "best.npz").exists()
+    assert stage.state.best_bleu == 5
+
+
 def test_keeping_the_last_model_ignores_bleu_and_patience(tmp_path, monkeypatch):
     script_bleu(monkeypatch, [9, 5, 1])
     stage = make_stage(tmp_path, steps=3, validate_every=1, patience=1, keep="last")

@@ -16,6 +16,7 @@ from absl import flags
 from tf_introvnmt import api
 from tf_introvnmt.catalog import SYSTEMS
 from tf_introvnmt.cli import plugins, shared_flags
+from tf_introvnmt.console import printable
 from tf_introvnmt.files import user_path
 from tf_introvnmt.models.folders import REPORT
 from tf_introvnmt.training.fine_tuning import fitted_to_initial_model
@@ -28,7 +29,7 @@ def define_flags(values: flags.FlagValues) -> None:
     init_from = "A run or a stage to fine-tune. Its vocabulary, sizes and system are kept."
     flags.DEFINE_string("init_from", None, init_from, values)
     flags.DEFINE_integer("seed", None, "Seed of all randomness.", flag_values=values)
-    budget = "Time for the whole run. The stages share it, and the schedule is fitted to it."
+    budget = "Time for the whole run, which the stages share. Given more, a run goes on."
     flags.DEFINE_float("max_minutes", None, budget, flag_values=values)
     plugins.define_flag(values)
     shared_flags.define_splits(values)
@@ -42,15 +43,18 @@ def run(values: flags.FlagValues) -> None:
         values["system"].parse(fitted_to_initial_model(config, user_path(values.run_dir)).system)
         config = shared_flags.config(values, *top_level)
     if results := api.train(config, values.run_dir):
-        _report(results, Path(values.run_dir))
+        _report(results, user_path(values.run_dir))
 
 
 def _report(results: dict[str, Any], folder: Path) -> None:
     for sample in results["samples"]:
-        print(*(f"{role:<12} {text}" for role, text in sample.items()), "", sep="\n")
+        for role, text in sample.items():
+            print(printable(f"{role:<12} {text}"))
+        print()
     for split, scores in results["scores"].items():
         figures = ", ".join(f"{name} {score['score']:.2f}" for name, score in scores.items())
         print(f"{results['system']} on {split}, beam {results['beam_size']}: {figures}")
-    print(f"SavedModel: {folder / results['export']}")
+    if (folder / results["export"]).exists():
+        print(f"SavedModel: {folder / results['export']}")
     if (folder / REPORT).exists():
         print(f"Report: {folder / REPORT}")

@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+import tensorflow as tf
+
+from tf_introvnmt.catalog import Parts
+from tf_introvnmt.config import ModelConfig
 from tf_introvnmt.data.vocabulary import Vocabularies, pieces_of
 from tf_introvnmt.files import write_bytes
 from tf_introvnmt.models.arrays import load_arrays
@@ -36,12 +40,27 @@ def inference_model(manifest: Manifest, vocabularies: Vocabularies) -> Translati
     return model
 
 
+def weight_shapes(
+    parts: Parts, config: ModelConfig, vocab_sizes: tuple[int, int]
+) -> dict[str, tuple[int, ...]]:
+    """The shape of each weight of such a model, however large, found without making any."""
+    with tf.Graph().as_default():  # in a graph that is never run, variables take no memory
+        model = TranslationModel(parts, config, vocab_sizes, dtype="float32")
+    return {weight.path: tuple(weight.shape) for weight in model.weights}
+
+
 def load_stage(folder: Path) -> tuple[TranslationModel, Vocabularies, Manifest]:
     """The best model of a stage, with what is needed to run it."""
     manifest, vocabularies = Manifest.load(folder), load_vocabularies(folder)
+    weights = load_arrays(folder / BEST)
+    misfit = damaged(folder / BEST, "its weights do not fit the files beside it")
+    # Checked before building, since a wrong size in the manifest could ask for any memory.
+    shapes = weight_shapes(manifest.parts, manifest.model, vocabularies.sizes())
+    if any(name not in weights or weights[name].shape != shapes[name] for name in shapes):
+        raise misfit
     model = inference_model(manifest, vocabularies)
     try:
-        model.assign_weights(load_arrays(folder / BEST))
-    except (KeyError, ValueError):
-        raise damaged(folder / BEST, "its weights do not fit the files beside it") from None
+        model.assign_weights(weights)
+    except (TypeError, ValueError):  # they are not numbers
+        raise misfit from None
     return model, vocabularies, manifest

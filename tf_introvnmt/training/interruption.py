@@ -1,4 +1,4 @@
-"""Puts off Ctrl-C and SIGTERM until the training loop has saved its work."""
+"""When Ctrl-C and SIGTERM take effect: in training, only once the loop has saved its work."""
 
 import contextlib
 import signal
@@ -27,3 +27,22 @@ def deferred_interruption() -> Iterator[threading.Event]:
         yield requested
     finally:
         restore()
+
+
+@contextlib.contextmanager
+def immediate_interruption() -> Iterator[None]:
+    """Lets a signal kill the process, for a wait inside TensorFlow in which no handler could run.
+
+    The block must leave nothing to clean up.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if is_main else ()
+    # A signal that is ignored, as under `nohup`, has no function for a handler and stays ignored.
+    handlers = {n: handler for n in numbers if callable(handler := signal.getsignal(n))}
+    for number in handlers:
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

@@ -15,8 +15,11 @@ from tf_introvnmt.models.folders import find_stage, latest_stage
 from tf_introvnmt.models.manifest import Manifest
 from tf_introvnmt.models.storage import load_vocabularies
 from tf_introvnmt.text.rules import TextRules
+from tf_introvnmt.training.budget import seconds_spent
 from tf_introvnmt.training.checkpoint import StageState, read_state, recover
 from tf_introvnmt.training.cluster import this_task
+from tf_introvnmt.training.interruption import immediate_interruption
+from tf_introvnmt.training.memory import check_memory
 from tf_introvnmt.training.schedule import Clock
 from tf_introvnmt.training.stage import Run, Stage
 from tf_introvnmt.training.systems import precision
@@ -29,7 +32,11 @@ def train_stages(
     """With several workers, the chief must have claimed `folder`, and the others only read it."""
     if (task := this_task()).total > 1:
         note(f"Worker {task.number} of {task.total} is waiting for the others.")
-    team = Team(default_strategy())
+        with immediate_interruption():
+            strategy = default_strategy()
+    else:
+        strategy = default_strategy()
+    team = Team(strategy)
     with team.watching_for_losses():
         return _train_stages(config, folder, splits, clock, team)
 
@@ -45,14 +52,15 @@ def _train_stages(
     latest = latest_stage(folder)
     states = {system: read_state(folder / system) for system in systems}
     team.check_same("checkpoints", (latest, states), "Give each the same, shared --run_dir.")
-    clock.add(max(state.run_seconds for state in states.values()))
+    spent = seconds_spent(states)
+    clock.add(spent)
     # Stages before the latest are over, even if they have since been deleted to save space.
     pending = [s for s in systems[systems.index(latest or systems[0]) :] if not states[s].finished]
     if not pending:
         return states
-    if latest and clock.left() <= 0:
+    if latest and not clock.covers(spent):
         raise UserError(
-            f"The run in {folder} has already taken {clock.elapsed() / 60:.1f} minutes, which "
+            f"The run in {folder} has already taken {spent / 60:.1f} minutes, which "
             f"leaves none of max_minutes={config.max_minutes:g} to train in. The budget is for "
             "the whole run: give a larger --max_minutes."
         )
@@ -66,6 +74,7 @@ def _train_stages(
         inherited_rules = TextRules()
     text_rules = learn_text_rules(splits.train, languages(config.data), inherited_rules)
     team.check_same("vocabulary", vocabularies, "Install the same versions on each.")
+    check_memory(config, vocabularies.sizes())
     train = encode_corpus(splits.train, vocabularies, config.text, text_rules.cleaning)
     run = Run(config, folder, vocabularies, text_rules, train, splits.dev, clock, team)
     names = team.strategy.extended.worker_devices

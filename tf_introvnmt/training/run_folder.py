@@ -3,7 +3,6 @@
 import contextlib
 import fcntl
 import os
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,9 +15,13 @@ from tf_introvnmt.data.corpus import Corpus, Pairs, Splits
 from tf_introvnmt.data.splits import load_splits, read_split
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_bytes, write_json
-from tf_introvnmt.models.folders import CONFIG, EXPORT, RESULTS, RUN, latest_stage
-from tf_introvnmt.models.manifest import FORMAT_VERSION, damaged, read_versioned
+from tf_introvnmt.models.folders import CONFIG, RESULTS, RUN, latest_stage
+from tf_introvnmt.models.manifest import FORMAT_VERSION, read_versioned
 from tf_introvnmt.models.migrations import has_earlier_checksum
+from tf_introvnmt.models.records import read_record
+from tf_introvnmt.training.budget import use_added_time
+from tf_introvnmt.training.leftovers import remove_leftovers
+from tf_introvnmt.training.schedule import Clock
 
 # These may change on resuming. Files may move, since their contents are compared.
 FREE_KEYS = {"max_minutes", "training.cudnn", "training.keep_checkpoints"} | {
@@ -27,8 +30,12 @@ FREE_KEYS = {"max_minutes", "training.cudnn", "training.keep_checkpoints"} | {
 
 
 @contextlib.contextmanager
-def claim(folder: Path, config: Config, splits: Splits) -> Iterator[Config]:
+def claim(
+    folder: Path, config: Config, splits: Splits, clock: Clock | None = None
+) -> Iterator[Config]:
     """Makes `folder` the folder of this run, or checks that it already is, and locks it.
+
+    With the run's `clock`, a run that `config` gives more time is reopened to use it.
 
     Yields:
         The config to go on with: `config`, less any stage's key that is newer than that stage.
@@ -46,8 +53,11 @@ def claim(folder: Path, config: Config, splits: Splits) -> Iterator[Config]:
             raise UserError(f"{folder} holds files that are not a run's. Give a new --run_dir.")
         settings = _settings(folder, config, splits)
         config = Config.model_validate(settings)
+        if (folder / RUN).exists():
+            remove_leftovers(folder)
+        if clock is not None:
+            use_added_time(folder, config, clock)
         if not (folder / RESULTS).exists():
-            _remove_drafts(folder)
             # The record has its own copy of the config, because people edit config.yaml.
             record = {"corpus_sha256": _fingerprints(splits), "config": settings}
             write_json(folder / RUN, {"format_version": FORMAT_VERSION, **record})
@@ -80,7 +90,7 @@ def held_out_set(model: Path, split: Split) -> Corpus:
     remedy = "Give the text with --source and --target."
     if run is None:
         raise UserError(f"{model} is not inside a run, so it has no {split} set. {remedy}")
-    config, _, checksums = _read_record(run)
+    config, _, checksums = read_record(run / RUN)
     if checksums[split] is None:
         raise UserError(f"The run in {run} has no {split} set. {remedy}")
     data = config.data
@@ -108,23 +118,6 @@ def _is_recorded(corpus: Pairs | None, checksum: str | None, run: Path) -> bool:
     return has_earlier_checksum(corpus.pairs(), checksum, version)
 
 
-def _read_record(folder: Path) -> tuple[Config, dict[str, Any], dict[str, str | None]]:
-    """The run's config, the same as it was written, and the checksum of each split."""
-    record = read_versioned(folder / RUN)
-    try:
-        return Config.model_validate(record["config"]), record["config"], record["corpus_sha256"]
-    except (KeyError, ValueError):
-        raise damaged(folder / RUN, "it lacks the run's config or checksums") from None
-
-
-def _remove_drafts(folder: Path) -> None:
-    """What a killed process was writing. A checkpoint's draft is as large as the checkpoint."""
-    for path in folder.rglob(".*.partial"):
-        path.unlink()
-    for path in folder.glob(f"{EXPORT}/.partial-*"):
-        shutil.rmtree(path)
-
-
 def _visible_files(folder: Path) -> list[Path]:
     # A log that the shell has opened in the folder is no reason to refuse it.
     return [p for p in folder.iterdir() if not p.name.startswith(".") and p.suffix != ".log"]
@@ -134,7 +127,7 @@ def _resumed_settings(
     folder: Path, config: Config, splits: Splits, is_finished: bool
 ) -> dict[str, Any]:
     """`config` as it is to be recorded, if it and `corpus` are still those of the run."""
-    old_config, written, old_corpus = _read_record(folder)
+    old_config, written, old_corpus = read_record(folder / RUN)
     # What has not been used may change: the test set, and the stages that have not begun.
     used = ["train", "dev", "test"] if is_finished else ["train", "dev"]
     latest = SYSTEMS.index((None if is_finished else latest_stage(folder)) or SYSTEMS[-1])

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from tf_introvnmt.catalog import System
 from tf_introvnmt.config import Config, stages_of
 
+MAX_RESERVED_SHARE = 1 / 3  # of the budget, for what follows training
+
 
 class Clock:
     """Seconds that a run has taken, over all the times it was started, and those it has left."""
@@ -23,7 +25,11 @@ class Clock:
 
     def reserve(self, seconds: float) -> None:
         """Keeps time back for what follows training, but no more than a third of the budget."""
-        self._budget -= min(seconds, self._budget / 3)
+        self._budget -= min(seconds, self._budget * MAX_RESERVED_SHARE)
+
+    def covers(self, seconds: float) -> bool:
+        """Whether a run that has taken so long has any of its budget left for training."""
+        return seconds < self._budget
 
     def elapsed(self) -> float:
         return self._now() - self._start

@@ -140,7 +140,8 @@ class Stage:
         elif state.step < min(self.settings.steps, warmup_steps(self.settings)):
             warn(
                 f"{self.system} ran out of time at step {state.step:,}, before its warm-up of "
-                f"{warmup_steps(self.settings):,} steps was over. Give a new run more minutes."
+                f"{warmup_steps(self.settings):,} steps was over. To train it further, run the "
+                "same command with a larger --max_minutes."
             )
         return state
 
@@ -155,7 +156,8 @@ class Stage:
         score = bleu(translations, dev.references(), self.manifest.bleu)
         if most := self.run.config.training.keep_checkpoints:
             keep_for_averaging(self.folder, weights, state.step, most)
-        has_rival = self.settings.keep == "best"
+        # If the best model has been lost, its score must not keep a later one from being stored.
+        has_rival = self.settings.keep == "best" and (self.folder / BEST).exists()
         best = state.best_bleu if has_rival and state.best_bleu is not None else -math.inf
         state.stale_validations = 0 if score > best else state.stale_validations + 1
         if score >= best:  # on a tie the later model has had more training

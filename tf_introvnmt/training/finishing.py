@@ -1,0 +1,95 @@
+"""What follows a run's last step: the export, the final scores, results.json and the report."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tf_introvnmt.catalog import System
+from tf_introvnmt.config import Config
+from tf_introvnmt.console import note, warn
+from tf_introvnmt.data.corpus import Corpus, Splits
+from tf_introvnmt.data.splits import bleu_settings
+from tf_introvnmt.decoding.translator import Translator
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.evaluation.metrics import corpus_scores
+from tf_introvnmt.files import write_bytes, write_json
+from tf_introvnmt.models.drafts import TRAINING_DRAFT_PREFIX, draft_in
+from tf_introvnmt.models.folders import EXPORT, REPORT, RESULTS, find_model, trained_stages
+from tf_introvnmt.models.manifest import FORMAT_VERSION
+from tf_introvnmt.runtime import using_tensorflow
+from tf_introvnmt.serving.loading import load_translator
+from tf_introvnmt.serving.protocol import MAX_ROW_BYTES
+from tf_introvnmt.training.checkpoint import StageState
+from tf_introvnmt.training.schedule import Clock
+
+SAMPLES = 5
+
+
+def finish_run(
+    config: Config, run: Path, splits: Splits, states: Mapping[System, StageState], clock: Clock
+) -> dict[str, Any]:
+    """Exports and scores the last stage, and writes the results, which it gives, and the report."""
+    note("Exporting and scoring the model.")
+    version, exported, scores = _export_and_score(config, run, splits)
+    results = {
+        "format_version": FORMAT_VERSION,
+        "system": config.system,
+        "export": str(version.relative_to(run)),
+        **scores,
+        "stages": {system: state.summary() for system, state in states.items() if state.step},
+        "minutes": clock.elapsed() / 60,
+    }
+    # A report from before the end must go first, or after a kill it would pass for the final one.
+    (run / REPORT).unlink(missing_ok=True)
+    write_json(run / RESULTS, results)
+    write_report(run, splits.dev, exported)
+    return results
+
+
+def write_report(run: Path, dev: Corpus, last_stage: Translator | None = None) -> None:
+    """Writes the report of a finished run. If `last_stage` is given, it is not loaded again."""
+    from tf_introvnmt.report.page import render
+
+    note("Writing the report.")
+    *earlier, last = trained_stages(run)
+    try:
+        with using_tensorflow():
+            stages: dict[str, Translator] = {s: load_translator(run / s) for s in earlier}
+            stages[last] = last_stage or load_translator(run / last)
+            write_bytes(run / REPORT, render(run, stages, dev, "the dev set"))
+    except UserError as error:
+        warn(f"The run is finished, but has no report: {error} Then run the same command again.")
+    except OSError as error:
+        warn(
+            f"The run is finished, but has no report: {error.strerror}. Free some space, and run "
+            "the same command again."
+        )
+
+
+def _export_and_score(
+    config: Config, run: Path, splits: Splits
+) -> tuple[Path, Translator, dict[str, Any]]:
+    """The draft is scored before it gets its number, so that its card has the scores."""
+    from tf_introvnmt.serving.card import write_card
+    from tf_introvnmt.serving.export import explaining_failed_writes, publish, save_stage
+
+    stage, export_dir = find_model(run / config.system), run / EXPORT
+    with explaining_failed_writes(export_dir), draft_in(export_dir, TRAINING_DRAFT_PREFIX) as draft:
+        save_stage(stage, draft, MAX_ROW_BYTES)
+        with using_tensorflow():  # a lack of memory in scoring is not a failed write
+            translator = load_translator(draft)
+            final = _final_scores(translator, splits, config)
+        write_card(draft, stage, MAX_ROW_BYTES, final["scores"])
+        return publish(draft), translator, final
+
+
+def _final_scores(translator: Translator, splits: Splits, config: Config) -> dict[str, Any]:
+    scores = {}
+    for name, corpus in ("dev", splits.dev), ("test", splits.test):
+        if corpus is not None:
+            translations = translator.translate(corpus.sources)
+            scores[name] = corpus_scores(translations, corpus.references(), bleu_settings(config))
+    sources, references = splits.dev.sources[:SAMPLES], splits.dev.targets[:SAMPLES]
+    rows = zip(sources, translator.translate(sources), references, strict=True)
+    samples = [dict(zip(("source", "translation", "reference"), row, strict=True)) for row in rows]
+    return {"beam_size": config.search.beam_size, "scores": scores, "samples": samples}

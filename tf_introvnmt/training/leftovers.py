@@ -1,0 +1,31 @@
+"""Removes what a killed `train` was writing, and nothing that another program may have written."""
+
+import re
+import shutil
+from pathlib import Path
+
+from tf_introvnmt.catalog import SYSTEMS
+from tf_introvnmt.models.drafts import TRAINING_DRAFT_PREFIX
+from tf_introvnmt.models.folders import BEST, CONFIG, EXPORT, KEPT, LAST, RESULTS, RUN, VOCABULARIES
+from tf_introvnmt.models.manifest import MANIFEST
+
+# The files that `train` alone writes. The report is not one: `report` may be writing it right now.
+RUN_FILES = RUN, CONFIG, RESULTS
+STAGE_FILES = MANIFEST, *VOCABULARIES, BEST, LAST
+
+
+def remove_leftovers(run: Path) -> None:
+    """The caller must hold the run's lock. A checkpoint's draft is as large as the checkpoint."""
+    _remove_drafts(run, "|".join(map(re.escape, RUN_FILES)))
+    for system in SYSTEMS:
+        _remove_drafts(run / system, "|".join(map(re.escape, STAGE_FILES)))
+        _remove_drafts(run / system / KEPT, r"\d+\.npz")
+    for draft in (run / EXPORT).glob(f"{TRAINING_DRAFT_PREFIX}*"):
+        shutil.rmtree(draft)
+
+
+def _remove_drafts(folder: Path, name_pattern: str) -> None:
+    """`files.replacing` calls the draft of NAME .NAME.PID.partial."""
+    for path in folder.glob(".*.partial"):
+        if re.fullmatch(rf"\.(?:{name_pattern})\.\d+\.partial", path.name) and path.is_file():
+            path.unlink()
