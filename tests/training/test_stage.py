@@ -14,6 +14,7 @@ from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.vocabulary import learn_vocabularies
 from tf_introvnmt.models.arrays import load_arrays, save_arrays
 from tf_introvnmt.models.folders import kept_checkpoints
+from tf_introvnmt.text.rules import TextRules
 from tf_introvnmt.training import stage as stage_module
 from tf_introvnmt.training.checkpoint import read_state
 from tf_introvnmt.training.schedule import Clock
@@ -31,9 +32,8 @@ def make_stage(folder, system="rnnsearch", more=None, **settings):
     vocabularies = learn_vocabularies(SPLITS.train, config.text)
     train = encode_corpus(SPLITS.train, vocabularies, config.text)
     folder.mkdir(exist_ok=True)
-    run = Run(
-        config, folder, vocabularies, train, SPLITS.dev, Clock(None), Team(default_strategy())
-    )
+    team = Team(default_strategy())
+    run = Run(config, folder, vocabularies, TextRules(), train, SPLITS.dev, Clock(None), team)
     return Stage(run, system)
 
 

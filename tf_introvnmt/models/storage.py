@@ -13,6 +13,10 @@ from tf_introvnmt.models.folders import BEST, VOCABULARIES
 from tf_introvnmt.models.manifest import Manifest, damaged
 from tf_introvnmt.models.model import TranslationModel
 
+# A model within both is built in moments, so it is not worth comparing its shapes beforehand.
+USUAL_WIDTH = 1024
+USUAL_LAYERS = 6
+
 
 def save_vocabularies(folder: Path, vocabularies: Vocabularies) -> None:
     for name, model in zip(VOCABULARIES, vocabularies, strict=True):
@@ -54,13 +58,18 @@ def load_stage(folder: Path) -> tuple[TranslationModel, Vocabularies, Manifest]:
     manifest, vocabularies = Manifest.load(folder), load_vocabularies(folder)
     weights = load_arrays(folder / BEST)
     misfit = damaged(folder / BEST, "its weights do not fit the files beside it")
-    # Checked before building, since a wrong size in the manifest could ask for any memory.
-    shapes = weight_shapes(manifest.parts, manifest.model, vocabularies.sizes())
-    if any(name not in weights or weights[name].shape != shapes[name] for name in shapes):
-        raise misfit
+    if _is_large(manifest.model):  # a wrong size in the manifest could ask for any memory
+        shapes = weight_shapes(manifest.parts, manifest.model, vocabularies.sizes())
+        if any(name not in weights or weights[name].shape != shapes[name] for name in shapes):
+            raise misfit
     model = inference_model(manifest, vocabularies)
     try:
         model.assign_weights(weights)
-    except (TypeError, ValueError):  # they are not numbers
+    except (KeyError, TypeError, ValueError):
         raise misfit from None
     return model, vocabularies, manifest
+
+
+def _is_large(config: ModelConfig) -> bool:
+    widths = [value for key, value in config.model_dump().items() if key.endswith("_size")]
+    return config.layers > USUAL_LAYERS or any(width > USUAL_WIDTH for width in widths)
