@@ -6,17 +6,33 @@ from pathlib import PurePath
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import PACKERS, StrPath
 
+# The formats that a corpus may have, by ending.
+CORPUS_FORMATS = {
+    ".tsv": "tsv",
+    ".csv": "csv",
+    ".xlsx": "xlsx",
+    ".json": "json",
+    **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
+    ".parquet": "parquet",
+    **dict.fromkeys([".po", ".pot"], "po"),
+    **dict.fromkeys([".tmx", ".xlf", ".xliff", ".sdlxliff", ".mqxliff"], "xml"),
+}
+# These hold no corpus that can be read. As text, they could pass for a table with one column.
+UNREAD_TEXT_ENDINGS = {
+    *(".srt", ".vtt", ".htm", ".html", ".xhtml", ".md", ".fods", ".tbx"),
+    *(".yaml", ".yml", ".toml", ".properties", ".strings", ".resx", ".arb"),
+}
 # Any other ending, such as .txt or a language's code, promises nothing.
 FORMAT_ENDINGS = frozenset(
     {
-        *(".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".toml"),
-        *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"),
-        *(".parquet", ".arrow", ".feather", ".avro", ".orc", ".sqlite", ".sqlite3", ".db"),
+        *CORPUS_FORMATS,
+        *UNREAD_TEXT_ENDINGS - {".md", ".properties", ".strings"},  # which may be plain lines
+        *(".xlsm", ".xlsb", ".xls", ".ods", ".numbers"),
+        *(".arrow", ".feather", ".avro", ".orc", ".sqlite", ".sqlite3", ".db"),
         *(".npz", ".npy", ".pkl", ".pickle", ".h5", ".pb", ".tfrecord"),
-        *(".tmx", ".tbx", ".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff", ".sdltm"),
-        *(".po", ".pot", ".mo", ".resx", ".xml", ".sgm", ".sgml", ".srt", ".vtt"),
+        *(".mxliff", ".sdltm", ".mo", ".xml", ".sgm", ".sgml"),
         *(".docx", ".doc", ".odt", ".rtf", ".pages", ".pdf", ".epub", ".pptx", ".ppt", ".odp"),
-        *(".html", ".htm", ".xhtml", ".png", ".jpg", ".jpeg", ".gif", ".svg"),
+        *(".png", ".jpg", ".jpeg", ".gif", ".svg"),
         *(".zip", ".tar", ".tgz", ".tbz2", ".txz", ".7z", ".rar"),
         *(".zst", ".zstd", ".lz4", ".lzma", ".gzip", ".bzip2", *PACKERS),
     }

@@ -14,11 +14,10 @@ from hypothesis import strategies as st
 
 from tests.data.corpus_files import EN_DE, jsonl, parquet, po, tmx, workbook, xliff_1, xliff_2, xml
 from tf_introvnmt import UserError
-from tf_introvnmt.data.formats import json_records
 from tf_introvnmt.data.formats.aligned import read_aligned
 from tf_introvnmt.data.formats.languages import matches
 from tf_introvnmt.data.formats.pairs import read_pairs
-from tf_introvnmt.data.formats.reading import CorpusFile, single_spaced
+from tf_introvnmt.data.formats.reading import single_spaced
 
 PAIRS = [('"Stop, Tom', '"Halt; Tom'), ("R&D < 5", "F&E < 5"), ("Good.", "Schön.")]
 TSV = "".join(f"{x}\t{y}\n" for x, y in PAIRS)
@@ -204,10 +203,12 @@ AMBIGUOUS = [
         xliff_1(*SEGMENTS, languages='source-language="fr" target-language="de"'),
         "'fr', 'de'",
     ),
-    ("a.json", '[{"en": "a", "de": "b"},\n{"en": "c", "de": "d"}', "Line 2 .* the closing ]"),
-    ("a.json", '[{"en": "a", "de": "b"}] []', "more after the array"),
-    ("a.json", '[["a", "b"]]', "Line 1 .* not a JSON object but"),
-    ("a.json", json.dumps({"data": ["a" * 99] * 30_000}), "object of up to 1,000,000 characters"),
+    ("a.json", '[{"en": "a", "de": "b"},\n{"en": "c", "de": "d"}', "Line 2 .*Expecting ','"),
+    ("a.json", '[{"en": "a", "de": "b"}] []', "Line 1 .*Extra data"),
+    ("a.json", '[["a", "b"]]', "Item 1 .* not a JSON object but"),
+    ("a.json", json.dumps({"data": ["a" * 99] * 30_000}), "over 1,000,000 characters"),
+    ("a.json", json.dumps([{"en": "a" * 1_000_001, "de": "b"}]), "Item 1 .* over 1,000,000"),
+    ("a.json", json.dumps({"en": "a", "de": "b"}, indent=2), "one per line or all in one array"),
     ("a.tsv", f"{TSV}a\tb\rc\td\n", "Line 4 .* bare carriage return"),
     ("a.tmx", "", "a.tmx is empty"),
     ("a.json", "[]", "a.json holds no pairs"),
@@ -290,14 +291,11 @@ def test_a_text_keeps_its_words_and_no_break_or_tab(text):
     assert all(spaced.count(space) == text.strip().count(space) for space in "\xa0\u2000\u3000")
 
 
-def test_a_json_array_is_read_an_object_at_a_time(monkeypatch):
-    monkeypatch.setattr(json_records, "MAX_LINE_CHARACTERS", 40)
-    text = json.dumps([{"en": f"a{i}", "de": f"b{i}"} for i in range(100)])
-    parts = iter([text[start : start + 7] for start in range(0, len(text), 7)])
-    records = json_records.json_records(parts, CorpusFile("a"))
-    assert next(records)[:2] == ("a0", "b0")
-    assert parts.__length_hint__() > 350
-    assert [record[:2] for record in records] == [(f"a{i}", f"b{i}") for i in range(1, 100)]
+@pytest.mark.parametrize("name", ["array.json", "de.po"])
+def test_a_format_that_is_parsed_in_memory_has_a_limit(name, save, monkeypatch):
+    monkeypatch.setattr("tf_introvnmt.data.lines.MAX_WHOLE_FILE_BYTES", 100)
+    with pytest.raises(UserError, match=r"over 100 bytes.* JSON Lines"):
+        list(read_pairs(save(name, SAVED[name])))
 
 
 @pytest.mark.skipif("INTROVNMT_DATA" not in os.environ, reason="INTROVNMT_DATA is not set")

@@ -34,7 +34,7 @@ def test_an_old_macs_lines_end_at_a_carriage_return(ending, encoding, save):
     assert list(read_lines(path, encoding)) == lines
 
 
-@pytest.mark.parametrize("lines", [["a\rb\rc\rd", "e"], ["a\r\tb\r\tc"], ["a\rb", "c\rd"]])
+@pytest.mark.parametrize("lines", [["a\rb\rc\rd", "e", "f"], ["a\r\tb\r\tc"], ["a\rb", "c\rd"]])
 def test_a_stray_carriage_return_ends_no_line(lines, save):
     assert list(read_lines(save("unix", "\n".join(lines) + "\n"))) == lines
 
@@ -79,9 +79,10 @@ def test_a_bad_byte_is_found_by_its_line(tmp_path):
         ("missing", None, "utf-8", "No such file"),
         ("wide", "A dog.\n".encode("utf-16-le"), "utf-8", "Line 1 .* not valid utf-8"),
         ("mac", b"a" * 70_000 + b"\rb\r", "utf-8", "bare carriage return"),
+        ("mixed", b"a\rb\rc\rd\ne\n", "utf-8", "not clear where its lines end"),
         ("a.pdf", b"%PDF-1.7\n", "utf-8", "is a PDF document"),
     ],
-    ids=["truncated", "long", "encoding", "missing", "utf-16", "late return", "binary"],
+    ids=["truncated", "long", "encoding", "missing", "utf-16", "late return", "mixed", "binary"],
 )
 def test_an_unreadable_file_gets_its_cause(name, content, encoding, message, tmp_path):
     if content is not None:

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.data.corpus_files import EN_DE, saved
+from tf_introvnmt import UserError
 from tf_introvnmt.data.formats.pairs import read_pairs
 from tf_introvnmt.data.formats.tsv import SAMPLED_LINES
 
@@ -68,9 +69,14 @@ def test_the_first_quoted_cell_may_come_late(row, save):
     assert list(read_pairs(save("a.txt", spreadsheets(rows)))) == spaced(rows)
 
 
-def test_a_cell_with_a_break_is_whole_beside_bare_quotes(save):
-    text = plain([BARE_QUOTE, ('"One.\nTwo."', '"Eins.\nZwei."')])
-    assert list(read_pairs(save("a.txt", text))) == [BARE_QUOTE, ("One. Two.", "Eins. Zwei.")]
+@pytest.mark.parametrize("rows_between", [0, SAMPLED_LINES - 2, SAMPLED_LINES + 5])
+@pytest.mark.parametrize("row", [("One.\nTwo.", "Eins.\nZwei."), ("x", "a\nb"), ("a\tb", "")])
+def test_a_cut_cell_beside_bare_quotes_is_refused_and_the_remedy_works(row, rows_between, save):
+    above = [BARE_QUOTE, *DULL[:rows_between]]
+    text = plain(above) + spreadsheets([row])
+    with pytest.raises(UserError, match=rf"Line {len(above) + 1} .* quoted cell .* name it \.csv"):
+        list(read_pairs(save("a.txt", text)))
+    assert list(read_pairs(save("a.csv", text))) == spaced([*above, row])
 
 
 def test_cells_quoted_for_their_commas_are_known_by_their_number(save, capsys):

@@ -1,5 +1,6 @@
 """Rows are written as they were read, and what is written reads back as the same pairs."""
 
+import csv
 import io
 import itertools
 import json
@@ -105,9 +106,14 @@ def test_json_is_an_array_or_lines_as_its_name_says(copy):
     assert list(map(json.loads, copy("a.json", array, "a.jsonl").splitlines())) == rows[::2]
 
 
+def test_half_an_emoji_in_an_array_is_written_as_json_spells_it(copy):
+    rows = [{"en": "a", "de": "b", "cut": "\ud83e"}] * 2
+    assert json.loads(copy("a.json", json.dumps(rows), "a.json")) == rows[:1]
+
+
 def test_parquet_keeps_its_columns_and_their_types(copy, monkeypatch):
     monkeypatch.setattr(parquet_format, "BATCH_ROWS", 2)
-    monkeypatch.setattr(parquet_format, "BATCHES_PER_ROW_GROUP", 2)
+    monkeypatch.setattr(parquet_format, "ROW_GROUP_ROWS", 3)
     rows = [{"n": n, "translation": {"en": f"a  {n}", "de": "b", "fr": None}} for n in range(7)]
     output = copy("a.parquet", parquet(rows), "a.parquet")
     assert pq.read_table(io.BytesIO(output)).to_pylist() == [rows[0], *rows[2:]]
@@ -148,6 +154,22 @@ def test_a_header_is_added_only_if_the_first_pair_would_be_misread(first, needs_
     output = written("out", itertools.starmap(Record, pairs))
     assert list(read_pairs(save("out", output))) == pairs
     assert output.count(b"\n") == 3 + needs_header
+
+
+@given(
+    st.lists(st.tuples(st.booleans(), *[st.text('",\nx').map(lambda text: f"{text}y")] * 3)),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_any_rows_of_a_spreadsheet_read_back(tmp_path_factory, rows, quoting):
+    text = io.StringIO()
+    table = [("en", "de", "note"), ('"a"', "b", "c"), *(row[1:] for row in rows), ("d", "e", "f")]
+    csv.writer(text, "excel-tab", quoting=quoting).writerows(table)
+    path = saved(tmp_path_factory.getbasetemp() / "sheet.tsv", text.getvalue())
+    origin = CorpusFile("sheet", EN_DE)
+    is_kept = [False, *(row[0] for row in rows), True]
+    kept = list(itertools.compress(read_records(path, origin), is_kept))
+    found = read_pairs(saved(path, written("out.tsv", kept, origin)), EN_DE)
+    assert list(found) == [tuple(map(single_spaced, record[:2])) for record in kept]
 
 
 @given(st.lists(st.tuples(AWKWARD_TEXTS, AWKWARD_TEXTS), min_size=1))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TypeVar
 
-from tf_introvnmt.data.signatures import check_is_text
+from tf_introvnmt.data.binary_files import check_is_text
 from tf_introvnmt.data.streams import Stream, open_stream
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath
@@ -14,7 +14,7 @@ from tf_introvnmt.files import StrPath
 Row = TypeVar("Row")
 
 MAX_LINE_CHARACTERS = 1_000_000
-MAX_STRAY_RETURNS = 10  # per line, on average, of a file whose lines seem to end in \n
+MAX_WHOLE_FILE_BYTES = 200_000_000  # of a format that is parsed in memory
 
 _UNDECODED = re.compile("[\udc80-\udcff]")  # what errors="surrogateescape" makes of a bad byte
 # One before a tab is no line's end: `paste` leaves it there when it joins two Windows files.
@@ -36,50 +36,68 @@ def without_ending(line: str) -> str:
 
 
 def lines_of(stream: Stream, encoding: str) -> Iterator[str]:
-    """Each line with its ending."""
-    for number, line in enumerate(text_of(stream, encoding), 1):
-        if number == 1 and not line.endswith("\n") and _BARE_RETURN.search(line):
-            raise bare_carriage_return(f"Line 1 of {stream.name}")
-        if len(line) > MAX_LINE_CHARACTERS and len(without_ending(line)) > MAX_LINE_CHARACTERS:
-            raise too_long(f"Line {number} of {stream.name}")
-        yield line
-
-
-def text_of(stream: Stream, encoding: str) -> Iterator[str]:
-    """The text without its BOM, a line at a time. A line that is too long comes in parts."""
+    """Each line with its ending, and the first without its BOM."""
     beginning = stream.file.peek()
     check_is_text(beginning, stream.name)
-    number = 1
+    number = 0
     errors = "surrogateescape"  # a strict decoder fails a buffer at a time, which hides the line
     try:
-        newline = None if _has_old_mac_endings(beginning.decode(encoding, "ignore")) else "\n"
+        newline = _newline(beginning.decode(encoding, "ignore"), stream.name)
         with io.TextIOWrapper(stream.file, encoding, errors, newline) as file:
             # Three more than the limit leaves room for a BOM and the line ending.
             while line := file.readline(MAX_LINE_CHARACTERS + 3):
+                number += 1
                 # UTF-16 with no BOM can be valid UTF-8, with a NUL beside each letter.
                 if _UNDECODED.search(line) or (number == 1 and 3 * line.count("\0") > len(line)):
                     raise _undecodable(stream.name, number, encoding)
-                yield line.removeprefix("\ufeff") if number == 1 else line
-                number += line.endswith("\n")
+                if number == 1:
+                    line = line.removeprefix("\ufeff")
+                    if not line.endswith("\n") and _BARE_RETURN.search(line):
+                        raise bare_carriage_return(f"Line 1 of {stream.name}")
+                if len(without_ending(line)) > MAX_LINE_CHARACTERS:
+                    raise too_long(f"Line {number} of {stream.name}")
+                yield line
     except UnicodeError:
-        raise _undecodable(stream.name, number, encoding) from None
+        raise _undecodable(stream.name, number + 1, encoding) from None
     except LookupError:
         raise UserError(
             f"'{encoding}' is not a text encoding. Give --encoding one such as utf-8 or cp1252."
         ) from None
 
 
-def _has_old_mac_endings(beginning: str) -> bool:
-    """Whether most lines end in a bare \\r, though a cell or the file itself may end in a \\n.
+def _newline(beginning: str, name: str) -> str | None:
+    """What ends a line, as `open` takes it: \\n alone, or None for an old Mac's \\r as well.
 
-    In any other file only \\n ends a line. If a stray \\r or a U+2028 did too, the sides of a
-    corpus would drift apart.
+    If a stray \\r or a U+2028 ended a line of any file, the sides of a corpus would drift apart.
     """
     returns = len(_BARE_RETURN.findall(beginning))
-    has_unix_lines = beginning.endswith("\n") and "\n" in beginning.rstrip("\n")
-    if has_unix_lines or beginning.endswith("\r\n"):
-        return returns > MAX_STRAY_RETURNS * beginning.count("\n")
-    return returns > _QUOTED.sub("", beginning).count("\n")
+    newlines = _QUOTED.sub("", beginning).count("\n")  # a Mac's spreadsheet has them in cells
+    if returns <= newlines:
+        return "\n"
+    if newlines <= 1:  # an editor may have added one at the end
+        return None
+    raise UserError(
+        f"{name} has newlines, and even more bare carriage returns, so it is not clear where its "
+        "lines end. Save it with Unix or Windows line endings alone."
+    )
+
+
+def whole_text(stream: Stream, encoding: str, where_to_name_it: str = "with --encoding") -> str:
+    """All the text at once, without its BOM."""
+    check_is_text(stream.file.peek(), stream.name)
+    content = stream.file.read(MAX_WHOLE_FILE_BYTES + 1)
+    if len(content) > MAX_WHOLE_FILE_BYTES:
+        raise UserError(
+            f"{stream.name} is over {MAX_WHOLE_FILE_BYTES:,} bytes, and its format is read in "
+            "memory. Give its pairs as JSON Lines, TSV or TMX, which may have any size."
+        )
+    try:
+        return content.decode(encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError):
+        raise UserError(
+            f"{stream.name} cannot be read as {encoding}. "
+            f"Name its true encoding {where_to_name_it}."
+        ) from None
 
 
 def bare_carriage_return(where: str) -> UserError:

@@ -82,11 +82,14 @@ def _with_script(language: str, variant: tuple[str, ...]) -> set[str]:
 
 
 def mentioned(text: str) -> frozenset[str]:
-    """The languages that a short phrase names anywhere, as "Deutscher Text" does."""
+    """The languages that a short phrase names anywhere, as "Deutscher Text" does.
+
+    No column is chosen by this. It only keeps such a header from passing for a pair.
+    """
     words = text.casefold().split()
-    stems = (
-        {word[: len(word) - cut] for word in words for cut in range(3)} if len(words) < 5 else ()
-    )
+    if len(words) > 4:
+        return frozenset()
+    stems = {stem for word in words for stem in (word, word[:-1], word[:-2])}
     return frozenset(_codes()[stem] for stem in stems if len(stem) > 4 and stem in _codes())
 
 

@@ -3,43 +3,24 @@
 import re
 from collections.abc import Iterator
 
+from tf_introvnmt.console import note
+from tf_introvnmt.data.binary_files import PARQUET, WORKBOOK
 from tf_introvnmt.data.formats.delimited import delimited_records
-from tf_introvnmt.data.formats.json_records import json_records
+from tf_introvnmt.data.formats.json_records import json_array_records, json_lines_records
 from tf_introvnmt.data.formats.reading import CorpusFile, Pair, Record, single_spaced
-from tf_introvnmt.data.lines import lines_of, text_of
+from tf_introvnmt.data.lines import lines_of, whole_text
 from tf_introvnmt.data.streams import Stream, open_stream
+from tf_introvnmt.endings import CORPUS_FORMATS, UNREAD_TEXT_ENDINGS
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath
-
-FORMATS = {
-    ".csv": "csv",
-    ".json": "json",
-    ".jsonl": "json",
-    ".mqxliff": "xml",
-    ".ndjson": "json",
-    ".parquet": "parquet",
-    ".po": "po",
-    ".pot": "po",
-    ".sdlxliff": "xml",
-    ".tmx": "xml",
-    ".tsv": "tsv",
-    ".xlf": "xml",
-    ".xliff": "xml",
-    ".xlsx": "xlsx",
-}
-# These are text, so unlike a binary file they could be taken for a table with one column.
-UNREAD_SUFFIXES = {
-    *(".srt", ".vtt", ".htm", ".html", ".md", ".fods", ".tbx"),
-    *(".yaml", ".yml", ".toml", ".properties", ".strings", ".resx", ".arb"),
-}
 
 _BOM = rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*"
 _TEXT_BEGINNINGS = {
     "xml": re.compile(_BOM + rb"<(\?xml|!DOCTYPE (tmx|xliff)|tmx|xliff|refset|srcset)"),
-    "json": re.compile(_BOM + rb'(\[\s*)?\{\s*"'),
+    "jsonl": re.compile(_BOM + rb'(\[\s*)?\{\s*"'),
     "po": re.compile(_BOM + rb'(#[^\n]*\n\s*)*+msg(id|ctxt) "'),
 }
-_WORKBOOK = re.compile(rb"PK\x03\x04(?!.{26}mimetype|.*(word|ppt)/)", re.DOTALL)
+_JSON_ARRAY = re.compile(_BOM + rb"\[")
 
 
 def read_pairs(
@@ -58,7 +39,9 @@ def read_records(path: StrPath, file: CorpusFile, encoding: str = "utf-8") -> It
     has_pairs = False
     with open_stream(path) as stream:
         file.name = stream.name
-        for record in _records(stream, file, encoding):
+        for record in stream_records(stream, file, encoding):
+            while file.notes:
+                note(file.notes.pop(0))
             has_pairs = True
             yield record
     skipped = ", ".join(f"{what}: {count:,}" for what, count in (+file.skipped).items())
@@ -66,23 +49,26 @@ def read_records(path: StrPath, file: CorpusFile, encoding: str = "utf-8") -> It
         only = f", only {skipped}" if skipped else ""
         raise UserError(f"{file.name} holds no pairs{only}. Give a file with translated text.")
     if skipped:
-        file.note(f"Skipped in {file.name}: {skipped}.")
+        note(f"Skipped in {file.name}: {skipped}.")
 
 
-def format_of(suffix: str, beginning: bytes) -> str:
+def _format_of(suffix: str, beginning: bytes) -> str:
     """A file's format, by its name or, for a pipe or any other name, by its first bytes."""
-    if _WORKBOOK.match(beginning):
+    if re.match(WORKBOOK, beginning):
         return "xlsx"
-    if beginning.startswith(b"PAR1\x15"):
+    if re.match(PARQUET, beginning):
         return "parquet"
-    if suffix in FORMATS:
-        return FORMATS[suffix]
     letters = beginning.replace(b"\0", b"")  # UTF-16 has a NUL beside each
-    return next((name for name, start in _TEXT_BEGINNINGS.items() if start.match(letters)), "tsv")
+    by_beginning = (name for name, start in _TEXT_BEGINNINGS.items() if start.match(letters))
+    format = CORPUS_FORMATS.get(suffix) or next(by_beginning, "tsv")
+    if format in ("json", "jsonl"):  # people give either name to either
+        return "json" if _JSON_ARRAY.match(letters) else "jsonl"
+    return format
 
 
-def _records(stream: Stream, file: CorpusFile, encoding: str) -> Iterator[Record]:
-    if stream.suffix in UNREAD_SUFFIXES:
+def stream_records(stream: Stream, file: CorpusFile, encoding: str) -> Iterator[Record]:
+    """As `read_records`, but nothing is said to the user."""
+    if stream.suffix in UNREAD_TEXT_ENDINGS:
         raise UserError(
             f"{file.name} is a {stream.suffix} file, which cannot be read as a corpus. Give its "
             "pairs as TSV, CSV, xlsx, JSON, Parquet, PO, TMX or XLIFF."
@@ -91,7 +77,7 @@ def _records(stream: Stream, file: CorpusFile, encoding: str) -> Iterator[Record
     if not beginning:
         raise UserError(f"{file.name} is empty. Give a file with translated text.")
     # The libraries behind the first four are slow to import, and few runs need them.
-    match format_of(stream.suffix, beginning):
+    match _format_of(stream.suffix, beginning):
         case "xml":
             from tf_introvnmt.data.formats.xml_units import xml_records
 
@@ -107,8 +93,10 @@ def _records(stream: Stream, file: CorpusFile, encoding: str) -> Iterator[Record
         case "po":
             from tf_introvnmt.data.formats.po import po_records
 
-            return po_records(stream.file, file, encoding)
+            return po_records(stream, file, encoding)
         case "json":
-            return json_records(text_of(stream, encoding), file)
+            return json_array_records(whole_text(stream, encoding), file)
+        case "jsonl":
+            return json_lines_records(lines_of(stream, encoding), file)
         case name:
             return delimited_records(lines_of(stream, encoding), file, is_csv=name == "csv")

@@ -12,12 +12,11 @@ import pyarrow.parquet as pq
 from tf_introvnmt.data.formats.columns import named_columns, numbered_columns, which_columns
 from tf_introvnmt.data.formats.json_records import sentence
 from tf_introvnmt.data.formats.reading import CorpusFile, Layout, Record
-from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS, too_long
 from tf_introvnmt.data.streams import BUFFER_BYTES, too_large, unpacked_limit
 from tf_introvnmt.errors import UserError
 
 BATCH_ROWS = 1000
-BATCHES_PER_ROW_GROUP = 50
+ROW_GROUP_ROWS = 50_000  # at most, in a file that is written
 
 
 def parquet_records(stream: io.BufferedReader, file: CorpusFile) -> Iterator[Record]:
@@ -36,7 +35,7 @@ def parquet_records(stream: io.BufferedReader, file: CorpusFile) -> Iterator[Rec
             flat = pa.Table.from_batches([batch]).flatten()
             for source, target in zip(*(flat[name].to_pylist() for name in columns), strict=True):
                 where = f"Row {number + 1} of {file.name}"
-                yield Record(_text(source, where), _text(target, where), number=number)
+                yield Record(sentence(source, where), sentence(target, where), number=number)
                 number += 1
     except (pa.ArrowException, OSError, KeyError, UnicodeError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
@@ -50,18 +49,14 @@ def copy_parquet_rows(output: BinaryIO, path: Path, records: Iterable[Record]) -
     numbers = (record.number for record in records)
     wanted = next(numbers, None)
     with _open(path) as table, pq.ParquetWriter(output, table.schema_arrow) as writer:
-        row_group = []
         start = 0
-        for batch in table.iter_batches(BATCH_ROWS, use_threads=False):
+        for batch in table.iter_batches(ROW_GROUP_ROWS, use_threads=False):
             rows = []
             while wanted is not None and wanted < start + len(batch):
                 rows.append(wanted - start)
                 wanted = next(numbers, None)
             start += len(batch)
-            row_group.append(batch.take(pa.array(rows, pa.int64())))
-            if len(row_group) == BATCHES_PER_ROW_GROUP or start == table.metadata.num_rows:
-                writer.write_table(pa.Table.from_batches(row_group))
-                row_group.clear()
+            writer.write_batch(batch.take(pa.array(rows, pa.int64())))
 
 
 def _open(source: object) -> Any:
@@ -90,10 +85,3 @@ def _text_columns(schema: Any, file: CorpusFile) -> list[str]:
         raise which_columns(names, file.name)
     file.note_source(names[columns[0]])
     return [prefix + names[i] for i in columns]
-
-
-def _text(value: object, where: str) -> str:
-    text = sentence(value.decode() if isinstance(value, bytes) else value, where)
-    if len(text) > MAX_LINE_CHARACTERS:
-        raise too_long(where)
-    return text

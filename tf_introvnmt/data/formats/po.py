@@ -12,11 +12,10 @@ from babel.messages.pofile import PoFileError, PoFileParser
 
 from tf_introvnmt.data.formats.columns import is_reversed
 from tf_introvnmt.data.formats.reading import CorpusFile, Record
-from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS, too_long
-from tf_introvnmt.data.signatures import check_is_text
+from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS, too_long, whole_text
+from tf_introvnmt.data.streams import Stream
 from tf_introvnmt.errors import UserError
 
-MAX_BYTES = 100_000_000  # a catalog is parsed in memory
 MAX_PLURAL_FORMS = 10  # no language has more than six
 
 _CHARSET = re.compile(rb"^[^#\n]*Content-Type:.*charset=(?!CHARSET)([\w.:-]+)", re.MULTILINE)
@@ -38,8 +37,8 @@ class _Entries(Catalog):
         self.entries.append(message)
 
 
-def po_records(stream: io.BufferedReader, file: CorpusFile, encoding: str) -> Iterator[Record]:
-    catalog = _parse(_decode(stream, file, encoding), file)
+def po_records(stream: Stream, file: CorpusFile, encoding: str) -> Iterator[Record]:
+    catalog = _parse(_decode(stream, encoding), file)
     file.skipped["obsolete entries"] += len(catalog.obsolete)
     header_text = next((str(entry.string) for entry in catalog.entries if not entry.id), "")
     header = email.message_from_string(header_text)
@@ -61,22 +60,11 @@ def po_records(stream: io.BufferedReader, file: CorpusFile, encoding: str) -> It
                 yield Record(target, source) if is_turned else Record(source, target)
 
 
-def _decode(stream: io.BufferedReader, file: CorpusFile, encoding: str) -> str:
+def _decode(stream: Stream, encoding: str) -> str:
     """The text, in the charset that its header names, or else in `encoding`."""
-    beginning = stream.peek()
-    check_is_text(beginning, file.name)
-    content = stream.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise UserError(f"{file.name} is over {MAX_BYTES:,} bytes. Give its pairs as TSV or TMX.")
-    declared = _CHARSET.search(beginning)
-    charset = declared[1].decode() if declared else encoding
-    try:
-        return content.decode(charset).removeprefix("\ufeff")
-    except (UnicodeError, LookupError):
-        remedy = "in its header's Content-Type" if declared else "with --encoding"
-        raise UserError(
-            f"{file.name} cannot be read as {charset}. Name its true encoding {remedy}."
-        ) from None
+    if declared := _CHARSET.search(stream.file.peek()):
+        return whole_text(stream, declared[1].decode(), "in its header's Content-Type")
+    return whole_text(stream, encoding)
 
 
 def _parse(text: str, file: CorpusFile) -> _Entries:
@@ -86,7 +74,7 @@ def _parse(text: str, file: CorpusFile) -> _Entries:
         for index, line in enumerate(lines):
             if not _LINE.fullmatch(line):  # Babel would cut a letter off for the missing quote
                 raise PoFileError("A string must be in quotes", catalog, line, index)
-        # Comments other than flags and obsolete entries say nothing of the pairs.
+        # Babel refuses some comments that gettext writes. Only flags and obsolete entries matter.
         entries = ("" if re.match(r"\s*#(?![,~])|#~\|", line) else line for line in lines)
         PoFileParser(catalog, abort_invalid=True).parse(entries)
     except PoFileError as error:

@@ -6,8 +6,6 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from tf_introvnmt import console
-
 Pair = tuple[str, str]
 
 _TYPOGRAPHIC_SPACES = "\u00a0\u2000-\u200a\u202f\u205f\u3000"
@@ -43,27 +41,19 @@ class CorpusFile:
     name: str  # for messages
     langs: tuple[str, str] | None = None
     columns: tuple[int, int] | None = None  # from 1; for a table without a header
-    is_quiet: bool = False  # a trial reading says nothing to the user
     layout: Layout = Layout()  # known once the first record has been read
     # What the file holds that is not a pair, by a plural such as "empty rows".
     skipped: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
-
-    def note(self, message: str) -> None:
-        if not self.is_quiet:
-            console.note(message)
+    notes: list[str] = dataclasses.field(default_factory=list)  # yet to be shown to the user
 
     def note_source(self, heading: str) -> None:
         """Says which side is the source, if only the file's order of columns has decided that."""
         if not self.langs:
-            self.note(f"{self.name}: '{heading.strip()}' is taken as the source.")
+            self.notes.append(f"{self.name}: '{heading.strip()}' is taken as the source.")
 
     def line(self, number: int) -> str:
         """How a message begins that is about this line."""
         return f"Line {number} of {self.name}"
-
-    def on_trial(self) -> "CorpusFile":
-        """The same file, for a reading that leaves no trace."""
-        return CorpusFile(self.name, self.langs, self.columns, is_quiet=True)
 
 
 def single_spaced(text: str) -> str:

@@ -108,7 +108,7 @@ def _bare_layout(head: Sequence[Row], file: CorpusFile) -> Layout:
             "with --langs or, if there is no header, by number, as in --columns=1,2."
         )
     if file.langs:
-        file.note(f"{file.name} has no header, so its first column is taken as the source.")
+        file.notes.append(f"{file.name} has no header, so its first column is taken as the source.")
     return Layout()
 
 

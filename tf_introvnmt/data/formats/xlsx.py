@@ -13,9 +13,9 @@ import openpyxl
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.utils.escape import unescape
 
+from tf_introvnmt.data.binary_files import check_is_text
 from tf_introvnmt.data.formats.reading import CorpusFile, Layout, Record
 from tf_introvnmt.data.formats.tables import Row, find_header, split_head, table_records
-from tf_introvnmt.data.signatures import check_is_text
 from tf_introvnmt.data.streams import too_large, unpacked_limit
 from tf_introvnmt.errors import UserError
 

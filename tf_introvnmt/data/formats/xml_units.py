@@ -9,11 +9,11 @@ from typing import Any
 
 from lxml import etree
 
+from tf_introvnmt.data.binary_files import check_is_text
 from tf_introvnmt.data.formats.inline_codes import local_name
 from tf_introvnmt.data.formats.reading import CorpusFile, Record
 from tf_introvnmt.data.formats.tmx import tmx_records
 from tf_introvnmt.data.formats.xliff import xliff_records
-from tf_introvnmt.data.signatures import check_is_text
 from tf_introvnmt.errors import UserError
 
 UNITS = "{*}tu", "{*}trans-unit", "{*}unit"

@@ -4,6 +4,10 @@ import re
 
 from tf_introvnmt.errors import UserError
 
+# The two that can be a corpus. Any zip archive may be a workbook, unless it shows otherwise.
+WORKBOOK = rb"(?s)PK\x03\x04(?!.{26}mimetype|.*(word|ppt)/)"
+PARQUET = rb"PAR1\x15"
+
 _SAVE_AS_TEXT = "Save its text in a plain text file."
 _NAME_IT = "Give it as a file whose name ends in {}, or unpack it."
 
@@ -15,8 +19,10 @@ SIGNATURES = {
     ),
     rb"PK\x03\x04.{26}mimetype": ("an OpenDocument file or an e-book", _SAVE_AS_TEXT),
     rb"PK\x03\x04.*(word|ppt)/": ("a Word or PowerPoint document", _SAVE_AS_TEXT),
-    rb"PK\x03\x04.*(xl/|\[Content_Types\])": ("an Excel workbook", "Give it with --corpus."),
-    rb"PK\x03\x04": ("a zip archive", _NAME_IT.format(".zip")),
+    WORKBOOK: (
+        "an Excel workbook or a zip archive",
+        "Give a workbook with --corpus, and end an archive's name in .zip.",
+    ),
     rb"\xd0\xcf\x11\xe0": (
         "in an old format of Office, such as .xls or .doc, or has a password",
         "Save it without a password as .xlsx, as CSV or as plain text.",
@@ -27,7 +33,7 @@ SIGNATURES = {
         "a compiled gettext catalog",
         "Give the .po file that it was made from, which msgunfmt can restore.",
     ),
-    rb"PAR1\x15": ("a Parquet file", "Give it with --corpus."),
+    PARQUET: ("a Parquet file", "Give it with --corpus."),
     rb"ARROW1\0|\xff\xff\xff\xff": ("an Arrow file, which cannot be read", "Save it as Parquet."),
     rb"SQLite format 3\0": ("a database, as an .sdltm is", "Export it as TMX or CSV."),
     rb"\x1f\x8b": ("packed with gzip", _NAME_IT.format(".gz")),
