@@ -108,7 +108,8 @@ def _plain_rows(lines: Iterator[str], number: int, width: int, file: CorpusFile)
                 where = file.line(number - len(previous) + text.count("\n", 0, cell.start()))
                 raise UserError(
                     f"{where} has a quoted cell with a line break or a tab in it, but the file's "
-                    f"other quotes are text. Remove that break or tab. {_REMEDY}"
+                    "other quotes are text. Join that cell's parts or, if they belong to different "
+                    f"cells, give each of those lines {width} columns. {_REMEDY}"
                 )
         yield from itertools.starmap(_split_at_tabs, enumerate(block, number))
         number += len(block)
