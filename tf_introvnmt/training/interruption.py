@@ -31,12 +31,12 @@ def deferred_interruption() -> Iterator[threading.Event]:
 
 @contextlib.contextmanager
 def immediate_interruption() -> Iterator[None]:
-    """Lets a signal kill the process, for a wait inside TensorFlow in which no handler could run.
+    """Lets Ctrl-C or a hang-up kill the process, during a wait in which no handler could run.
 
     The block must leave nothing to clean up.
     """
     is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if is_main else ()
+    numbers = (signal.SIGINT, signal.SIGHUP) if is_main else ()
     # A signal that is ignored, as under `nohup`, has no function for a handler and stays ignored.
     handlers = {n: handler for n in numbers if callable(handler := signal.getsignal(n))}
     for number in handlers:
