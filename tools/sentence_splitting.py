@@ -4,8 +4,8 @@ It learns its rules from a training corpus, as `train` does, and is tried on oth
 marks the ends inside its rows, so the two errors are measured where the answer is known:
 
 - Missed cuts: rows that end in a full stop, ? or ! are joined in pairs. A cut belongs at the seam.
-- False cuts: rows that are one sentence should stay whole. Many rows hold several, so every cut
-  inside a row is counted, and `--cuts` writes them out to be read.
+- False cuts: a row whose translation the splitter leaves whole is taken to be one sentence, and
+  should stay whole too. Translators also split sentences, so some of these cuts are right.
 
 Example:
   python -m tools.sentence_splitting --train=chat/train.tsv --test=chat/dev.tsv --langs=en,de
@@ -22,7 +22,7 @@ from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.data.formats.pairs import read_pairs
 from tf_introvnmt.data.sentence_rules import learn_text_rules
 from tf_introvnmt.runtime import start_tensorflow
-from tf_introvnmt.text.cleaning import clean_line
+from tf_introvnmt.text.cleaning import clean_pair
 from tf_introvnmt.text.rules import SentenceRules, TextRules
 
 TRAIN = flags.DEFINE_string("train", None, "The corpus to learn the rules from.", required=True)
@@ -30,7 +30,7 @@ TEST = flags.DEFINE_string("test", None, "The corpus to split. Default: a fifth 
 LANGS = flags.DEFINE_list("langs", None, "The two languages, as in en,de.", required=True)
 LOWER = flags.DEFINE_boolean("lower", False, "Put all text in lower case.")
 SEED = flags.DEFINE_integer("seed", 1, "Seed of the held-out fifth and of the joined pairs.")
-CUTS = flags.DEFINE_string("cuts", None, "A file for the cuts inside rows and the missed ones.")
+CUTS = flags.DEFINE_string("cuts", None, "A file for the false cuts and the missed ones.")
 
 ENDS_A_SENTENCE = regex.compile(r"""[^.][.!?]["'\p{Pi}\p{Pf})]*$""")
 CONTEXT = 40  # characters on each side of a cut that is written out
@@ -46,10 +46,6 @@ def split(lines: list[str], rules: SentenceRules) -> list[list[str]]:
     for sentence, owner in zip(sentences.numpy(), owners.numpy(), strict=True):
         found[owner].append(sentence.decode())
     return found
-
-
-def cuts_inside(rows: list[str], rules: SentenceRules) -> list[tuple[str, str]]:
-    return [cut for sentences in split(rows, rules) for cut in itertools.pairwise(sentences)]
 
 
 def missed_seams(seams: list[tuple[str, str]], rules: SentenceRules) -> list[tuple[str, str]]:
@@ -77,21 +73,29 @@ def main(_: list[str]) -> None:
         test, train = train[: len(train) // 5], train[len(train) // 5 :]
     learned = learn_text_rules(Corpus.from_pairs(train), langs, TextRules())
 
+    assert learned.source is not None
+    assert learned.target is not None
+    rules = learned.source, learned.target
+    pairs = list(dict.fromkeys(filter(all, map(clean_pair, test))))
+    rows = [[pair[side] for pair in pairs] for side in (0, 1)]
+    sentences = [split(rows[side], rules[side]) for side in (0, 1)]
+
     listing = []
-    for column, rules in enumerate((learned.source, learned.target)):
-        assert rules is not None
-        rows = list(dict.fromkeys(filter(None, (clean_line(pair[column]) for pair in test))))
-        whole = [row for row in rows if ENDS_A_SENTENCE.search(row)]
+    for side, language in enumerate(langs):
+        both = zip(sentences[side], sentences[1 - side], strict=True)
+        single = [own for own, translation in both if len(translation) == 1]
+        false = [(own[0], own[1]) for own in single if len(own) > 1]
+        whole = [row for row in rows[side] if ENDS_A_SENTENCE.search(row)]
         seams = [(row, rng.choice(whole)) for row in whole]
-        inside, missed = cuts_inside(rows, rules), missed_seams(seams, rules)
+        missed = missed_seams(seams, rules[side])
         print(
-            f"{langs[column]}: {len(missed):,} of {len(seams):,} seams missed "
-            f"({len(missed) / len(seams):.2%}); {len(inside):,} cuts inside {len(rows):,} rows"
+            f"{language}: cut {len(false):,} of {len(single):,} single sentences "
+            f"({len(false) / len(single):.2%}); missed {len(missed):,} of {len(seams):,} seams "
+            f"({len(missed) / len(seams):.2%})"
         )
-        for kind, cuts in ("inside", inside), ("missed", missed):
-            listing += [
-                f"{langs[column]}\t{kind}\t{x[-CONTEXT:]}\t{y[:CONTEXT]}\n" for x, y in cuts
-            ]
+        for kind, cuts in ("false", false), ("missed", missed):
+            for before, after in cuts:
+                listing.append(f"{language}\t{kind}\t{before[-CONTEXT:]}\t{after[:CONTEXT]}\n")
     if CUTS.value:
         Path(CUTS.value).write_text("".join(listing), encoding="utf-8")
 

@@ -118,6 +118,7 @@ def test_abbreviations_initials_numbers_and_addresses_are_not_cut(example):
     [
         "Am 3. Mai wurde er z. B. im 2. Stock bzw. Keller gesehen. |Er wurde 3. |Das war gut.",
         "am 3. mai kam er . |er blieb bis zum 24.12. zu hause .",
+        "Vom 8.-10. August kamen 5 Tsd. Gäste zum 100. Geburtstag der BBC. |Gut so.",
         "Am 1. Okt. 2020 kam Heinrich VIII. nach Bonn.",
     ],
 )

@@ -36,7 +36,8 @@ UNSPACED_CANDIDATE = rf"[{SURE_ENDS}][{SENTENCE_ENDS}]*(?:{CLOSER}|\p{{Pf}})*"
 NARROW_STOP_IN_UNSPACED_TEXT = f"([{UNSPACED_LETTERS}][{AMBIGUOUS_ENDS}]+)([{UNSPACED_LETTERS}])"
 
 INITIALS = r"[\p{Lu}\p{Ll}\p{Arabic}]|\d*(?:\p{L}{1,2}\.-?)+\p{L}{1,2}"  # J, U.S, Ph.D, 7p.m
-ORDINAL = r"\d{1,2}(?:\.\d{1,2})?"  # 3, or a date such as 24.12
+CONSONANTS = "(?i:[bcdfghjklmnpqrstvwxz])[bcdfghjklmnpqrstvwxz]+"  # Tsd, Kft, hrs; not BBC
+ORDINAL = r"(?:\d{1,2}\.[/\p{Pd}]?)?\d{1,3}"  # 3, or the dates 24.12 and 8.-10
 LIST_LABEL = rf"[^\p{{L}}\p{{N}}]*(?:(?:\d{{1,3}}(?:\.\d+)*|[A-Za-z]|[IVX]+|[ivx]+){SPACE}?\.)?"
 LONG_WORD = r"[\p{L}\p{M}'\x{2019}-]{6,}"  # too long for an abbreviation that no list knows
 # Japanese and Korean tie a quotation to the rest of its sentence with these.
@@ -118,7 +119,9 @@ def _ends_sentence(
     if rules.has_dotted_ordinals:
         after_ordinal = before_capital_starter | (in_lower_case & next_is_starter)
         after_stop = tf.where(_matches(word, ORDINAL), after_ordinal, after_stop)
-    is_abbreviation = _is_among(word, rules.abbreviations) | _matches(word, INITIALS)
+    is_abbreviation = _is_among(word, rules.abbreviations) | _matches(
+        token, f"{INITIALS}|{CONSONANTS}"
+    )
     after_stop = tf.where(is_abbreviation, before_capital_starter, after_stop)
     after_stop &= ~(_is_among(word, rules.number_prefixes) & next_is_number)
     after_stop = (after_stop | is_tokenized) & ~_is_among(word, rules.prefixes)

@@ -16,7 +16,7 @@ from tf_introvnmt.decoding.translator import (
     grouped_samples,
 )
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.runtime import start_tensorflow
+from tf_introvnmt.runtime import import_tensorflow
 from tf_introvnmt.serving.client.address import Address
 from tf_introvnmt.serving.client.halves import halves, rejoined
 from tf_introvnmt.serving.client.transport import Cause, Columns, Failure, Transport
@@ -24,6 +24,7 @@ from tf_introvnmt.serving.protocol import REFUSED, SEED_STRIDE
 
 DEFAULT_TIMEOUT = 60.0
 DEFAULT_RETRIES = 4
+MAX_ROWS = 1024  # in one request, for the preview and for our batching.config
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 8.0  # seconds before a retry; each pause doubles the last
 
 
@@ -154,7 +155,7 @@ class Client:
                 results[row] = answer
 
         try:
-            side_by_side(ask, batches(batch_size, *texts))
+            side_by_side(ask, batches(min(batch_size, MAX_ROWS), *texts))
         except Failure as failure:
             facts = {"server": self._address, "name": self._address.name, "detail": failure.detail}
             raise UserError(failure.cause.value.format(**facts)) from None
@@ -188,7 +189,7 @@ def _connect(address: Address) -> Transport:
         from tf_introvnmt.serving.client.rest import RestTransport
 
         return RestTransport(address)
-    start_tensorflow()
+    import_tensorflow()
     from tf_introvnmt.serving.client.rpc import GrpcTransport
 
     return GrpcTransport(address)

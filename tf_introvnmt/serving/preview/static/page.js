@@ -66,7 +66,7 @@ function showSamples({ samples, has_z }) {
 function showAttention({ details }) {
   $("attention").replaceChildren();
   if (!details?.attention) {
-    $("attended").textContent = details ? "is not shown for a split line" : "needs a newer export";
+    $("attended").textContent = details ? "is not shown for so long a text" : "needs a newer export";
     return;
   }
   $("attended").textContent = "of the model's own translation";
