@@ -20,10 +20,9 @@ from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS
 from tf_introvnmt.decoding.translator import Hypothesis, PairScore
 from tf_introvnmt.serving.preview import lanes, page
 from tf_introvnmt.serving.preview.app import create_app, create_server
-from tf_introvnmt.serving.preview.bodies import MAX_ROWS
 from tf_introvnmt.serving.preview.model import Servable
 from tf_introvnmt.serving.preview.prediction import MAX_TEXT_BYTES, SLICE_BYTES
-from tf_introvnmt.serving.protocol import REFUSED
+from tf_introvnmt.serving.protocol import MAX_ROWS, REFUSED
 from tools.serving.latency_test import heavy_requests
 
 PREDICT = "/v1/models/introvnmt:predict"

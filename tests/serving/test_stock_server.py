@@ -20,8 +20,7 @@ import tf_introvnmt
 from tests.helpers import SERVING_PYTHON, check_export
 from tf_introvnmt.decoding.translator import DEFAULT_BATCH_SIZE
 from tf_introvnmt.serving.client.client import DEFAULT_TIMEOUT
-from tf_introvnmt.serving.preview.bodies import MAX_ROWS
-from tf_introvnmt.serving.protocol import MODEL_NAME
+from tf_introvnmt.serving.protocol import MAX_ROWS, MODEL_NAME
 from tools.serving.check_export import problems
 
 FILES = Path(__file__).parents[2] / "tools/serving"

@@ -4,6 +4,7 @@ from tf_introvnmt.decoding.requests import MAX_SCORED_PIECES as MAX_SCORED_PIECE
 from tf_introvnmt.decoding.requests import MAX_SEED
 
 MODEL_NAME = "introvnmt"  # in a server's routes, unless another is given
+MAX_ROWS = 1024  # in one request, to the preview or under our batching.config
 
 # A server merges its clients' rows into one batch, so one row must not hold up the others for long.
 MAX_ROW_BYTES = 32_768

@@ -119,9 +119,8 @@ def _ends_sentence(
     if rules.has_dotted_ordinals:
         after_ordinal = before_capital_starter | (in_lower_case & next_is_starter)
         after_stop = tf.where(_matches(word, ORDINAL), after_ordinal, after_stop)
-    is_abbreviation = _is_among(word, rules.abbreviations) | _matches(
-        token, f"{INITIALS}|{CONSONANTS}"
-    )
+    is_abbreviation = _is_among(word, rules.abbreviations) | _matches(token, INITIALS)
+    is_abbreviation |= _matches(token, CONSONANTS) & ~in_lower_case
     after_stop = tf.where(is_abbreviation, before_capital_starter, after_stop)
     after_stop &= ~(_is_among(word, rules.number_prefixes) & next_is_number)
     after_stop = (after_stop | is_tokenized) & ~_is_among(word, rules.prefixes)

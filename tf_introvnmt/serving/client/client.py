@@ -20,11 +20,10 @@ from tf_introvnmt.runtime import import_tensorflow
 from tf_introvnmt.serving.client.address import Address
 from tf_introvnmt.serving.client.halves import halves, rejoined
 from tf_introvnmt.serving.client.transport import Cause, Columns, Failure, Transport
-from tf_introvnmt.serving.protocol import REFUSED, SEED_STRIDE
+from tf_introvnmt.serving.protocol import MAX_ROWS, REFUSED, SEED_STRIDE
 
 DEFAULT_TIMEOUT = 60.0
 DEFAULT_RETRIES = 4
-MAX_ROWS = 1024  # in one request, for the preview and for our batching.config
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 8.0  # seconds before a retry; each pause doubles the last
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 from werkzeug.exceptions import BadRequest, RequestEntityTooLarge
 
-MAX_ROWS = 1024
+from tf_introvnmt.serving.protocol import MAX_ROWS
 
 # Parsing stops every other thread, and takes seconds for megabytes of tiny values.
 MAX_STRINGS = 16 * MAX_ROWS
