@@ -15,10 +15,10 @@ import regex
 from tf_introvnmt.text.rules import SentenceRules
 
 # Met in text of many languages, and missing from Moses's lists for most.
-COMMON_PREFIXES = "cf", "mt"
+COMMON_PREFIXES = "cf", "mt", "approx", "incl", "excl"
 COMMON_NUMBER_PREFIXES = "fig", "ca"
 COMMON_ABBREVIATIONS = (
-    *("etc", "approx", "incl", "excl", "max", "min", "tel", "vol", "al", "sept", "ft", "lb", "oz"),
+    *("etc", "max", "min", "tel", "vol", "al", "sept", "ft", "lb", "oz"),
     *("inc", "ltd", "co", "corp", "dept", "jr", "st", "ave", "blvd", "rd"),
 )
 
