@@ -15,6 +15,7 @@ from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.training.run import train_stages
 from tf_introvnmt.training.schedule import Clock
 from tools.formality import measure
+from tools.several_sentences import differences
 
 pytestmark = pytest.mark.slow
 
@@ -30,6 +31,11 @@ def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     report = train(folder)
     return folder, report, json.loads((folder / "results.json").read_text(encoding="utf-8"))
+
+
+@pytest.fixture(scope="module")
+def exported(demo):
+    return load(demo[0] / "export")
 
 
 @pytest.fixture(scope="module")
@@ -66,14 +72,39 @@ def test_z_carries_the_choice_that_the_source_hides(system, request):
     assert found["mixed"] < 0.05
 
 
-def test_the_export_s_quality_is_calibrated_on_unseen_pairs(demo):
+def test_the_export_s_quality_is_calibrated_on_unseen_pairs(exported):
     sound = list(demo_splits().test.pairs())
     faulty = unsound_pairs(sound, 7)
-    scores = load(demo[0] / "export").score(*zip(*sound, *faulty, strict=True))
+    scores = exported.score(*zip(*sound, *faulty, strict=True))
     quality = np.array([score.quality for score in scores])
     is_sound = np.arange(len(scores)) < len(sound)
     assert np.mean((quality > 0.5) == is_sound) > 0.93
     assert quality.mean() == pytest.approx(is_sound.mean(), abs=0.03)
+
+
+def test_the_export_translates_a_row_as_it_translates_its_sentences(exported):
+    serve = exported._graph.signatures["serving_default"]
+    assert differences(serve, demo_splits().test.sources, seed=1) == []
+
+
+def test_one_faulty_sentence_among_sound_ones_is_seen_in_the_rows_quality(exported):
+    pairs = list(demo_splits().test.pairs())[:200]
+    rows = [pairs[start : start + 4] for start in range(0, len(pairs), 4)]
+    sources = [" ".join(source for source, _ in row) for row in rows]
+
+    def share_trusted(change):
+        targets = [" ".join(change([target for _, target in row])) for row in rows]
+        return np.mean([score.quality > 0.5 for score in exported.score(sources, targets)])
+
+    assert share_trusted(lambda targets: targets) > 0.8
+    assert share_trusted(lambda targets: [*targets[:2], targets[0], targets[3]]) < 0.1
+    assert share_trusted(lambda targets: targets[:3]) < 0.1
+    assert share_trusted(lambda targets: targets[:1]) < 0.1
+
+
+def test_invisible_marks_do_not_change_a_translation(exported):
+    marked = "The teach\u00ader vis\u200bits the\u200e sis\u2060ter."
+    assert exported.translate([marked]) == ["Der Lehrer besucht die Schwester."]
 
 
 def test_tensorboard_has_the_five_kls_of_figure_3(demo):

@@ -91,10 +91,11 @@ def test_sentences_that_a_translator_joined_are_paired_with_their_one_translatio
     targets = ["Es regnet, also bleiben wir. Dann lesen wir ein langes Buch.", "Eins.", "", "Ja."]
     pairs = translator._graph.pair_sentences(tf.constant(sources), tf.constant(targets))
     found = zip(*(column.numpy().tolist() for column in pairs), strict=True)
-    assert [(x.decode(), y.decode(), row) for x, y, row in found] == [
+    assert [(x.decode(), y.decode(), row) for x, y, row, _ in found] == [
         ("It rains. We stay in.", "Es regnet, also bleiben wir.", 0),
         ("Then we read a long book.", "Dann lesen wir ein langes Buch.", 0),
         ("", "Eins.", 1),
         ("One. Two.", "", 2),
         ("Yes.", "Ja.", 3),
     ]
+    assert pairs.is_joined.numpy().tolist() == [True, False, False, True, False]

@@ -11,7 +11,7 @@ from tf_introvnmt.data.vocabulary import Vocabularies
 from tf_introvnmt.decoding.beam_search import Finished, beam_search
 from tf_introvnmt.decoding.chunks import in_chunks
 from tf_introvnmt.decoding.combinations import best_combinations
-from tf_introvnmt.decoding.quality import quality, text_evidence
+from tf_introvnmt.decoding.quality import row_quality, text_evidence
 from tf_introvnmt.decoding.sampling import sample_words, uniforms
 from tf_introvnmt.decoding.segments import distinct_segments, split_long_sentences
 from tf_introvnmt.decoding.sentence_pairs import SentencePairs, pair_sentences
@@ -24,7 +24,6 @@ from tf_introvnmt.text.layout import join_lines, join_sentences
 
 EXTRA_LENGTH = 10  # on top of the length ratio, which alone is too tight for a short sentence
 PIECES_SCORED_AT_ONCE = 2048  # padding included; each holds its logits
-SHORT_COPY = 20  # characters. A sentence such as "OK." may rightly be the same in both languages.
 
 
 class Draw(NamedTuple):
@@ -195,7 +194,7 @@ class InferenceGraph:
         """Each row's `log_prob` and `tokens` and, with a z, its `kl` and `quality`.
 
         A row is scored as it is translated, sentence by sentence. It gets the sums of their
-        scores, and the quality of its worst sentence, which a mean would hide.
+        scores, and the quality of its worst sentence.
         """
         row_count = tf.size(source)
         pairs = self.pair_sentences(source, target)
@@ -206,12 +205,7 @@ class InferenceGraph:
             if name in found
         }
         if self.model.parts.has_z:
-            # A short copy is a fault only if the row has nothing else.
-            is_short = tf.strings.length(pairs.sources, "UTF8_CHAR") <= SHORT_COPY
-            row_is_copy = tf.math.unsorted_segment_min(found["is_copy"], pairs.rows, row_count)
-            is_copy = tf.where(is_short, tf.gather(row_is_copy, pairs.rows), found["is_copy"])
-            qualities = quality(found | {"is_copy": is_copy}, self.manifest.calibration)
-            scores["quality"] = tf.math.unsorted_segment_min(qualities, pairs.rows, row_count)
+            scores["quality"] = row_quality(pairs, found, row_count, self.manifest.calibration)
         return scores
 
     def _count_pieces(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:

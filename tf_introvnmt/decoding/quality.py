@@ -2,8 +2,12 @@
 
 import tensorflow as tf
 
+from tf_introvnmt.decoding.sentence_pairs import SentencePairs
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.models.manifest import Calibration
+
+SHORT_COPY = 20  # characters. A sentence such as "OK." may rightly be the same in both languages.
+MIN_RATIO_DEVIATION = 0.05
 
 
 def text_evidence(source: tf.Tensor, target: tf.Tensor) -> Tensors:
@@ -36,3 +40,29 @@ def quality(scores: Tensors, calibration: Calibration | None) -> tf.Tensor:
     found = features(scores, calibration.usual_ratios)
     terms = [getattr(calibration.weights, name) * values for name, values in found.items()]
     return tf.sigmoid(calibration.bias + tf.add_n(terms))
+
+
+def row_quality(
+    pairs: SentencePairs, scores: Tensors, row_count: tf.Tensor, calibration: Calibration | None
+) -> tf.Tensor:
+    """Each row's quality [B]: that of the worst of its `pairs` [P], which a mean would hide."""
+    # A short copy is a fault only if the row has nothing else.
+    is_short = tf.strings.length(pairs.sources, "UTF8_CHAR") <= SHORT_COPY
+    row_is_copy = tf.math.unsorted_segment_min(scores["is_copy"], pairs.rows, row_count)
+    is_copy = tf.where(is_short, tf.gather(row_is_copy, pairs.rows), scores["is_copy"])
+    qualities = quality(scores | {"is_copy": is_copy}, calibration)
+    if calibration is not None:
+        qualities *= tf.where(pairs.is_joined, _length_fit(scores, calibration), 1.0)
+    return tf.math.unsorted_segment_min(qualities, pairs.rows, row_count)
+
+
+def _length_fit(scores: Tensors, calibration: Calibration) -> tf.Tensor:
+    """1 where the ratio of a pair's lengths is usual, and falling like a Gaussian beyond that.
+
+    A model that learned single sentences finds it likely that one of two is left out. So only the
+    lengths can tell sentences that a translator joined from sentences that were dropped.
+    """
+    low, high = calibration.usual_ratios
+    deviation = max((high - low) / 2, MIN_RATIO_DEVIATION)  # they span about two deviations
+    excess = features(scores, calibration.usual_ratios)["odd_length"] / deviation
+    return tf.exp(-tf.square(excess) / 2)

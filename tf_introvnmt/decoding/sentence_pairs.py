@@ -15,6 +15,7 @@ class SentencePairs(NamedTuple):
     sources: tf.Tensor  # [P]
     targets: tf.Tensor  # [P]
     rows: tf.Tensor  # [P], the row that each pair is from
+    is_joined: tf.Tensor  # [P], whether a side of the pair holds several sentences
 
 
 class _Side(NamedTuple):
@@ -31,32 +32,36 @@ def pair_sentences(sources: Sentences, targets: Sentences, row_count: tf.Tensor)
     """
     source, target = _with_blanks(sources, row_count), _with_blanks(targets, row_count)
     source_ends, target_ends = _ends(source, row_count), _ends(target, row_count)
-    is_even = tf.equal(_counts(source, row_count), _counts(target, row_count))
+    is_even = tf.equal(_counts(source.rows, row_count), _counts(target.rows, row_count))
 
-    def grouped(side: _Side, ends: tf.Tensor, other_ends: tf.Tensor) -> _Side:
+    def grouped(side: _Side, ends: tf.Tensor, other_ends: tf.Tensor) -> tuple[_Side, tf.Tensor]:
+        """The side's groups of sentences, and how many each holds."""
         is_mutual = tf.equal(_nearest(_nearest(ends, other_ends), ends), ends)
         is_cut = is_mutual | tf.gather(is_even, side.rows)
         groups = tf.cumsum(tf.cast(is_cut, tf.int32), exclusive=True)
         rows = tf.gather_nd(side.rows, tf.where(is_cut))
-        return _Side(join_sentences(side.texts[:, None], groups, tf.size(rows))[:, 0], rows)
+        texts = join_sentences(side.texts[:, None], groups, tf.size(rows))[:, 0]
+        return _Side(texts, rows), _counts(groups, tf.size(rows))
 
-    source = grouped(source, source_ends, target_ends)
-    target = grouped(target, target_ends, source_ends)
-    return SentencePairs(source.texts, target.texts, source.rows)
+    source, source_sizes = grouped(source, source_ends, target_ends)
+    target, target_sizes = grouped(target, target_ends, source_ends)
+    is_joined = tf.maximum(source_sizes, target_sizes) > 1
+    return SentencePairs(source.texts, target.texts, source.rows, is_joined)
 
 
 def _with_blanks(sentences: Sentences, row_count: tf.Tensor) -> _Side:
     """Adds an empty sentence for each row that has none."""
     side = _Side(sentences.texts, sentences.rows)
-    blank_rows = tf.cast(tf.where(tf.equal(_counts(side, row_count), 0))[:, 0], tf.int32)
+    blank_rows = tf.cast(tf.where(tf.equal(_counts(side.rows, row_count), 0))[:, 0], tf.int32)
     texts = tf.concat([side.texts, tf.fill(tf.shape(blank_rows), "")], 0)
     rows = tf.concat([side.rows, blank_rows], 0)
     order = tf.argsort(rows, stable=True)
     return _Side(tf.gather(texts, order), tf.gather(rows, order))
 
 
-def _counts(side: _Side, row_count: tf.Tensor) -> tf.Tensor:
-    return tf.math.unsorted_segment_sum(tf.ones_like(side.rows), side.rows, row_count)
+def _counts(numbers: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    """How often each number below `size` occurs."""
+    return tf.math.unsorted_segment_sum(tf.ones_like(numbers), numbers, size)
 
 
 def _ends(side: _Side, row_count: tf.Tensor) -> tf.Tensor:
