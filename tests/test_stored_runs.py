@@ -42,6 +42,9 @@ def test_a_stored_run_resumes_and_finishes(run_copy, expected, capsys):
     assert weights["adam_E/updates"] == weights["adam_D/updates"] == config.stages.introvnmt.steps
     assert results["stages"]["introvnmt"]["last_metrics"]["loss/cross_entropy"] < 1.2 * loss
     assert results["export"] == "export/2"
+    text_rules = Manifest.load(run_copy / "export/2/assets.extra").text
+    assert text_rules.cleaning == "plain"  # which its weights were trained on
+    assert "the" in text_rules.source.starters
 
 
 @pytest.fixture(scope="module")
@@ -122,3 +125,15 @@ def test_a_calibration_of_format_3_gives_the_quality_that_it_gave(tmp_path):
     scores |= {"log_length_ratio": 0.5, "is_copy": 1.0}
     found = quality(scores, Manifest.load(stage).calibration)
     assert float(found) == pytest.approx(1 / (1 + np.exp(1.5)))
+
+
+@pytest.mark.slow
+def test_a_run_of_format_4_and_its_export_give_what_they_gave(tmp_path):
+    run = unpack_stored_run(tmp_path, 4)
+    stored = json.loads((STORED / "format_4.json").read_text(encoding="utf-8"))
+    assert read_state(run / "introvnmt").step == stored["stopped_at"]
+    for model in run, run / "export":
+        translator = tf_introvnmt.load(model)
+        assert translator.translate(stored["sources"]) == stored["translations"]
+        scores = translator.score(stored["sources"], stored["references"])
+        np.testing.assert_allclose(scores, stored["scores"], rtol=1e-3, atol=1e-4)

@@ -199,7 +199,7 @@ class InferenceGraph:
         row_count = tf.size(source)
         pairs = self.pair_sentences(source, target)
         found = self._evidence_in_chunks(pairs)
-        scores = {
+        scores: Tensors = {
             name: tf.math.unsorted_segment_sum(found[name], pairs.rows, row_count)
             for name in ("log_prob", "tokens", "kl")
             if name in found

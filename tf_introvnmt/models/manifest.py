@@ -79,7 +79,7 @@ def read_versioned(path: Path) -> dict[str, Any]:
     try:
         content = dict(json.loads(path.read_bytes()))
         version = int(content["format_version"])
-    except (OSError, ValueError, TypeError, KeyError) as error:
+    except (OSError, ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
         raise damaged(path, error) from None
     if version > FORMAT_VERSION:
         raise UserError(

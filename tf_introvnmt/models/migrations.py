@@ -2,7 +2,10 @@
 
 import hashlib
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
+
+from tf_introvnmt.console import warn
 
 USUAL_PIECE_BYTES = 4
 
@@ -19,9 +22,16 @@ def upgraded_manifest(stored: dict[str, Any]) -> dict[str, Any]:
     return manifest
 
 
-def upgraded_graph(graph: Any, version: int) -> Any:
-    """A loaded SavedModel of that format `version`, with the functions that it lacks."""
+def upgraded_export(graph: Any, version: int, folder: Path) -> Any:
+    """A loaded SavedModel of that format `version`, with what it needs to be run today.
+
+    Its search is left as it is, so that it gives here what it gives in a server.
+    """
     if version < 4:
+        warn(
+            f"{folder} was exported by an earlier release, and translates only the first of "
+            "several sentences on a line. To mend that, export its run again."
+        )
         graph.count_pieces = _estimate_pieces
     return graph
 

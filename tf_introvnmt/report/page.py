@@ -10,7 +10,7 @@ from tf_introvnmt.data.mistakes import check_model_pairs
 from tf_introvnmt.decoding.translator import Translator
 from tf_introvnmt.evaluation.leakage import warn_if_training_set
 from tf_introvnmt.models.folders import RESULTS, manifest_of
-from tf_introvnmt.models.manifest import read_versioned
+from tf_introvnmt.models.records import read_results
 from tf_introvnmt.report import charts
 from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.report.findings import examine
@@ -43,7 +43,7 @@ def render(run: Path, stages: Mapping[str, Translator], corpus: Corpus, about: s
         total=len(scored),
         unreferenced=count_unreferenced(corpus),
         manifest=manifest,
-        results=read_versioned(run / RESULTS) if (run / RESULTS).exists() else None,
+        results=read_results(run / RESULTS) if (run / RESULTS).exists() else None,
         found=found,
         learning=charts.learning_curves(curves),
         inferer=charts.inferer_curves(curves),

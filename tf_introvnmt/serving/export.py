@@ -12,18 +12,16 @@ from typing import Any
 import tensorflow as tf
 import tensorflow_text  # noqa: F401 (registers the ops that a SavedModel of ours holds)
 
-from tf_introvnmt.console import warn
 from tf_introvnmt.decoding.graph import InferenceGraph
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.models.drafts import draft_in
 from tf_introvnmt.models.folders import EXPORT_EXTRAS, is_export, manifest_of, next_version
 from tf_introvnmt.models.manifest import Manifest, damaged
+from tf_introvnmt.models.migrations import upgraded_export
 from tf_introvnmt.models.storage import load_stage
 from tf_introvnmt.serving.card import CARD, write_card
 from tf_introvnmt.serving.signatures import signatures
 from tf_introvnmt.serving.warmup import WARMUP, check_warmup, write_warmup
-
-FIRST_FORMAT_WITH_SENTENCES = 4  # whose graph splits a row into its sentences
 
 # What TensorFlow raises, from one layer or another, for a SavedModel that is cut or garbled.
 _LOAD_ERRORS = OSError, ValueError, LookupError, RuntimeError, AssertionError, tf.errors.OpError
@@ -87,12 +85,7 @@ def load_export(folder: Path) -> tuple[Any, Manifest]:
             graph = tf.saved_model.load(os.fspath(link))
     except _LOAD_ERRORS as error:
         raise damaged(folder, type(error).__name__) from None
-    if manifest.format_version < FIRST_FORMAT_WITH_SENTENCES:
-        warn(
-            f"{folder} was exported by an earlier release, and translates only the first of "
-            "several sentences on a line. To mend that, export its run again."
-        )
-    return graph, manifest
+    return upgraded_export(graph, manifest.format_version, folder), manifest
 
 
 def _check_export(folder: Path) -> None:

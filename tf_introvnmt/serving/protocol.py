@@ -1,6 +1,5 @@
 """What an export's signatures and their clients agree on. It needs no TensorFlow."""
 
-from tf_introvnmt.decoding.requests import MAX_SCORED_PIECES as MAX_SCORED_PIECES
 from tf_introvnmt.decoding.requests import MAX_SEED
 
 MODEL_NAME = "introvnmt"  # in a server's routes, unless another is given

@@ -12,7 +12,7 @@ from tf_introvnmt.config import FILE_KEYS, Config, Split, stages_of
 from tf_introvnmt.config_files import differences, to_yaml
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Corpus, Pairs, Splits
-from tf_introvnmt.data.splits import load_splits, read_split
+from tf_introvnmt.data.splits import read_split, read_splits
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_bytes, write_json
 from tf_introvnmt.models.folders import CONFIG, RESULTS, RUN, latest_stage
@@ -97,7 +97,7 @@ def held_out_set(model: Path, split: Split) -> Corpus:
     if "-" in (data.files(split) or data.files("train")):
         raise UserError(f"The run in {run} read its {split} set from stdin. {remedy}")
     try:
-        corpus: Corpus = read_split(data, split) or getattr(load_splits(config), split)
+        corpus: Corpus = read_split(data, split) or getattr(read_splits(config), split)
     except UserError as error:
         raise UserError(
             f"The {split} set of the run in {run} cannot be read again. {error} "
