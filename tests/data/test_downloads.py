@@ -18,7 +18,7 @@ from tf_introvnmt.data import transfer
 from tf_introvnmt.data.downloads import download
 
 CUT = transfer.CHUNK_BYTES  # what a broken answer holds
-CONTENT = gzip.compress(random.Random(0).randbytes(8 * CUT))
+CONTENT = gzip.compress(random.Random(0).randbytes(8 * CUT), mtime=0)
 CHECKSUM = f"sha256:{hashlib.sha256(CONTENT).hexdigest()}"
 TRIES = len(transfer.RETRY_PAUSES) + 1
 

@@ -34,6 +34,12 @@ def test_each_plural_form_is_paired_by_the_catalogs_rule(rule, forms, pairs, sav
     assert list(read_pairs(save("a.po", po(entry, f"Plural-Forms: {rule}")))) == pairs
 
 
+def test_a_singular_without_a_count_is_not_paired_with_a_form_that_has_one(save):
+    entry = 'msgid "a file"\nmsgid_plural "%d files"\nmsgstr[0] "%d 个文件"\n'
+    path = save("a.po", po(entry, "Plural-Forms: nplurals=1; plural=0;"))
+    assert list(read_pairs(path)) == [("%d files", "%d 个文件")]
+
+
 def test_a_catalog_names_its_charset_and_its_language(save):
     header = "Last-Translator: René\nLanguage: de_AT\nContent-Type: text/plain; charset=ISO-8859-1"
     path = save("a.po", po(DOOR, header).encode("latin-1"))

@@ -22,6 +22,7 @@ def test_starters_are_not_names():
 
 def test_rare_words_are_not_learned_however_often_their_line_is_repeated():
     corpus = lines("Zorblat owes {} qux. of gold.", count=4) * 50
+    corpus.append("Ask" + " Zorbax. 1" * 20)
     assert learned_rules(corpus, SentenceRules()) == SentenceRules()
 
 

@@ -53,6 +53,11 @@ def check(example, language="en"):
         "هل أنت بخير؟ |نعم. |شكرا",
         "कुत्ता सोता है। |बिल्ली खाती है।|ठीक",
         "네. |감사합니다.",
+        "Τι κάνεις; |Είμαι καλά.",
+        "ခွေး၊ ကြောင်။ |ငှက်။",
+        "It took 5 ms. |The nut is 5 mm. |We asked a rep. |He knew.",
+        "It rained.[1] |Hail fell.¹ |**Done.** |<b>So is it.</b> |<i>Next</i> is it. |%s came.",
+        "Great!😀 |See you. |Wow‼️ |So it is. |iPhones sell.",
     ],
 )
 def test_sentences_are_found_in_any_case_and_script(example):
@@ -70,6 +75,7 @@ def test_sentences_are_found_in_any_case_and_script(example):
         "a sign says &quot; stop . &quot; |a man waits . |&quot; go ! &quot; says a boy .",
         'he said " go . " |" why ? " asks a boy . |( so it goes . ) |the end .',
         "„Komm!“ |Er kam. |»Warum?« |Darum.",
+        "—¿Vienes? —preguntó ella. |— Ты где? — спросил он.",
         "« Viens ! » |Il vient. |« Pourquoi ? », dit-il.",
     ],
 )
@@ -84,6 +90,7 @@ def test_quotes_and_brackets_stay_with_their_sentences(example):
         "他说：“好。”|“走吧！”|然后走了。",
         "他问“去吗？”，没人回答。|价格是3.5元!|真的?|对.|好",
         "「はい。」と彼は言った。|本当？！|はい。",
+        "我用iPhone!|你呢?|本当？って聞いた。",
         "狗 在 睡觉 。 |猫 在 吃饭 。",
         "ឆ្កែដេក។|ឆ្មាស៊ី។",
     ],
@@ -104,6 +111,10 @@ def test_scripts_without_spaces_are_cut_after_their_stops(example):
         "It is 3.5 m long and costs $1.50. |Version 2.0.1 is out.",
         "See https://example.org/a.b?id=7&X=1 or www.example.com. |Mail a.b@example.org. |Bye.",
         "1. Open the door. |2. Close it. |C. Lock it. |IV. Leave.",
+        "10 Poles came at 5 pct. of the price.",
+        "2024. március 15-én jött.",
+        "ดร. สมชาย มา 10.00 น. วันนี้",
+        "א. ב. יהושע כתב. |זה טוב.",
         "It weighs 3 kgs. or so.",
         "What did you want? .",
         "... and so it began.",
@@ -119,6 +130,7 @@ def test_abbreviations_initials_numbers_and_addresses_are_not_cut(example):
         "Am 3. Mai wurde er z. B. im 2. Stock bzw. Keller gesehen. |Er wurde 3. |Das war gut.",
         "am 3. mai kam er . |er blieb bis zum 24.12. zu hause .",
         "Vom 8.-10. August kamen 5 Tsd. Gäste zum 100. Geburtstag der BBC. |Gut so.",
+        "Das gilt gem. § 5 Abs. 2 BGB, siehe Abb. 3. |Er wohnt Hauptstr. 5 usw. |Das ist alles.",
         "Am 1. Okt. 2020 kam Heinrich VIII. nach Bonn.",
     ],
 )
@@ -140,8 +152,10 @@ def test_only_spaces_are_lost_and_no_line_sways_another(texts):
     ("sentences", "line"),
     [
         (["Ja.", "Nein."], "Ja. Nein."),
-        (["好。", "他说“走！”", "好!", "OK。", "好"], "好。他说“走！”好!OK。好"),
+        (["好。", "他说“走！”", "好!", "对。", "OK。"], "好。他说“走！”好!对。OK。"),
         (["はい。", "コーヒー", "です。"], "はい。コーヒーです。"),
+        (["He is Li (李).", "He came."], "He is Li (李). He came."),
+        (["价格是5，", "OK。"], "价格是5，OK。"),
         (["好 。", "走 吧 。"], "好 。 走 吧 。"),
         (["네.", "สวัสดี", "ครับ"], "네. สวัสดี ครับ"),
     ],

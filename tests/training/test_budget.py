@@ -160,6 +160,11 @@ def test_a_stage_that_was_deleted_is_not_trained_again(run_copy):
     assert plan(run_copy, 600).system == "vnmt"
 
 
+def test_a_model_that_has_lost_its_checkpoint_is_not_replaced(run_copy):
+    (cut_short(run_copy, 10) / "introvnmt/last.npz").unlink()
+    assert plan(run_copy, 10.02) is None
+
+
 def test_an_unfinished_run_uses_more_time_in_the_same_way(run_copy):
     (cut_short(run_copy, 10) / "results.json").unlink()
     change_state(run_copy / "introvnmt", progress=0.99, finished=False)

@@ -16,7 +16,9 @@ from tf_introvnmt.text.rules import SentenceRules
 
 # Met in text of many languages, and missing from Moses's lists for most.
 COMMON_PREFIXES = "cf", "mt", "approx", "incl", "excl"
-COMMON_NUMBER_PREFIXES = "fig", "ca"
+COMMON_NUMBER_PREFIXES = "fig", "ca", "geb", "gem"
+# The lists and the dates of these languages do not show that their ordinals have a full stop.
+MORE_WITH_DOTTED_ORDINALS = "pl", "tr"
 COMMON_ABBREVIATIONS = (
     *("etc", "max", "min", "tel", "vol", "al", "sept", "ft", "lb", "oz"),
     *("inc", "ltd", "co", "corp", "dept", "jr", "st", "ave", "blvd", "rd"),
@@ -37,7 +39,7 @@ def published_rules(language: str | None) -> SentenceRules:
     from sacremoses.corpus import NonbreakingPrefixes  # takes half a second
 
     prefixes, number_prefixes = set(COMMON_PREFIXES), set(COMMON_NUMBER_PREFIXES)
-    lists_ordinals = False
+    lists_ordinals = language in MORE_WITH_DOTTED_ORDINALS
     for entry in NonbreakingPrefixes().words(language or "en"):
         word, _, condition = entry.lower().partition(" ")
         if word.isdigit():
@@ -66,8 +68,9 @@ def learned_rules(lines: Iterable[str], known: SentenceRules) -> SentenceRules:
 
     uses, goes_on, ends_line = (collections.Counter[str]() for _ in range(3))
     for line in distinct:
-        for match in _WORD.finditer(line):
-            word = match["word"].lower()
+        # Each word counts once in a line, so that one line alone cannot get a word stored.
+        first_uses = {match["word"].lower(): match for match in list(_WORD.finditer(line))[::-1]}
+        for word, match in first_uses.items():
             uses[word] += 1
             if match["stop"]:
                 following = _NEXT.match(line, match.end())

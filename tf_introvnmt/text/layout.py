@@ -4,7 +4,12 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_introvnmt.text.punctuation import LINE_BREAKS, UNSPACED_ENDING
+from tf_introvnmt.text.punctuation import (
+    LINE_BREAKS,
+    UNSPACED_BEGINNING,
+    UNSPACED_ENDING,
+    WIDE_ENDING,
+)
 
 MARGIN = r"[\p{Zs}\t]"
 CUT = "\x1f"
@@ -40,7 +45,11 @@ def join_sentences(sentences: tf.Tensor, lines: tf.Tensor, line_count: tf.Tensor
     Sentences are parted by a space, unless their script has none there.
     """
     ends_line = tf.not_equal(lines, tf.concat([lines, [-1]], 0)[1:])
-    is_unspaced = tf.strings.regex_full_match(sentences, f".*{UNSPACED_ENDING}")
+    matches = tf.strings.regex_full_match
+    following = tf.concat([sentences[1:], sentences[:1]], axis=0)
+    next_is_unspaced = matches(following, UNSPACED_BEGINNING)
+    is_unspaced = matches(sentences, UNSPACED_ENDING) & next_is_unspaced
+    is_unspaced |= matches(sentences, WIDE_ENDING)
     gaps = tf.where(ends_line[:, None] | is_unspaced, "", " ")
     return tf.strings.unsorted_segment_join(sentences + gaps, lines, line_count)
 

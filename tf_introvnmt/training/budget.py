@@ -19,6 +19,7 @@ from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.models.folders import (
     BEST,
+    KEPT,
     REPORT,
     RESULTS,
     RUN,
@@ -71,7 +72,7 @@ def use_added_time(run: Path, config: Config, clock: Clock) -> None:
         kept = _set_aside(run, list(stages_of(config)), system)
         note(
             f"The run has more time, so {system} goes on from step {state.step:,}. The models and "
-            f"results that this replaces are kept in {kept}."
+            f"results that this replaces are kept in {kept}, which --model takes meanwhile."
         )
     replace_state(run / system, state)
 
@@ -95,6 +96,11 @@ def plan_continuation(run: Path, config: Config, clock: Clock) -> Continuation |
         for system, state in states.items()
         if _could_train_longer(state, stages[system]) and (state.finished or system == in_progress)
     ]
+    # A model whose checkpoint is gone no longer tells how long it trained, so it is not replaced.
+    untimed = [s for s in stages if (run / s / BEST).exists() and not states[s].step]
+    if untimed:
+        replaceable = list(stages)[list(stages).index(untimed[-1]) :]
+        held_back = [system for system in held_back if system in replaceable]
     if not held_back:
         return None
     trained_stages(run)  # which refuses a run that has lost its newest model
@@ -174,6 +180,8 @@ def _set_aside(run: Path, systems: Sequence[System], reopened: System) -> Path:
     for name in MANIFEST, *VOCABULARIES, BEST:
         if (run / reopened / name).exists():
             shutil.copy2(run / reopened / name, kept / reopened)
+    if (run / reopened / KEPT).exists():
+        shutil.copytree(run / reopened / KEPT, kept / reopened / KEPT)
     # In this order, what remains is at every moment a run that has simply come less far.
     later = systems[systems.index(reopened) + 1 :]
     for name in REPORT, RESULTS, *reversed(later):

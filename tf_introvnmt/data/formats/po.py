@@ -19,6 +19,7 @@ from tf_introvnmt.errors import UserError
 MAX_PLURAL_FORMS = 10  # no language has more than six
 
 _CHARSET = re.compile(rb"^[^#\n]*Content-Type:.*charset=(?!CHARSET)([\w.:-]+)", re.MULTILINE)
+_PLACEHOLDER = re.compile("[%{]")
 _LINE = re.compile(r'\s*+(#.*|(msg\w+(\[\d\])?\s*)?"(?:[^"\\]|\\.)*+")?\s*')
 
 
@@ -103,7 +104,9 @@ def _pairs(entry: Message, singular: int, plurals: set[int]) -> list[tuple[str, 
         return [(entry.id, str(entry.string))]
     pairs = []
     for form, translation in enumerate(entry.string or ()):
-        if form == singular:
+        # Where this form serves other counts too, it may hold a count that "a file" lacks.
+        adds_count = bool(_PLACEHOLDER.search(translation)) > bool(_PLACEHOLDER.search(entry.id[0]))
+        if form == singular and not adds_count:
             pairs.append((entry.id[0], translation))
         if form in plurals:
             pairs.append((entry.id[1], translation))

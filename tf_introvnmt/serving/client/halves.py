@@ -5,7 +5,13 @@ import statistics
 import regex
 
 from tf_introvnmt.decoding.translator import Hypothesis
-from tf_introvnmt.text.punctuation import LINE_BREAKS, SURE_ENDS, UNSPACED_ENDING
+from tf_introvnmt.text.punctuation import (
+    LINE_BREAKS,
+    SURE_ENDS,
+    UNSPACED_BEGINNING,
+    UNSPACED_ENDING,
+    WIDE_ENDING,
+)
 
 # Places to cut, best first. The client lacks the model's abbreviations, so it prefers a full stop
 # that follows a word of some length in lower case.
@@ -34,6 +40,14 @@ def rejoined(sources: tuple[str, str], first: Hypothesis, second: Hypothesis) ->
     left, right = first.text.rstrip(), second.text.lstrip()
     is_margin = bool(left) != bool(right)
     if not is_margin and not regex.search(f"[{LINE_BREAKS}]", gap):
-        gap = " " if left and not regex.search(f"{UNSPACED_ENDING}$", left) else ""
+        gap = " " if left and not _is_unspaced(left, right) else ""
     scores = [half.score for half in (first, second) if half.text.strip()]
     return Hypothesis(left + gap + right, statistics.mean(scores or [first.score]))
+
+
+def _is_unspaced(left: str, right: str) -> bool:
+    def fits(pattern: str, text: str) -> bool:
+        return bool(regex.fullmatch(pattern, text, regex.DOTALL))
+
+    meet_in_letters = fits(UNSPACED_ENDING, left) and fits(UNSPACED_BEGINNING, right)
+    return meet_in_letters or fits(WIDE_ENDING, left)

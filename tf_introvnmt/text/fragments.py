@@ -1,0 +1,41 @@
+"""Cutting lines after every mark that might end a sentence, with all that clings to that mark."""
+
+import tensorflow as tf
+
+from tf_introvnmt.text.punctuation import AMBIGUOUS_ENDS, SENTENCE_ENDS, SURE_ENDS, UNSPACED_LETTERS
+
+# Clean text has no control characters, so these two can serve as marks.
+CUT = "\x1f"
+CLOSING = "\x1e"  # stands before a quotation mark that closes a quotation
+
+SPACE = r"\p{Zs}"
+# Which way a quotation mark faces depends on the language. Moses's tokenizer writes &quot;.
+DOUBLE_QUOTE = '(?:["„“”«»]|&quot;)'
+CLOSER = rf"(?:\p{{Pe}}|{CLOSING}{DOUBLE_QUOTE})"
+# A footnote's number, a closing tag, the end of Markdown's emphasis, or an emoji.
+ORNAMENT = r"(?:\[\d{1,3}\]|</\w+>|[*_\p{No}\p{So}\p{Sk}\x{200D}\x{FE0F}])"
+# What may follow a stop. Tokenized text has a space before each closer.
+TRAILERS = rf"""(?:{SPACE}?{CLOSER}|{ORNAMENT}|[\p{{Pi}}\p{{Pf}}"'])*"""
+
+SPACED_END = rf"(?:[{SENTENCE_ENDS}]|\p{{Greek}};){TRAILERS}{SPACE}"  # ; is Greek's question mark
+UNSPACED_END = rf"[{SURE_ENDS}][{SENTENCE_ENDS}]*(?:{CLOSER}|{ORNAMENT}|\p{{Pf}})*"
+NARROW_END_IN_UNSPACED_TEXT = (
+    f"([{UNSPACED_LETTERS}][{AMBIGUOUS_ENDS}]+|[!?])([{UNSPACED_LETTERS}])"
+)
+
+
+def split_fragments(lines: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The fragments [F] of clean lines [B], and the line [F] of each.
+
+    A fragment keeps the space that follows it, and has `CLOSING` before each closing quote.
+    """
+    replace = tf.strings.regex_replace
+    marked = replace(lines, f"({DOUBLE_QUOTE}.*?)({DOUBLE_QUOTE})", rf"\1{CLOSING}\2")
+    # A line may begin inside a quotation. A mark that touches only the word after it still opens.
+    marked = replace(marked, rf"({SPACE}){CLOSING}({DOUBLE_QUOTE}[\p{{L}}\p{{N}}])", r"\1\2")
+
+    marked = replace(marked, f"{SPACED_END}|{UNSPACED_END}", rf"\0{CUT}")
+    for _ in range(2):  # RE2 cannot look ahead, so one pass skips a sentence of one character
+        marked = replace(marked, NARROW_END_IN_UNSPACED_TEXT, rf"\1{CUT}\2")
+    parts = tf.raw_ops.StringSplit(input=marked, delimiter=CUT, skip_empty=True)
+    return parts.values, tf.cast(parts.indices[:, 0], tf.int32)
