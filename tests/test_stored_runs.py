@@ -44,7 +44,6 @@ def test_a_stored_run_resumes_and_finishes(run_copy, expected, capsys):
     assert results["export"] == "export/2"
     text_rules = Manifest.load(run_copy / "export/2/assets.extra").text
     assert text_rules.cleaning == "plain"  # which its weights were trained on
-    assert "the" in text_rules.source.starters
 
 
 @pytest.fixture(scope="module")

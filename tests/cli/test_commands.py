@@ -47,7 +47,9 @@ def test_n_best_is_one_line_in_either_format(command, tmp_path):
     rows = list(map(json.loads, command("translate", *flags, "--format=jsonl").splitlines()))
     assert [row["source"] for row in rows] == lines
     assert len(rows[0]["scores"]) == len(set(rows[0]["translations"])) == 3
-    assert command("translate", *flags) == "\t".join(rows[0]["translations"]) + "\n\n"
+    assert all("\u2028" in text for text in rows[0]["translations"])
+    plain = "\t".join(rows[0]["translations"]).replace("\u2028", " ")
+    assert command("translate", *flags) == f"{plain}\n\n"
 
 
 def test_samples_and_their_consensus_are_those_of_the_api(command, translator, tmp_path):

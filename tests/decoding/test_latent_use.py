@@ -79,8 +79,7 @@ def test_details_add_up_to_the_score_however_the_translation_was_found(sdec):
 def test_details_cover_a_split_line_and_a_blank_one(sdec):
     found = sdec.n_best([SHORT, " ".join([SHORT] * 20), ""], 1, details=True)
     one, split, blank = (best.details for (best,) in found)
-    assert split.tokens == one.tokens * 20
-    np.testing.assert_allclose(split.attention, np.kron(np.eye(20), one.attention), atol=1e-5)
+    assert (split.tokens, split.attention) == (one.tokens * 20, None)
     shifts = len(one.source_tokens) * np.arange(20)[:, None]
     assert split.alignment == (shifts + one.alignment).ravel().tolist()
     assert blank == ([], [], [], [], []) == sdec.n_best([""], 1, details=True)[0][0].details

@@ -92,11 +92,11 @@ def test_nothing_is_traced_twice(translator):
         (lambda t: t.translate(SHORT), r"Write \[sentence\]"),
         (lambda t: t.translate([SHORT, None]), "Sentence 2 is a NoneType"),
         (lambda t: t.translate([SHORT], beam_size=0), "from 1 to 64"),
-        (lambda t: t.translate([SHORT], batch_size=0), "from 1 to 4096"),
+        (lambda t: t.translate([SHORT], batch_size=0), "from 1 to 1000000"),
         (lambda t: t.n_best([SHORT], 5, beam_size=2), "Raise beam_size"),
         (lambda t: t.score([SHORT], []), "1 sources and 0 targets"),
         (lambda t: t.score([SHORT], ["a" * 1_000_001]), "over 1,000,000 characters"),
-        (lambda t: t.translate([SHORT], batch_size=10**20), "from 1 to 4096"),
+        (lambda t: t.translate([SHORT], batch_size=10**20), "from 1 to 1000000"),
     ],
 )
 def test_misuse_gets_a_remedy(misuse, message, translator):

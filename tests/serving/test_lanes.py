@@ -70,13 +70,15 @@ def shouter():
     shouter = Shouter()
     with socket.create_server(("127.0.0.1", 0)) as listener:
         server = create_server(shouter.servable, "introvnmt", listener)
-        threading.Thread(target=server.run, daemon=True).start()
+        thread = threading.Thread(target=server.run, daemon=True)
+        thread.start()
         shouter.host = f"127.0.0.1:{listener.getsockname()[1]}"
         shouter.url = f"http://{shouter.host}"
         yield shouter
         shouter.released.set()
         server.task_dispatcher.shutdown()
         server.trigger.pull_trigger(server.close)
+        thread.join(timeout=0.1)  # so that its socket is not closed under it
 
 
 @pytest.fixture

@@ -59,8 +59,8 @@ def test_markup_from_the_user_or_the_model_stays_text(page):
 
 
 def test_a_long_line_a_refusal_and_a_dead_server_are_each_explained(page):
-    translate(page, "My cat hears you. " * 30)
-    expect(page.get_by_text("is not shown for a split line")).to_be_visible()
+    translate(page, "My cat hears you. " * 60)
+    expect(page.get_by_text("is not shown for so long a text")).to_be_visible()
     translate(page, "a" * 2001)
     expect(page.get_by_role("alert")).to_contain_text("over 2,000 characters")
     expect(page.locator("main")).to_be_hidden()

@@ -13,7 +13,7 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.models.manifest import Manifest
 
 MAX_SCORED_PIECES = 1024  # on a side of what is scored whole, in time that grows with its square
-MAX_BATCH_SIZE = 4096
+MAX_BATCH_SIZE = 1_000_000
 MAX_SAMPLES = 256
 MAX_SEED = 2**31 - 1
 MAX_SPREAD = MAX_TEMPERATURE = 10

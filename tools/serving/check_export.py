@@ -87,7 +87,8 @@ def main(_: list[str]) -> None:
                 )
             )
         elif lines := [] if sys.stdin.isatty() else sys.stdin.buffer.readlines():
-            outputs = predict(session, signatures["serving_default"], {"text": lines})
+            rows = [line.rstrip(b"\r\n") for line in lines]  # a row's line break would come back
+            outputs = predict(session, signatures["serving_default"], {"text": rows})
             sys.stdout.buffer.writelines(text + b"\n" for text in outputs["translation"])
 
 

@@ -23,6 +23,7 @@ from tf_introvnmt.serving.preview import lanes, page
 from tf_introvnmt.serving.preview.prediction import MAX_TEXT_BYTES
 from tf_introvnmt.serving.protocol import (
     BYTES_A_PIECE,
+    BYTES_A_SENTENCE,
     MAX_ROW_BYTES,
     MAX_ROWS,
     MODEL_NAME,
@@ -50,6 +51,7 @@ def heavy_requests() -> dict[str, Request]:
         return Request(PREDICT, {"inputs": [row] * (limit // len(row))})
 
     longest_row = MAX_ROW_BYTES // BYTES_A_PIECE - 1  # even if every byte is a piece
+    sentence_numbers = range(MAX_ROW_BYTES // BYTES_A_SENTENCE)  # repeats would be searched once
     sides = [noise(MAX_SCORED_PIECES - 1)] * (MAX_TEXT_BYTES // (2 * MAX_SCORED_PIECES))
     pairs = {"signature_name": "score", "inputs": {"source": sides, "target": sides}}
     return {
@@ -59,7 +61,7 @@ def heavy_requests() -> dict[str, Request]:
         "long_pairs": Request(PREDICT, pairs),
         "page": Request("/page/translate", {"text": "\N{PARROT}" * page.MAX_CHARACTERS}),
         "long_noise": filled_with(noise(longest_row)),
-        "tiny_sentences": filled_with("A dog. " * (longest_row // len("A dog. "))),
+        "tiny_sentences": filled_with(" ".join(f"A{number}!" for number in sentence_numbers)),
     }
 
 
