@@ -14,7 +14,7 @@ from tf_introvnmt.data.pieces import BOS, PAD
 
 # Each is a part of another system, whose export stands for it in the default tests. IntroVNMT is
 # not in `PARTS`, since it has those of its base.
-WITHIN_OTHERS = "rnnsearch", "vnmt", "lstm", "sent", "transformer"
+WITHIN_OTHERS = "rnnsearch", "vnmt", "lstm", "sent", "vrnmt", "transformer"
 LINES = ["The dog sees you.", "", "My cat hears your old friend."]
 REQUESTS = {
     "serving_default": {"text": LINES},
