@@ -12,8 +12,8 @@ from tests.helpers import batch, check_export, long, random_epsilon, save_tiny_s
 from tf_introvnmt.catalog import PARTS, SYSTEMS
 from tf_introvnmt.data.pieces import BOS, PAD
 
-# Each is a part of another system, whose export stands for it in the default tests. IntroVNMT is
-# not in `PARTS`, since it has those of its base.
+# Each is made of other systems' parts, whose exports stand for it in the default tests. IntroVNMT
+# is not in `PARTS`, since it has those of its base.
 WITHIN_OTHERS = "rnnsearch", "vnmt", "lstm", "sent", "vrnmt", "transformer"
 LINES = ["The dog sees you.", "", "My cat hears your old friend."]
 REQUESTS = {

@@ -53,8 +53,12 @@ def missed_seams(seams: list[tuple[str, str]], rules: SentenceRules) -> list[tup
     return [
         seam
         for seam, sentences in zip(seams, found, strict=True)
-        if seam[0] not in itertools.accumulate(sentences, "{} {}".format)
+        if _without_spaces(seam[0]) not in itertools.accumulate(map(_without_spaces, sentences))
     ]
+
+
+def _without_spaces(text: str) -> str:
+    return "".join(text.split())
 
 
 def main(_: list[str]) -> None:

@@ -104,10 +104,10 @@ learn_vocabularies(demo_splits().dev, TextConfig(vocab_size=350))
 @pytest.mark.parametrize("target_size", [None, 8000])
 def test_no_rare_word_and_no_number_of_the_corpus_is_a_piece(target_size):
     secret = "Zorblat Quixote has the PIN 48213.", "Zorblat Quixote hat die PIN 48213."
-    prices = [(f"Room {n} costs 375.", f"Raum {n} kostet 375.") for n in range(100, 120)]
+    prices = [(f"Room {n} costs 375.", f"Raum {n} kostet \u0663\u0667.") for n in range(100, 120)]
     corpus = Corpus.from_pairs([*CORPUS.pairs(), *[secret] * 30, *prices])
     for model in learn_vocabularies(corpus, TextConfig(target_vocab_size=target_size)):
-        for part in "Zor", "blat", "Quix", "PIN", "482", "213", "375":
+        for part in "Zor", "blat", "Quix", "PIN", "482", "213", "375", "\u0663\u0667":
             assert part.encode() not in model
         tokenizer = Tokenizer(model)
         assert tokenizer.decode(tokenizer.encode(tf.constant(secret))).numpy().tolist() == [

@@ -46,6 +46,7 @@ def check(example, language="en"):
         "It costs 25. |Sacramento is far. |12 people came.",
         "Wait... |Nobody came... or so it seemed. |Really?! |Yes.",
         "He waited . . . and left . |Good .",
+        "The dog sees the cat.|The king waits. |Hello!|We set user.Profile and see a.org/x?It now.",
         "THE DOG SLEEPS. |CATS EAT.",
         "Thanks! |:) Bye. 😊",
         "¿Vienes? |¡Claro! |Vale.",

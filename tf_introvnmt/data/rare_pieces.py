@@ -20,11 +20,13 @@ def without_rare_pieces(model: bytes, rows: Iterable[tuple[str, ...]]) -> bytes:
     """The SentencePiece `model`, less the pieces that few of the corpus's `rows` use.
 
     Single characters stay. So do the parts of a common piece, which tell nothing more than it
-    does, and from which BPE builds it.
+    does, and from which BPE builds it. No number stays, however common: SentencePiece's own
+    `split_digits` knows only the Western ones.
     """
     proto = sentencepiece_model_pb2.ModelProto.FromString(model)
     common = [proto.pieces[i].piece for i, n in _row_counts(model, rows).items() if n >= MIN_ROWS]
     allowed = {part for piece in common for part in _substrings(piece)}
+    allowed = {part for part in allowed if not any(map(str.isdecimal, part))}
     kept = [
         entry
         for entry in proto.pieces

@@ -63,7 +63,7 @@ def learn_vocabularies(corpus: Pairs, config: TextConfig) -> Vocabularies:
     wanted = {"vocab_size": sizes[0], "target_vocab_size": unit == "subwords" and sizes[1]}
     for (key, size), got in zip(wanted.items(), learned.sizes(), strict=True):
         if size and got < NOTED_SHORTFALL * size:
-            note(f"The corpus has too little text for text.{key} {size:,}: using {got:,} pieces.")
+            note(f"Rare pieces are left out of text.{key} {size:,}: using {got:,} pieces.")
     return learned
 
 

@@ -16,6 +16,7 @@ from tf_introvnmt.text.rules import TextRules
 
 FORMAT_VERSION = 4  # of runs, stages and exports alike
 MANIFEST = "model.json"
+RESTORE = "Restore it from a copy."
 
 
 class QualityWeights(Section):
@@ -74,13 +75,15 @@ class Manifest(Section):
             raise damaged(folder / MANIFEST, error.errors()[0]["msg"]) from None
 
 
-def read_versioned(path: Path) -> dict[str, Any]:
+def read_versioned(path: Path, remedy: str = RESTORE) -> dict[str, Any]:
     """Reads one of our JSON files, unless a later release wrote it."""
     try:
         content = dict(json.loads(path.read_bytes()))
         version = int(content["format_version"])
-    except (OSError, ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
-        raise damaged(path, error) from None
+    except (OSError, json.JSONDecodeError) as error:
+        raise damaged(path, error, remedy) from None
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        raise damaged(path, "it has no valid 'format_version'", remedy) from None
     if version > FORMAT_VERSION:
         raise UserError(
             f"{path} has format version {version}, and this release reads up to "
@@ -89,5 +92,5 @@ def read_versioned(path: Path) -> dict[str, Any]:
     return content
 
 
-def damaged(path: Path, cause: object) -> UserError:
-    return UserError(f"{path} is missing or damaged ({cause}). Restore it from a copy.")
+def damaged(path: Path, cause: object, remedy: str = RESTORE) -> UserError:
+    return UserError(f"{path} is missing or damaged ({cause}). {remedy}")

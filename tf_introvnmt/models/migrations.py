@@ -29,8 +29,8 @@ def upgraded_export(graph: Any, version: int, folder: Path) -> Any:
     """
     if version < 4:
         warn(
-            f"{folder} was exported by an earlier release, and translates only the first of "
-            "several sentences on a line. To mend that, export its run again."
+            f"{folder} was exported by an earlier release, and may translate, and judge, only the "
+            "first of several sentences on a line. To mend that, export its run again."
         )
         graph.count_pieces = _estimate_pieces
     return graph

@@ -7,7 +7,6 @@ import pydantic
 
 from tf_introvnmt.catalog import System
 from tf_introvnmt.config import Config, stages_of
-from tf_introvnmt.errors import UserError
 from tf_introvnmt.models.manifest import damaged, read_versioned
 
 
@@ -56,14 +55,15 @@ class RunRecord(NamedTuple):
 
 def read_results(path: Path) -> dict[str, Any]:
     """The content of a results.json, which has every key that a command needs."""
-    results = read_versioned(path)
+    remedy = (
+        "Restore it from a copy, or delete it and run the same 'train' command, which scores the "
+        "trained model again."
+    )
+    results = read_versioned(path, remedy)
     try:
         _Results.model_validate(results)
     except pydantic.ValidationError as error:
-        raise UserError(
-            f"{path} is damaged ({_first_fault(error)}). Restore it from a copy, or delete it and "
-            "run the same 'train' command, which scores the trained model again."
-        ) from None
+        raise damaged(path, _first_fault(error), remedy) from None
     return results
 
 

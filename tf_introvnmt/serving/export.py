@@ -84,7 +84,8 @@ def load_export(folder: Path) -> tuple[Any, Manifest]:
             link.symlink_to(folder.resolve())
             graph = tf.saved_model.load(os.fspath(link))
     except _LOAD_ERRORS as error:
-        raise damaged(folder, type(error).__name__) from None
+        cause = f"TensorFlow cannot load it: {type(error).__name__}"
+        raise damaged(folder, cause, "Restore it from a copy, or export its run again.") from None
     return upgraded_export(graph, manifest.format_version, folder), manifest
 
 

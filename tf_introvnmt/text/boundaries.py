@@ -58,6 +58,10 @@ def ends_sentence(
     is_end = ~has_full_stop | _full_stop_ends(left, following, is_uncased, rules)
     is_end = tf.where(has_ellipsis, ~following.is_lower_case & ~following.is_number, is_end)
 
+    # Without a space it may be a name in code, as in "user.Profile", so the evidence must be good.
+    lacks_space = matches(left, r".*\p{Ll}[.!?]") & matches(right, r"\p{Lu}.*")
+    is_end &= following.is_starter | ~lacks_space
+
     # A sentence may go on after a quotation or a bracket, as in: "Stop!" he said.
     is_enclosed = ~matches(left, f".*[{SENTENCE_ENDS}]{SPACE}?")
     is_enclosed |= matches(right, r"\p{Pd}.*")  # many languages close speech with a dash

@@ -22,6 +22,10 @@ UNSPACED_END = rf"[{SURE_ENDS}][{SENTENCE_ENDS}]*(?:{CLOSER}|{ORNAMENT}|\p{{Pf}}
 NARROW_END_IN_UNSPACED_TEXT = (
     f"([{UNSPACED_LETTERS}][{AMBIGUOUS_ENDS}]+|[!?])([{UNSPACED_LETTERS}])"
 )
+# Two words with only a stop between them, as in "the cat.The king".
+MISSING_SPACE = (
+    rf"((?:^|{SPACE}|{CUT})\p{{L}}+\p{{Ll}}[.!?])(\p{{Lu}}\p{{Ll}}*[,'\x{{2019}}{SPACE}])"
+)
 
 
 def split_fragments(lines: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -35,6 +39,7 @@ def split_fragments(lines: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     marked = replace(marked, rf"({SPACE}){CLOSING}({DOUBLE_QUOTE}[\p{{L}}\p{{N}}])", r"\1\2")
 
     marked = replace(marked, f"{SPACED_END}|{UNSPACED_END}", rf"\0{CUT}")
+    marked = replace(marked, MISSING_SPACE, rf"\1{CUT}\2")
     for _ in range(2):  # RE2 cannot look ahead, so one pass skips a sentence of one character
         marked = replace(marked, NARROW_END_IN_UNSPACED_TEXT, rf"\1{CUT}\2")
     parts = tf.raw_ops.StringSplit(input=marked, delimiter=CUT, skip_empty=True)

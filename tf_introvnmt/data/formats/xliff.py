@@ -13,6 +13,8 @@ UNFINISHED_STATES = {
     *("new", "needs-translation", "needs-adaptation", "needs-l10n"),  # XLIFF 1.2
     "initial",  # XLIFF 2
     *("Draft", "RejectedTranslation", "RejectedSignOff"),  # Trados
+    *("NotStarted", "PartiallyEdited", "PreTranslated", "MachineTranslated"),  # memoQ
+    *("AssembledFromFragments", "Rejected"),
 }
 APPROVED_STATES = {"final", "signed-off"}
 # These mark a target that is a machine's, or another sentence's, until it has been approved.
@@ -88,7 +90,8 @@ def _marked_segments(element: Any) -> dict[str, Any]:
 def _is_unfinished(unit: Any, segment: Segment, source: str, target: str) -> bool:
     whole_target = unit.find("{*}target")  # XLIFF 1.2 gives all its segments one state
     attributes = {} if whole_target is None else whole_target.attrib
-    if not UNFINISHED_STATES.isdisjoint([segment.state, attributes.get("state")]):
+    states = segment.state, attributes.get("state"), unit.get("{MQXliff}status")
+    if not UNFINISHED_STATES.isdisjoint(states):
         return True
     is_approved = attributes.get("state") in APPROVED_STATES or unit.get("approved") == "yes"
     if attributes.get("state-qualifier", "").startswith(UNFINISHED_QUALIFIERS) and not is_approved:
