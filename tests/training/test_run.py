@@ -21,6 +21,7 @@ def test_the_clock_ends_a_run_with_time_left_for_the_export(tmp_path, monkeypatc
 
 
 @pytest.mark.long
+@pytest.mark.slow
 def test_a_run_of_no_time_at_all_is_trained_once_it_is_given_some(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(api, "load_splits", lambda _: demo_splits(train=40, held_out=3))
     settings = {"system": "vnmt", "stages.rnnsearch.steps": 30, "stages.vnmt.steps": 20}
