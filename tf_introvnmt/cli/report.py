@@ -19,7 +19,7 @@ from tf_introvnmt.endings import check_ending
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import is_written_in_place, open_output, user_path
 from tf_introvnmt.models.folders import REPORT, RUN, trained_stages
-from tf_introvnmt.models.manifest import read_versioned
+from tf_introvnmt.models.records import read_record
 from tf_introvnmt.training.run_folder import held_out_set
 
 HTML_ENDINGS = ".html", ".htm"
@@ -64,5 +64,5 @@ def run(values: flags.FlagValues) -> None:
 
 def _corpus_files(run: Path) -> list[str]:
     """The files that `train` was given, from which the run's dev and test sets are read again."""
-    data = read_versioned(run / RUN)["config"].get("data", {})
-    return [data[key] for key in FILE_KEYS if data.get(key)]
+    data = read_record(run / RUN).config.data
+    return [path for key in FILE_KEYS if (path := getattr(data, key))]

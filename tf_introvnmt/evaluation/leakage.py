@@ -7,7 +7,7 @@ from tf_introvnmt.console import warn
 from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.data.spool import held_out_rows
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.models.folders import RUN
+from tf_introvnmt.models.folders import RUN, run_holding
 from tf_introvnmt.models.manifest import read_versioned
 
 
@@ -17,7 +17,7 @@ def warn_if_training_set(model: Path, corpus: Corpus, name: str) -> None:
     It goes by the checksum in the run's record, since the training files may be huge, or gone.
     A part of the training set is therefore not recognized.
     """
-    run = next((folder for folder in model.resolve().parents[:2] if (folder / RUN).is_file()), None)
+    run = run_holding(model)
     if run is None:
         return
     try:

@@ -8,7 +8,7 @@ from tf_introvnmt.console import note
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath, user_path
 from tf_introvnmt.models.arrays import load_arrays
-from tf_introvnmt.models.manifest import MANIFEST, Manifest
+from tf_introvnmt.models.manifest import MANIFEST, RESTORE, Manifest
 from tf_introvnmt.models.records import read_results
 
 RUN = "run.json"
@@ -41,6 +41,11 @@ def is_export(folder: Path) -> bool:
 def manifest_of(folder: Path) -> Manifest:
     """The manifest of a stage or a SavedModel."""
     return Manifest.load(folder / EXPORT_EXTRAS if is_export(folder) else folder)
+
+
+def run_holding(model: Path) -> Path | None:
+    """The run that the stage or the export `model` lies in, if it lies in one."""
+    return next((run for run in model.resolve().parents[:2] if (run / RUN).is_file()), None)
 
 
 def latest_stage(run: Path) -> System | None:
@@ -184,6 +189,6 @@ def _whole_version(version: Path, alternatives: list[Path]) -> Path:
 
 def _remedy(alternatives: list[Path]) -> str:
     if not alternatives:
-        return "Restore it from a copy."
+        return RESTORE
     names = " or ".join(map(str, alternatives))
     return f"Restore it from a copy or, to use another model, give that one's own folder: {names}"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tf_introvnmt.console import warn
+from tf_introvnmt.data.corpus import spaced
 
 USUAL_PIECE_BYTES = 4
 
@@ -53,5 +54,5 @@ def has_earlier_checksum(pairs: Iterable[tuple[str, str]], checksum: str, versio
     digest = hashlib.sha256()
     for pair in pairs:
         for text in pair:
-            digest.update(f"{' '.join(text.split())}\n".encode())
+            digest.update(f"{spaced(text)}\n".encode())
     return digest.hexdigest() == checksum

@@ -39,12 +39,17 @@ def split_lines(rows: tf.Tensor) -> tuple[tf.Tensor, Layout]:
     return lines, Layout(tf.cast(parts.indices[:, 0], tf.int32), indents, endings)
 
 
+def is_last_in_line(lines: tf.Tensor) -> tf.Tensor:
+    """Whether each part of a text is its line's last, given the line [N] of each part in order."""
+    return tf.not_equal(lines, tf.concat([lines, [-1]], 0)[1:])
+
+
 def join_sentences(sentences: tf.Tensor, lines: tf.Tensor, line_count: tf.Tensor) -> tf.Tensor:
     """Texts [L, K] from K versions [N, K] of each sentence, and the line [N] of each sentence.
 
     Sentences are parted by a space, unless their script has none there.
     """
-    ends_line = tf.not_equal(lines, tf.concat([lines, [-1]], 0)[1:])
+    ends_line = is_last_in_line(lines)
     matches = tf.strings.regex_full_match
     following = tf.concat([sentences[1:], sentences[:1]], axis=0)
     next_is_unspaced = matches(following, UNSPACED_BEGINNING)

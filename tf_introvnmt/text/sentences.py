@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from tf_introvnmt.text.boundaries import ends_sentence, matches
 from tf_introvnmt.text.fragments import CLOSING, SPACE, split_fragments
+from tf_introvnmt.text.layout import is_last_in_line
 from tf_introvnmt.text.rules import SentenceRules
 
 PUNCTUATION = r"[^\p{L}\p{N}]*"
@@ -22,7 +23,7 @@ def split_sentences(lines: tf.Tensor, rules: SentenceRules) -> tuple[tf.Tensor, 
         The sentences [N], and the line [N] that each is from. An empty line has none.
     """
     fragments, owners = split_fragments(lines)
-    ends_line = tf.not_equal(owners, tf.concat([owners, [-1]], 0)[1:])
+    ends_line = is_last_in_line(owners)
 
     # Most lines are one fragment, and cost nothing here.
     inner = tf.where(~ends_line)

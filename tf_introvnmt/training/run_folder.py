@@ -15,7 +15,7 @@ from tf_introvnmt.data.corpus import Corpus, Pairs, Splits
 from tf_introvnmt.data.splits import read_split, read_splits
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_bytes, write_json
-from tf_introvnmt.models.folders import CONFIG, RESULTS, RUN, latest_stage
+from tf_introvnmt.models.folders import CONFIG, RESULTS, RUN, latest_stage, run_holding
 from tf_introvnmt.models.manifest import FORMAT_VERSION, read_versioned
 from tf_introvnmt.models.migrations import has_earlier_checksum
 from tf_introvnmt.models.records import read_record
@@ -86,7 +86,7 @@ def _settings(folder: Path, config: Config, splits: Splits) -> dict[str, Any]:
 
 def held_out_set(model: Path, split: Split) -> Corpus:
     """The dev or test set of the run that holds the stage or export `model`."""
-    run = next((p for p in model.resolve().parents[:2] if (p / RUN).is_file()), None)
+    run = run_holding(model)
     remedy = "Give the text with --source and --target."
     if run is None:
         raise UserError(f"{model} is not inside a run, so it has no {split} set. {remedy}")
