@@ -35,7 +35,7 @@ py_library(
     data = glob([
         "docs/*.md",
         "tests/stored/*",
-        "tools/*.yaml",
+        "tools/**/*.yaml",
         "tools/serving/*",
     ]) + [
         "LICENSE",

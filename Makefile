@@ -18,7 +18,7 @@ test: lint serving-venv
 
 long-test: install
 	$(BIN)/pytest -m long
-	$(BIN)/python tools/kills.py
+	$(BIN)/python -m tools.experiments.kills
 
 quick: lint
 	$(PYTEST) -m "not slow"

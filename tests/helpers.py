@@ -12,14 +12,14 @@ import pytest
 import tensorflow as tf
 
 from tf_introvnmt import Translator, load_config
-from tf_introvnmt.data.grammar import demo_splits
-from tf_introvnmt.data.pieces import EOS, FIRST_TEXT_ID
-from tf_introvnmt.data.vocabulary import learn_vocabularies
-from tf_introvnmt.decoding.graph import InferenceGraph
-from tf_introvnmt.models.arrays import save_arrays
-from tf_introvnmt.models.manifest import Manifest
-from tf_introvnmt.models.storage import inference_model, save_vocabularies
-from tf_introvnmt.training.systems import build_trainer
+from tf_introvnmt.data.datasets.demo import demo_splits
+from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
+from tf_introvnmt.inference.graph import InferenceGraph
+from tf_introvnmt.storage.arrays import save_arrays
+from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.storage.stages import inference_model, save_vocabularies
+from tf_introvnmt.text.vocabulary import EOS, FIRST_TEXT_ID
+from tf_introvnmt.training.hardware import build_trainer
 from tf_introvnmt.training.team import default_strategy
 
 SERVING_PYTHON = os.environ.get("INTROVNMT_SERVING_PYTHON")  # `make test` sets it

@@ -5,8 +5,8 @@ import pydantic
 import pytest
 
 from tf_introvnmt import Config, UserError, load_config
-from tf_introvnmt.config import stages_of
-from tf_introvnmt.config_files import differences, parse_override, presets, to_yaml
+from tf_introvnmt.config.loading import differences, parse_override, presets, to_yaml
+from tf_introvnmt.config.schema import stages_of
 
 
 @pytest.mark.parametrize("name", presets())

@@ -9,8 +9,8 @@ import tensorflow as tf
 
 import tf_introvnmt
 from tests.helpers import batch, check_export, long, random_epsilon, save_tiny_stage, tiny_model
-from tf_introvnmt.catalog import PARTS, SYSTEMS
-from tf_introvnmt.data.pieces import BOS, PAD
+from tf_introvnmt.config.systems import PARTS, SYSTEMS
+from tf_introvnmt.text.vocabulary import BOS, PAD
 
 # Each is made of other systems' parts, whose exports stand for it in the default tests. IntroVNMT
 # is not in `PARTS`, since it has those of its base.

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from tests.helpers import write_lines
-from tf_introvnmt.catalog import SYSTEMS
 from tf_introvnmt.cli.main import run
+from tf_introvnmt.config.systems import SYSTEMS
 
 pytestmark = [pytest.mark.slow, pytest.mark.long, pytest.mark.parametrize("system", SYSTEMS)]
 

@@ -13,7 +13,7 @@ from tests.helpers import batch, long, save_tiny_stage, tiny_model, write_lines
 from tf_introvnmt import UserError, extending
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.models import backbones
-from tf_introvnmt.models.arrays import load_arrays
+from tf_introvnmt.storage.arrays import load_arrays
 
 PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text(encoding="utf-8")
 PLUGIN, COMMANDS = re.findall(r"```\w+\n(.*?)```", PAGE, re.DOTALL)

@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 BUILD = "from setuptools import build_meta; build_meta.build_wheel('dist')"
-PRESETS = "from tf_introvnmt.config_files import presets; print(*presets().values(), sep='\\n')"
+PRESETS = "from tf_introvnmt.config.loading import presets; print(*presets().values(), sep='\\n')"
 
 
 @pytest.mark.slow

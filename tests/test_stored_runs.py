@@ -8,12 +8,12 @@ import pytest
 
 import tf_introvnmt
 from tests.conftest import STORED, unpack_stored_run
-from tf_introvnmt.decoding.quality import quality
-from tf_introvnmt.models.arrays import load_arrays
-from tf_introvnmt.models.manifest import Manifest
-from tf_introvnmt.models.storage import load_vocabularies
+from tf_introvnmt.quality.features import quality
+from tf_introvnmt.storage.arrays import load_arrays
+from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.storage.stages import load_vocabularies
 from tf_introvnmt.training.checkpoint import read_state, restore_checkpoint
-from tf_introvnmt.training.systems import build_trainer
+from tf_introvnmt.training.hardware import build_trainer
 from tf_introvnmt.training.team import default_strategy
 
 

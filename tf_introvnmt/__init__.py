@@ -9,10 +9,10 @@ import os
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 
 from tf_introvnmt.api import export, load, train
-from tf_introvnmt.config import Config
-from tf_introvnmt.config_files import load_config
-from tf_introvnmt.decoding.translator import Translator
+from tf_introvnmt.config.loading import load_config
+from tf_introvnmt.config.schema import Config
 from tf_introvnmt.errors import UserError
+from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.serving.client.client import Client
 
 __version__ = "0.1.0"

@@ -3,24 +3,24 @@
 from pathlib import Path
 from typing import Any
 
-from tf_introvnmt.config import Config
+from tf_introvnmt.config.schema import Config
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.splits import load_splits
-from tf_introvnmt.decoding.requests import check_range
-from tf_introvnmt.decoding.translator import Translator
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath, user_path
-from tf_introvnmt.models.drafts import check_new_folder
-from tf_introvnmt.models.folders import REPORT, RESULTS, find_model, is_export, next_version
-from tf_introvnmt.models.records import read_results
+from tf_introvnmt.inference.checks import check_range
+from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.runtime import using_tensorflow
 from tf_introvnmt.serving.loading import load_translator
 from tf_introvnmt.serving.protocol import MAX_ROW_BYTES, ROW_BYTES_RANGE
+from tf_introvnmt.storage.drafts import check_new_folder
+from tf_introvnmt.storage.folders import REPORT, RESULTS, find_model, is_export, next_version
+from tf_introvnmt.storage.records import read_results
 from tf_introvnmt.training.budget import closing_seconds, plan_continuation
 from tf_introvnmt.training.cluster import this_task
-from tf_introvnmt.training.fine_tuning import fitted_to_initial_model
 from tf_introvnmt.training.finishing import finish_run, write_report
+from tf_introvnmt.training.resolution import fitted_to_initial_model
 from tf_introvnmt.training.run_folder import claim, join
 from tf_introvnmt.training.schedule import Clock
 

@@ -9,9 +9,9 @@ import pytest
 from tests.helpers import write_lines
 from tf_introvnmt import api
 from tf_introvnmt.cli.main import run
+from tf_introvnmt.data.cached_corpus import spool
 from tf_introvnmt.data.corpus import Corpus
-from tf_introvnmt.data.grammar import demo_splits
-from tf_introvnmt.data.spool import spool
+from tf_introvnmt.data.datasets.demo import demo_splits
 
 DEV = demo_splits(train=1, held_out=12).dev
 ANSWERS = dict(DEV.pairs())

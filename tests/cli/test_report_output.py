@@ -7,7 +7,7 @@ import pytest
 from tests.helpers import write_lines
 from tf_introvnmt import api
 from tf_introvnmt.cli.main import run
-from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.report import page
 
 

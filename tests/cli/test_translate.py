@@ -17,8 +17,8 @@ from tf_introvnmt import api
 from tf_introvnmt.cli import source_chunks
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS
-from tf_introvnmt.decoding.translator import Hypothesis
 from tf_introvnmt.errors import UserError
+from tf_introvnmt.inference.translator import Hypothesis
 
 PATIENCE = 60  # seconds, after which a test that hangs fails
 

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from tf_introvnmt.config import TrainingConfig
+from tf_introvnmt.config.schema import TrainingConfig
 from tf_introvnmt.data.batching import training_batches
 from tf_introvnmt.data.preparation import EncodedSide
 

@@ -7,9 +7,9 @@ import pytest
 
 from tests.helpers import write_lines
 from tf_introvnmt import load_config
-from tf_introvnmt.data import cache, preparation, splits, vocabulary
+from tf_introvnmt.data import cache, preparation, splits, vocabulary_learning
 from tf_introvnmt.data.cache import cache_root, cached
-from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.errors import UserError
 
 ROWS = [f"{source}\t{target}" for source, target in demo_splits(60, 1).train.pairs()]
@@ -23,7 +23,7 @@ def empty_cache(tmp_path, monkeypatch):
 def prepare(path, overrides=None):
     config = load_config("demo", {"data.corpus": str(path)} | (overrides or {}))
     train, dev, _ = splits.load_splits(config)
-    learned = vocabulary.learn_vocabularies(train, config.text)
+    learned = vocabulary_learning.learn_vocabularies(train, config.text)
     return dev, [
         side.ids.tolist() for side in preparation.encode_corpus(train, learned, config.text)
     ]
@@ -31,7 +31,11 @@ def prepare(path, overrides=None):
 
 def test_a_second_start_reads_learns_and_tokenizes_nothing(tmp_path, monkeypatch, capsys):
     first, said = prepare(write_lines(tmp_path / "a.tsv", ["", *ROWS])), capsys.readouterr().err
-    for module, name in (splits, "split_pairs"), (vocabulary, "_learn"), (preparation, "Selection"):
+    for module, name in (
+        (splits, "split_pairs"),
+        (vocabulary_learning, "_learn"),
+        (preparation, "Selection"),
+    ):
         monkeypatch.delattr(module, name)
     (tmp_path / "moved").mkdir()
     assert prepare((tmp_path / "a.tsv").rename(tmp_path / "moved/a.tsv")) == first

@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from tests.helpers import write_lines
 from tf_introvnmt import UserError, load_config
+from tf_introvnmt.data.cached_corpus import spool
 from tf_introvnmt.data.corpus import Corpus, read_corpus
 from tf_introvnmt.data.splits import bleu_settings, load_splits
-from tf_introvnmt.data.spool import spool
 
 
 def read(tmp_path, sources, targets):

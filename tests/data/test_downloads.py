@@ -14,8 +14,8 @@ from types import SimpleNamespace
 import pytest
 
 from tf_introvnmt import UserError
-from tf_introvnmt.data import transfer
-from tf_introvnmt.data.downloads import download
+from tf_introvnmt.data.datasets import transfer
+from tf_introvnmt.data.datasets.downloads import download
 
 CUT = transfer.CHUNK_BYTES  # what a broken answer holds
 CONTENT = gzip.compress(random.Random(0).randbytes(8 * CUT), mtime=0)

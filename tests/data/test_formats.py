@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 
 from tests.data.corpus_files import EN_DE, jsonl, parquet, po, tmx, workbook, xliff_1, xliff_2, xml
 from tf_introvnmt import UserError
-from tf_introvnmt.data.formats.aligned import read_aligned
-from tf_introvnmt.data.formats.languages import matches
-from tf_introvnmt.data.formats.pairs import read_pairs
-from tf_introvnmt.data.formats.reading import single_spaced
+from tf_introvnmt.data.readers.aligned import read_aligned
+from tf_introvnmt.data.readers.languages import matches
+from tf_introvnmt.data.readers.pairs import read_pairs
+from tf_introvnmt.data.readers.reading import single_spaced
 
 PAIRS = [('"Stop, Tom', '"Halt; Tom'), ("R&D < 5", "F&E < 5"), ("Good.", "Schön.")]
 TSV = "".join(f"{x}\t{y}\n" for x, y in PAIRS)

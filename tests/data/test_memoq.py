@@ -1,4 +1,4 @@
-from tf_introvnmt.data.formats.pairs import read_pairs
+from tf_introvnmt.data.readers.pairs import read_pairs
 
 
 def test_only_confirmed_targets_of_memoq_are_pairs(tmp_path, capsys):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tf_introvnmt.console import recording
 from tf_introvnmt.data import mistakes
 from tf_introvnmt.data.corpus import Corpus
-from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.data.datasets.demo import demo_splits
 
 SPLITS = demo_splits(train=300, held_out=40)
 TRAIN, DEV = list(SPLITS.train.pairs()), list(SPLITS.dev.pairs())

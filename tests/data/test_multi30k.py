@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tf_introvnmt import UserError
-from tf_introvnmt.data import multi30k
+from tf_introvnmt.data.datasets import multi30k
 
 PUBLISHED = Path(os.environ.get("INTROVNMT_DATA", "")) / "multi30k" / "tok"
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.data.corpus_files import po
 from tf_introvnmt import UserError
-from tf_introvnmt.data.formats.pairs import read_pairs
+from tf_introvnmt.data.readers.pairs import read_pairs
 
 DOOR = 'msgid "Door"\nmsgstr "Tür"\n'
 

@@ -4,14 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tf_introvnmt import UserError
-from tf_introvnmt.config import TextConfig
+from tf_introvnmt.config.schema import TextConfig
 from tf_introvnmt.data.corpus import Corpus
-from tf_introvnmt.data.grammar import demo_splits
-from tf_introvnmt.data.pieces import EOS
+from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.selection import Selection
-from tf_introvnmt.data.tokenizer import Tokenizer
-from tf_introvnmt.data.vocabulary import learn_vocabularies
+from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
+from tf_introvnmt.text.tokenizer import Tokenizer
+from tf_introvnmt.text.vocabulary import EOS
 
 LONG = "a b " * 20
 

@@ -6,7 +6,7 @@ from tests.helpers import write_lines
 from tf_introvnmt import load_config
 from tf_introvnmt.console import recording
 from tf_introvnmt.data.corpus import Corpus
-from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.errors import UserError
 

@@ -10,7 +10,7 @@ import pytest
 from tests.helpers import write_tar
 from tf_introvnmt import UserError
 from tf_introvnmt.data import streams
-from tf_introvnmt.data.formats.pairs import read_pairs
+from tf_introvnmt.data.readers.pairs import read_pairs
 
 TEXT, PAIRS = b"en,de\na,b\n", [("a", "b")]
 PACKINGS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress}

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tf_introvnmt import UserError
-from tf_introvnmt.data import tatoeba
+from tf_introvnmt.data.datasets import tatoeba
 
 PUBLISHED = Path(os.environ.get("INTROVNMT_DATA", "")) / "tatoeba" / "deu-eng.zip"
 ROWS = [

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from tests.data.corpus_files import EN_DE, saved
 from tf_introvnmt import UserError
-from tf_introvnmt.data.formats.pairs import read_pairs
-from tf_introvnmt.data.formats.tsv import SAMPLED_LINES
+from tf_introvnmt.data.readers.pairs import read_pairs
+from tf_introvnmt.data.readers.tsv import SAMPLED_LINES
 
 BARE_QUOTE = ('He said "no".', "Er sagte nein.")
 DULL = [(f"a {number}", f"b {number}") for number in range(SAMPLED_LINES + 5)]

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 
 from tests.data.corpus_files import EN_DE, jsonl, parquet, saved, tmx, workbook
 from tf_introvnmt import UserError
-from tf_introvnmt.data.formats import parquet as parquet_format
-from tf_introvnmt.data.formats.pairs import read_pairs, read_records
-from tf_introvnmt.data.formats.reading import CorpusFile, Layout, Record, single_spaced
-from tf_introvnmt.data.formats.writing import output_format, write_records
+from tf_introvnmt.data.readers import parquet as parquet_format
+from tf_introvnmt.data.readers.pairs import read_pairs, read_records
+from tf_introvnmt.data.readers.reading import CorpusFile, Layout, Record, single_spaced
+from tf_introvnmt.data.readers.writing import output_format, write_records
 
 AWKWARD_TEXTS = st.text('",x\t\r\xa0', min_size=1).filter(str.strip)
 

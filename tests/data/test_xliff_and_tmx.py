@@ -3,8 +3,8 @@
 import pytest
 
 from tests.data.corpus_files import EN_DE, tmx, xliff_1, xliff_2
-from tf_introvnmt.data.formats import xml_units
-from tf_introvnmt.data.formats.pairs import read_pairs
+from tf_introvnmt.data.readers import xml_units
+from tf_introvnmt.data.readers.pairs import read_pairs
 
 DONE = "<source>Done.</source><target>Fertig.</target>"
 

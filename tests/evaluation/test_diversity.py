@@ -1,7 +1,7 @@
 import pytest
 import sacrebleu
 
-from tf_introvnmt.config import BleuConfig
+from tf_introvnmt.config.schema import BleuConfig
 from tf_introvnmt.evaluation.diversity import diversity
 
 SETTINGS = BleuConfig(tokenize="13a")

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.helpers import tiny_config
-from tf_introvnmt.data.grammar import demo_splits
-from tf_introvnmt.decoding.translator import Hypothesis, PairScore
+from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.evaluation.introspection import auc, inferer_aucs, verdicts
-from tf_introvnmt.models.folders import manifest_of
-from tf_introvnmt.models.manifest import Manifest
+from tf_introvnmt.inference.translator import Hypothesis, PairScore
+from tf_introvnmt.storage.folders import manifest_of
+from tf_introvnmt.storage.manifest import Manifest
 
 DEV = demo_splits().dev
 SCORES = st.lists(st.integers(-3, 3), min_size=1, max_size=12)

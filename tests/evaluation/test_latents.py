@@ -6,9 +6,7 @@ import tensorflow as tf
 
 import tf_introvnmt
 from tests.helpers import batch, random_epsilon, tiny_config, tiny_model
-from tf_introvnmt.data.grammar import demo_splits
-from tf_introvnmt.data.pieces import PAD
-from tf_introvnmt.decoding.graph import InferenceGraph
+from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.evaluation import latents
 from tf_introvnmt.evaluation.latents import (
     MIXTURE_SIZE,
@@ -18,8 +16,10 @@ from tf_introvnmt.evaluation.latents import (
     perplexity,
     some_pairs,
 )
-from tf_introvnmt.models.manifest import Manifest
-from tf_introvnmt.models.storage import load_stage
+from tf_introvnmt.inference.graph import InferenceGraph
+from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.storage.stages import load_stage
+from tf_introvnmt.text.vocabulary import PAD
 
 
 def log_normal(x, mean, variance):

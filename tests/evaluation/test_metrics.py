@@ -3,8 +3,8 @@ import sacrebleu
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tf_introvnmt.config import BleuConfig
-from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.config.schema import BleuConfig
+from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation import metrics
 from tf_introvnmt.evaluation.metrics import bleu, compare, corpus_scores, intervals

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.helpers import log_softmax
-from tf_introvnmt.data.pieces import BOS, PAD
+from tf_introvnmt.text.vocabulary import BOS, PAD
 
 
 def unpadded_pairs(source, target):

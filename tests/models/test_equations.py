@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from tests.helpers import batch, gaussian_kl, random_epsilon, tiny_model
 from tests.models.plain import Plain, unpadded_pairs
-from tf_introvnmt.data.pieces import PAD
+from tf_introvnmt.text.vocabulary import PAD
 
 
 def vrnmt(m, x, y, epsilon):

@@ -3,9 +3,9 @@ import pytest
 import tensorflow as tf
 
 from tests.helpers import VOCAB_SIZES, batch, sentences, tiny_model, tiny_trainer
-from tf_introvnmt.config import Config, stages_of
-from tf_introvnmt.data.pieces import PAD
+from tf_introvnmt.config.schema import Config, stages_of
 from tf_introvnmt.layers.gumbel import GumbelSample
+from tf_introvnmt.text.vocabulary import PAD
 
 LATENT = "vnmt", "vrnmt", "sent", "sdec"
 

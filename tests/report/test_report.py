@@ -8,11 +8,11 @@ from tests.helpers import write_lines
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.console import recording
 from tf_introvnmt.data.corpus import Corpus
-from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.evaluation.metrics import bleu
-from tf_introvnmt.models.folders import manifest_of
 from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.report.page import check_corpus
+from tf_introvnmt.storage.folders import manifest_of
 
 MARKUP = '</td><img src=x onerror="document.title=1"><script>document.title=1</script> {{ 7 * 7 }}'
 DEV = demo_splits().dev

@@ -17,7 +17,7 @@ from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 from tests.helpers import write_lines
 from tf_introvnmt import Client, UserError
 from tf_introvnmt.cli.main import run
-from tf_introvnmt.decoding.translator import Hypothesis
+from tf_introvnmt.inference.translator import Hypothesis
 from tf_introvnmt.serving.client import client as client_module
 from tf_introvnmt.serving.client.address import Address
 from tf_introvnmt.serving.client.halves import halves, rejoined

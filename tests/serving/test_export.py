@@ -7,12 +7,12 @@ import tensorflow as tf
 import tf_introvnmt
 from tests.conftest import unpack_stored_run
 from tests.stored_results import write_results
-from tf_introvnmt.config import DataConfig
+from tf_introvnmt.config.schema import DataConfig
 from tf_introvnmt.data.splits import languages
-from tf_introvnmt.models.folders import manifest_of
-from tf_introvnmt.models.manifest import FORMAT_VERSION
 from tf_introvnmt.serving import export as export_module
 from tf_introvnmt.serving.card import write_card
+from tf_introvnmt.storage.folders import manifest_of
+from tf_introvnmt.storage.manifest import FORMAT_VERSION
 
 
 def card_of(export):

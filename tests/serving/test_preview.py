@@ -12,7 +12,7 @@ import requests
 from tests.helpers import long, write_lines
 from tf_introvnmt import Client, UserError, api
 from tf_introvnmt.cli.main import run
-from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.serving.preview.app import MAX_REQUEST_BYTES, create_app
 from tf_introvnmt.serving.preview.model import load_servable
 from tf_introvnmt.serving.preview.prediction import MAX_TEXT_BYTES

@@ -18,7 +18,7 @@ from tensorflow_serving.config import model_server_config_pb2
 
 import tf_introvnmt
 from tests.helpers import SERVING_PYTHON, check_export
-from tf_introvnmt.decoding.translator import DEFAULT_BATCH_SIZE
+from tf_introvnmt.inference.translator import DEFAULT_BATCH_SIZE
 from tf_introvnmt.serving.client.client import DEFAULT_TIMEOUT
 from tf_introvnmt.serving.protocol import MAX_ROWS, MODEL_NAME
 from tools.serving.check_export import problems

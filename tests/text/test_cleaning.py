@@ -3,8 +3,8 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tf_introvnmt.data.tokenizer import clean
 from tf_introvnmt.text.cleaning import CLEANERS, clean_line
+from tf_introvnmt.text.tokenizer import clean
 
 MARKS = "\u00ad\u034f\u200b\u200c\u200d\u200e\u200f\u202a\u2060\u2066\ufe0f\ufeff\U000e0067"
 SPACES = " \t\n\x00\x85\u00a0\u2009\u2028\u202f\u3000"

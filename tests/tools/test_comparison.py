@@ -8,12 +8,12 @@ import pytest
 import yaml
 
 from tests.helpers import TINY
-from tf_introvnmt.config import BleuConfig, stages_of
-from tf_introvnmt.config_files import to_yaml
+from tf_introvnmt.config.loading import to_yaml
+from tf_introvnmt.config.schema import BleuConfig, stages_of
 from tf_introvnmt.data.corpus import Corpus, Splits
-from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.training.checkpoint import StageState
-from tools import comparison, equal_time
+from tools.experiments import comparison, equal_time
 
 RIVALS = yaml.safe_load(Path(comparison.__file__).with_suffix(".yaml").read_bytes())
 RIGHT = [f"this is sentence number {row} of all" for row in range(8)]

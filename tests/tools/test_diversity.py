@@ -1,8 +1,8 @@
 import pytest
 
 import tf_introvnmt
-from tf_introvnmt.config import BleuConfig
-from tools import diversity
+from tf_introvnmt.config.schema import BleuConfig
+from tools.experiments import diversity
 
 
 @pytest.mark.slow

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from tests.helpers import write_lines
-from tf_introvnmt.data.grammar import demo_splits
-from tools import noise, quality
+from tf_introvnmt.data.datasets.demo import demo_splits
+from tools.experiments import noise, quality
 
 
 def test_a_source_judged_twice_stays_in_one_half(tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 
-from tf_introvnmt.config import StageConfig, VariationalStageConfig
-from tools import remedies
+from tf_introvnmt.config.schema import StageConfig, VariationalStageConfig
+from tools.experiments import remedies
 
 
 def test_the_plain_elbo_switches_off_every_remedy():

@@ -6,12 +6,12 @@ import pytest
 from absl import app
 
 from tests.helpers import TINY
-from tf_introvnmt.catalog import SYSTEMS
-from tf_introvnmt.config import stages_of
-from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.config.schema import stages_of
+from tf_introvnmt.config.systems import SYSTEMS
+from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.training.checkpoint import read_state
 from tf_introvnmt.training.schedule import Clock
-from tools import systems
+from tools.experiments import systems
 
 
 def test_it_covers_all_but_the_two_stages_in_between():

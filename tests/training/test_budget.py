@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from tests.conftest import unpack_stored_run
 from tests.stored_results import change_state, contents, write_results
 from tf_introvnmt import UserError, load_config
-from tf_introvnmt.data.grammar import demo_splits
-from tf_introvnmt.models.folders import find_model
+from tf_introvnmt.data.datasets.demo import demo_splits
+from tf_introvnmt.storage.folders import find_model
 from tf_introvnmt.training import budget
 from tf_introvnmt.training.checkpoint import read_state
 from tf_introvnmt.training.run_folder import claim

@@ -6,8 +6,8 @@ import tf_introvnmt
 from tests.helpers import save_tiny_stage, write_lines
 from tf_introvnmt import UserError, api, load_config
 from tf_introvnmt.cli import main
-from tf_introvnmt.data.grammar import demo_splits
-from tf_introvnmt.training.fine_tuning import fitted_to_initial_model
+from tf_introvnmt.data.datasets.demo import demo_splits
+from tf_introvnmt.training.resolution import fitted_to_initial_model
 
 
 @pytest.mark.slow

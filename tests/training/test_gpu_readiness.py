@@ -8,7 +8,7 @@ from tensorflow.python.framework import kernels
 
 import tf_introvnmt
 from tests.helpers import CONTRASTIVE, batch, long, save_tiny_stage, scramble, tiny_trainer
-from tf_introvnmt.training import systems
+from tf_introvnmt.training import hardware as systems
 from tf_introvnmt.training.team import mirrored_over
 
 ALL_REMEDIES = {"stages.sdec": {"word_dropout": 0.3, "bag_of_words": 1, "kl_cycle_steps": 900}}

@@ -2,9 +2,9 @@ import pytest
 
 from tests.helpers import VOCAB_SIZES, tiny_config, tiny_trainer
 from tf_introvnmt import UserError, api, load_config
-from tf_introvnmt.catalog import parts_of
-from tf_introvnmt.data.grammar import demo_splits
-from tf_introvnmt.models.storage import weight_shapes
+from tf_introvnmt.config.systems import parts_of
+from tf_introvnmt.data.datasets.demo import demo_splits
+from tf_introvnmt.storage.stages import weight_shapes
 from tf_introvnmt.training import memory
 
 

@@ -5,7 +5,7 @@ import pytest
 from tests.helpers import write_lines
 from tf_introvnmt import UserError, load_config
 from tf_introvnmt.data.corpus import Corpus
-from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.data.splits import NAMED
 from tf_introvnmt.files import replacing
 from tf_introvnmt.training.run_folder import claim, held_out_set

@@ -7,13 +7,13 @@ import tensorflow as tf
 
 from tests.helpers import changed, scramble, tiny_config
 from tf_introvnmt import UserError
-from tf_introvnmt.catalog import SYSTEMS
-from tf_introvnmt.config import stages_of
-from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.config.schema import stages_of
+from tf_introvnmt.config.systems import SYSTEMS
+from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.data.preparation import encode_corpus
-from tf_introvnmt.data.vocabulary import learn_vocabularies
-from tf_introvnmt.models.arrays import load_arrays, save_arrays
-from tf_introvnmt.models.folders import kept_checkpoints
+from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
+from tf_introvnmt.storage.arrays import load_arrays, save_arrays
+from tf_introvnmt.storage.folders import kept_checkpoints
 from tf_introvnmt.text.rules import TextRules
 from tf_introvnmt.training import stage as stage_module
 from tf_introvnmt.training.checkpoint import read_state

@@ -4,9 +4,9 @@ import tensorflow as tf
 
 from tests.helpers import CONTRASTIVE, batch, changed, eager_step, long, scramble, tiny_trainer
 from tf_introvnmt import load_config
-from tf_introvnmt.catalog import PARTS, SYSTEMS
+from tf_introvnmt.config.systems import PARTS, SYSTEMS
 from tf_introvnmt.layers.noise import Noise
-from tf_introvnmt.training.systems import build_trainer
+from tf_introvnmt.training.hardware import build_trainer
 from tf_introvnmt.training.team import mirrored_over
 
 # Below its free nats the KL gives no gradient, and the prior would not move.

@@ -12,10 +12,10 @@ import pytest
 
 from tests.helpers import tiny_config, write_lines
 from tf_introvnmt import UserError
-from tf_introvnmt.config_files import to_yaml
-from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.config.loading import to_yaml
+from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.data.splits import load_splits
-from tf_introvnmt.models.arrays import load_arrays
+from tf_introvnmt.storage.arrays import load_arrays
 from tf_introvnmt.training.cluster import Task, this_task
 from tf_introvnmt.training.run import train_stages
 from tf_introvnmt.training.schedule import Clock

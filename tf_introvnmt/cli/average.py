@@ -9,7 +9,7 @@ from absl import flags
 
 from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.files import user_path
-from tf_introvnmt.models.averaging import average_models
+from tf_introvnmt.storage.averaging import average_models
 
 
 def define_flags(values: flags.FlagValues) -> None:

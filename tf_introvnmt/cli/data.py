@@ -17,13 +17,13 @@ from absl import flags
 from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.console import printable, progress
 from tf_introvnmt.data.corpus import Corpus, check_references
-from tf_introvnmt.data.formats.reading import CorpusFile, Layout, Pair, Record
-from tf_introvnmt.data.formats.writing import output_format, write_records
 from tf_introvnmt.data.mistakes import check_training_pairs
+from tf_introvnmt.data.readers.reading import CorpusFile, Layout, Pair, Record
+from tf_introvnmt.data.readers.writing import output_format, write_records
 from tf_introvnmt.data.selection import Selection
 from tf_introvnmt.data.splits import load_splits, read_split, split_pairs
 from tf_introvnmt.data.summary import Summary
-from tf_introvnmt.data.vocabulary import learn_vocabularies
+from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import open_output
 

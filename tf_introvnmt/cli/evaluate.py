@@ -15,20 +15,20 @@ from absl import flags
 
 from tf_introvnmt import api
 from tf_introvnmt.cli import plugins, shared_flags
-from tf_introvnmt.config import BleuConfig, BleuTokenizer
+from tf_introvnmt.config.schema import BleuConfig, BleuTokenizer
 from tf_introvnmt.console import printable
 from tf_introvnmt.data.corpus import Corpus, check_references, read_references, with_references
 from tf_introvnmt.data.mistakes import warn_if_copied, warn_if_swapped
-from tf_introvnmt.decoding import requests
-from tf_introvnmt.decoding.translator import Translator
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation.diversity import MAX_COMPARED, diversity
 from tf_introvnmt.evaluation.introspection import inferer_aucs
 from tf_introvnmt.evaluation.latents import diagnostics, some_pairs
 from tf_introvnmt.evaluation.leakage import warn_if_training_set
 from tf_introvnmt.evaluation.metrics import Scores, compare, settled
-from tf_introvnmt.models.folders import find_model, is_export, manifest_of
-from tf_introvnmt.models.manifest import Manifest
+from tf_introvnmt.inference import checks
+from tf_introvnmt.inference.translator import Translator
+from tf_introvnmt.storage.folders import find_model, is_export, manifest_of
+from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.training.run_folder import held_out_set
 
 MAX_DIAGNOSED_PAIRS = 3000
@@ -94,10 +94,10 @@ def run(values: flags.FlagValues) -> None:
 
 def _check_flags(values: flags.FlagValues) -> None:
     shared_flags.require(values, "model")
-    requests.check_search_sizes(1, values.beam_size, values.batch_size)
+    checks.check_search_sizes(1, values.beam_size, values.batch_size)
     if values.samples is not None:
-        requests.check_range("samples", values.samples, 2, MAX_COMPARED)
-    requests.check_range("draws", values.draws, 1, requests.MAX_SAMPLES)
+        checks.check_range("samples", values.samples, 2, MAX_COMPARED)
+    checks.check_range("draws", values.draws, 1, checks.MAX_SAMPLES)
     if values["draws"].present and not values.diagnostics:
         raise UserError("--draws applies to the diagnostics alone. Give --diagnostics too.")
     shared_flags.sampling(values)
@@ -114,9 +114,9 @@ def _check_model(model: str, folder: Path, values: flags.FlagValues) -> None:
     needs_format_2 = values.samples or (values.diagnostics and manifest.parts.has_z)
     try:
         if needs_format_2 and manifest.format_version == 1 and is_export(folder):
-            raise requests.export_too_old()
+            raise checks.export_too_old()
         if values.samples:
-            requests.check_can_vary(manifest, values.spread, values.temperature)
+            checks.check_can_vary(manifest, values.spread, values.temperature)
     except UserError as error:
         raise UserError(f"{model}: {error}") from None
 

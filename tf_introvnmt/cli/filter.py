@@ -16,19 +16,19 @@ from absl import flags
 
 from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
-from tf_introvnmt.config import DataConfig
+from tf_introvnmt.config.schema import DataConfig
 from tf_introvnmt.console import note, progress, warn
-from tf_introvnmt.data.formats.pairs import read_records
-from tf_introvnmt.data.formats.reading import CorpusFile, Record
-from tf_introvnmt.data.formats.writing import output_format, write_records
 from tf_introvnmt.data.lines import begun
 from tf_introvnmt.data.mistakes import check_model_stream
+from tf_introvnmt.data.readers.pairs import read_records
+from tf_introvnmt.data.readers.reading import CorpusFile, Record
+from tf_introvnmt.data.readers.writing import output_format, write_records
 from tf_introvnmt.data.splits import split_pairs
-from tf_introvnmt.decoding.requests import check_search_sizes
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.evaluation.filtering import Filter
 from tf_introvnmt.files import open_output
-from tf_introvnmt.models.folders import find_model, manifest_of
+from tf_introvnmt.inference.checks import check_search_sizes
+from tf_introvnmt.quality.filtering import Filter
+from tf_introvnmt.storage.folders import find_model, manifest_of
 
 
 def define_flags(values: flags.FlagValues) -> None:

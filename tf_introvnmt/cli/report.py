@@ -14,12 +14,12 @@ from absl import flags
 
 from tf_introvnmt import api
 from tf_introvnmt.cli import plugins, shared_flags
-from tf_introvnmt.config import FILE_KEYS
+from tf_introvnmt.config.schema import FILE_KEYS
 from tf_introvnmt.endings import check_ending
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import is_written_in_place, open_output, user_path
-from tf_introvnmt.models.folders import REPORT, RUN, trained_stages
-from tf_introvnmt.models.records import read_record
+from tf_introvnmt.storage.folders import REPORT, RUN, trained_stages
+from tf_introvnmt.storage.records import read_record
 from tf_introvnmt.training.run_folder import held_out_set
 
 HTML_ENDINGS = ".html", ".htm"

@@ -13,7 +13,7 @@ from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.cli.signals import interruptibly
 from tf_introvnmt.data.mistakes import check_model_pairs
-from tf_introvnmt.decoding.requests import check_search_sizes
+from tf_introvnmt.inference.checks import check_search_sizes
 
 
 def define_flags(values: flags.FlagValues) -> None:

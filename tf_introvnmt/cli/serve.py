@@ -17,11 +17,11 @@ from absl import flags
 
 from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.console import note
-from tf_introvnmt.decoding.requests import check_range
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.models.folders import find_model
+from tf_introvnmt.inference.checks import check_range
 from tf_introvnmt.runtime import start_tensorflow
 from tf_introvnmt.serving.protocol import MODEL_NAME
+from tf_introvnmt.storage.folders import find_model
 
 
 def define_flags(values: flags.FlagValues) -> None:

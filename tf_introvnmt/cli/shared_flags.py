@@ -5,13 +5,13 @@ from typing import Any
 from absl import flags
 
 from tf_introvnmt.cli import plugins
-from tf_introvnmt.config import FILE_KEYS, FILE_ROLES, SPLIT_PREFIXES, Config, DataConfig
-from tf_introvnmt.config_files import config_of, load_config, parse_override, presets
+from tf_introvnmt.config.loading import config_of, load_config, parse_override, presets
+from tf_introvnmt.config.schema import FILE_KEYS, FILE_ROLES, SPLIT_PREFIXES, Config, DataConfig
 from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.data.splits import split_pairs
-from tf_introvnmt.decoding.requests import check_sampling
-from tf_introvnmt.decoding.translator import DEFAULT_BATCH_SIZE, DEFAULT_SEED
 from tf_introvnmt.errors import UserError
+from tf_introvnmt.inference.checks import check_sampling
+from tf_introvnmt.inference.translator import DEFAULT_BATCH_SIZE, DEFAULT_SEED
 
 MODEL_HELP = "A run's folder (its last stage), one stage of it, or an export."
 

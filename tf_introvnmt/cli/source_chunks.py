@@ -11,8 +11,8 @@ import threading
 import time
 from collections.abc import Generator, Iterator
 
-from tf_introvnmt.data.formats.sides import read_side
 from tf_introvnmt.data.lines import read_lines
+from tf_introvnmt.data.readers.sides import read_side
 from tf_introvnmt.data.streams import file_behind
 from tf_introvnmt.files import user_path
 

@@ -14,12 +14,12 @@ from typing import Any
 from absl import flags
 
 from tf_introvnmt import api
-from tf_introvnmt.catalog import SYSTEMS
 from tf_introvnmt.cli import plugins, shared_flags
+from tf_introvnmt.config.systems import SYSTEMS
 from tf_introvnmt.console import printable
 from tf_introvnmt.files import user_path
-from tf_introvnmt.models.folders import REPORT
-from tf_introvnmt.training.fine_tuning import fitted_to_initial_model
+from tf_introvnmt.storage.folders import REPORT
+from tf_introvnmt.training.resolution import fitted_to_initial_model
 
 
 def define_flags(values: flags.FlagValues) -> None:

@@ -21,13 +21,13 @@ from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.cli.signals import interruptibly
 from tf_introvnmt.cli.source_chunks import source_chunks
-from tf_introvnmt.decoding.requests import check_has_z, check_search_sizes
-from tf_introvnmt.decoding.translator import Hypothesis, Translator, qualities
 from tf_introvnmt.endings import check_ending, format_ending
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import UnfinishedOutput, open_output
-from tf_introvnmt.models.folders import find_model, manifest_of
+from tf_introvnmt.inference.checks import check_has_z, check_search_sizes
+from tf_introvnmt.inference.translator import Hypothesis, Translator, qualities
 from tf_introvnmt.serving.client.client import DEFAULT_TIMEOUT, Client
+from tf_introvnmt.storage.folders import find_model, manifest_of
 
 CHUNK_BATCHES = 16  # read and sorted by length together
 MBR_SAMPLES = 20

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from tf_introvnmt.config import TrainingConfig
+from tf_introvnmt.config.schema import TrainingConfig
 from tf_introvnmt.data.preparation import EncodedSide
 
 # XLA compiles once for each shape, so with jit_compile a batch is padded to one of these lengths.

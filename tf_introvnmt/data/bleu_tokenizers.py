@@ -10,8 +10,8 @@ from collections.abc import Iterable
 
 import regex
 
-from tf_introvnmt.config import BleuTokenizer
-from tf_introvnmt.data.formats.languages import parse_label
+from tf_introvnmt.config.schema import BleuTokenizer
+from tf_introvnmt.data.readers.languages import parse_label
 from tf_introvnmt.errors import UserError
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol, Self, TypeVar
 import regex
 
 from tf_introvnmt.console import note
-from tf_introvnmt.data.formats.aligned import aligned, read_aligned
-from tf_introvnmt.data.formats.sides import read_side
+from tf_introvnmt.data.readers.aligned import aligned, read_aligned
+from tf_introvnmt.data.readers.sides import read_side
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath
 

@@ -17,7 +17,7 @@ import regex
 
 from tf_introvnmt.console import warn
 from tf_introvnmt.data.corpus import Corpus, evenly_spaced, spaced
-from tf_introvnmt.data.formats.reading import Pair
+from tf_introvnmt.data.readers.reading import Pair
 
 SAMPLED_PAIRS = 1000
 SAMPLED_CHARACTERS = 200  # of each side, which is plenty to tell its language

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tf_introvnmt.config import TextConfig
+from tf_introvnmt.config.schema import TextConfig
 from tf_introvnmt.console import note, progress, warn
 from tf_introvnmt.data.cache import cached
 from tf_introvnmt.data.corpus import Pairs
-from tf_introvnmt.data.pieces import EOS, PAD
 from tf_introvnmt.data.selection import Selection
-from tf_introvnmt.data.vocabulary import Vocabularies
+from tf_introvnmt.data.vocabulary_learning import Vocabularies
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_json
 from tf_introvnmt.text.cleaning import DEFAULT_CLEANING, Cleaning
+from tf_introvnmt.text.vocabulary import EOS, PAD
 
 SIDES, KINDS = ("source", "target"), ("ids", "lengths")
 REMEDY = "Check that each line holds one sentence, or raise the limit with --set."

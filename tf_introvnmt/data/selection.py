@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import sentencepiece
 
-from tf_introvnmt.config import UNITS_A_PIECE, TextConfig
-from tf_introvnmt.data.formats.reading import Pair
+from tf_introvnmt.config.schema import UNITS_A_PIECE, TextConfig
+from tf_introvnmt.data.readers.reading import Pair
 from tf_introvnmt.text.cleaning import DEFAULT_CLEANING, Cleaning, clean_pair
 
 CHUNK = 10_000  # pairs at once, which bounds the memory that tokenizing takes

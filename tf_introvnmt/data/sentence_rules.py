@@ -1,7 +1,7 @@
 """Learning where the sentences of a training corpus's two languages end."""
 
 from tf_introvnmt.data.corpus import Pairs
-from tf_introvnmt.data.formats.languages import parse_label
+from tf_introvnmt.data.readers.languages import parse_label
 from tf_introvnmt.data.sampling import clean_sample
 from tf_introvnmt.text.abbreviations import learned_rules, published_rules
 from tf_introvnmt.text.rules import TextRules

@@ -3,21 +3,21 @@
 import re
 from collections.abc import Iterator
 
-from tf_introvnmt.config import SPLIT_PREFIXES, BleuConfig, Config, DataConfig, Split
+from tf_introvnmt.config.schema import SPLIT_PREFIXES, BleuConfig, Config, DataConfig, Split
 from tf_introvnmt.console import note, progress
 from tf_introvnmt.data.bleu_tokenizers import check_installed, tokenizer_for_language
 from tf_introvnmt.data.cache import content_key
+from tf_introvnmt.data.cached_corpus import spool
 from tf_introvnmt.data.corpus import Corpus, Splits, check_references
-from tf_introvnmt.data.formats.aligned import read_aligned
-from tf_introvnmt.data.formats.languages import matches
-from tf_introvnmt.data.formats.pairs import read_pairs
-from tf_introvnmt.data.formats.reading import Pair
-from tf_introvnmt.data.grammar import demo_splits
+from tf_introvnmt.data.datasets.demo import demo_splits
+from tf_introvnmt.data.datasets.iwslt_wmt import iwslt14_splits, wmt14_splits
+from tf_introvnmt.data.datasets.multi30k import multi30k_splits
+from tf_introvnmt.data.datasets.tatoeba import tatoeba_splits
 from tf_introvnmt.data.mistakes import check_training_pairs
-from tf_introvnmt.data.multi30k import multi30k_splits
-from tf_introvnmt.data.shared_tasks import iwslt14_splits, wmt14_splits
-from tf_introvnmt.data.spool import spool
-from tf_introvnmt.data.tatoeba import tatoeba_splits
+from tf_introvnmt.data.readers.aligned import read_aligned
+from tf_introvnmt.data.readers.languages import matches
+from tf_introvnmt.data.readers.pairs import read_pairs
+from tf_introvnmt.data.readers.reading import Pair
 from tf_introvnmt.errors import UserError
 
 NAMED = {

@@ -9,7 +9,7 @@ import numpy as np
 
 from tf_introvnmt.console import printable
 from tf_introvnmt.data.corpus import Corpus
-from tf_introvnmt.data.formats.reading import Pair
+from tf_introvnmt.data.readers.reading import Pair
 from tf_introvnmt.text.cleaning import clean_line
 
 BINS = 1, 6, 11, 21, 31, 51, 101  # the fewest words of each row of the histogram

@@ -4,7 +4,7 @@ import itertools
 import statistics
 from collections.abc import Sequence
 
-from tf_introvnmt.config import BleuConfig
+from tf_introvnmt.config.schema import BleuConfig
 from tf_introvnmt.evaluation.metrics import References, bleu, settled
 
 MAX_COMPARED = 32  # translations a sentence, since every ordered pair of them is scored

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tf_introvnmt.data.formats.reading import Pair
-from tf_introvnmt.decoding.requests import is_surely_short
-from tf_introvnmt.decoding.translator import Translator
-from tf_introvnmt.models.manifest import Manifest
+from tf_introvnmt.data.readers.reading import Pair
+from tf_introvnmt.inference.checks import is_surely_short
+from tf_introvnmt.inference.translator import Translator
+from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.text.cleaning import clean_line
 
 

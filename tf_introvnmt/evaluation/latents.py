@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from tf_introvnmt.data.corpus import evenly_spaced
-from tf_introvnmt.decoding.requests import MAX_SAMPLES, is_surely_short
-from tf_introvnmt.decoding.translator import Translator, reconstructions
-from tf_introvnmt.models.manifest import Manifest
+from tf_introvnmt.inference.checks import MAX_SAMPLES, is_surely_short
+from tf_introvnmt.inference.translator import Translator, reconstructions
+from tf_introvnmt.storage.manifest import Manifest
 
 ACTIVE_VARIANCE = 0.01  # Burda et al.'s threshold
 MIXTURE_SIZE = 1000  # posteriors a mixture; one z's information can show as at most its log

@@ -4,11 +4,11 @@ import itertools
 from pathlib import Path
 
 from tf_introvnmt.console import warn
+from tf_introvnmt.data.cached_corpus import held_out_rows
 from tf_introvnmt.data.corpus import Corpus
-from tf_introvnmt.data.spool import held_out_rows
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.models.folders import RUN, run_holding
-from tf_introvnmt.models.manifest import read_versioned
+from tf_introvnmt.storage.folders import RUN, run_holding
+from tf_introvnmt.storage.manifest import read_versioned
 
 
 def warn_if_training_set(model: Path, corpus: Corpus, name: str) -> None:

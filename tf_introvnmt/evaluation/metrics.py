@@ -13,7 +13,7 @@ import numpy as np
 from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.significance import PairedTest
 
-from tf_introvnmt.config import BleuConfig
+from tf_introvnmt.config.schema import BleuConfig
 from tf_introvnmt.console import note
 from tf_introvnmt.data.bleu_tokenizers import TOKENIZERS, Writing, check_installed, writing_of
 from tf_introvnmt.data.corpus import without_blanks

@@ -5,13 +5,13 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_introvnmt.config import ModelConfig
+from tf_introvnmt.config.schema import ModelConfig
 from tf_introvnmt.layers.encoder import Encoded
 from tf_introvnmt.layers.gru import GRU
-from tf_introvnmt.layers.gru_decoder import GRUDecoder
 from tf_introvnmt.layers.linear import linear
 from tf_introvnmt.layers.loop import Tensors
-from tf_introvnmt.layers.recurrent_decoder import Condition
+from tf_introvnmt.models.recurrent_decoder import Condition
+from tf_introvnmt.models.rnnsearch import GRUDecoder
 
 
 class LanguageModel(keras.layers.Layer):

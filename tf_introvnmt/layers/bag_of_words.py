@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_introvnmt.config import ModelConfig
+from tf_introvnmt.config.schema import ModelConfig
 from tf_introvnmt.layers.linear import linear
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_introvnmt.config import ModelConfig
+from tf_introvnmt.config.schema import ModelConfig
 from tf_introvnmt.layers.encoder import Encoded, masked_mean
 from tf_introvnmt.layers.linear import Linear, linear
 from tf_introvnmt.layers.noise import Noise

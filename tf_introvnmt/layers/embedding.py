@@ -5,8 +5,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_introvnmt.data.pieces import BOS
 from tf_introvnmt.layers.linear import matmul
+from tf_introvnmt.text.vocabulary import BOS
 
 
 def shifted(ids: tf.Tensor) -> tf.Tensor:

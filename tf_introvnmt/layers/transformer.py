@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_introvnmt.config import ModelConfig
+from tf_introvnmt.config.schema import ModelConfig
 from tf_introvnmt.layers.attention import padding_bias
 from tf_introvnmt.layers.encoder import Encoded, masked_mean
 from tf_introvnmt.layers.linear import linear

@@ -4,22 +4,22 @@ from typing import Any, TypeVar
 
 import keras
 
-from tf_introvnmt.catalog import Backbone
-from tf_introvnmt.config import ModelConfig
+from tf_introvnmt.config.schema import ModelConfig
+from tf_introvnmt.config.systems import Backbone
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.layers.autoencoding import AutoEncodingDecoder
-from tf_introvnmt.layers.conv_decoder import ConvDecoder
 from tf_introvnmt.layers.conv_encoder import ConvEncoder
-from tf_introvnmt.layers.decoder import Decoder
-from tf_introvnmt.layers.gru_decoder import GRUDecoder
-from tf_introvnmt.layers.lstm_decoder import LSTMDecoder
-from tf_introvnmt.layers.recatten_decoder import RecAttenDecoder
-from tf_introvnmt.layers.stacked_decoder import StackedDecoder
 from tf_introvnmt.layers.transformer import TransformerEncoder
-from tf_introvnmt.layers.transformer_decoder import TransformerDecoder
-from tf_introvnmt.models.autoencoding_inferer import AutoEncodingInferer
+from tf_introvnmt.models.aevnmt import AutoEncodingInferer
+from tf_introvnmt.models.bpechar import StackedDecoder
+from tf_introvnmt.models.convencoder import ConvDecoder
+from tf_introvnmt.models.decoder import Decoder
 from tf_introvnmt.models.inferer import Inferer
+from tf_introvnmt.models.recatten import RecAttenDecoder
 from tf_introvnmt.models.recurrent_inferers import GRUInferer, LSTMInferer
+from tf_introvnmt.models.rnnsearch import GRUDecoder
+from tf_introvnmt.models.sdec import LSTMDecoder
+from tf_introvnmt.models.transformer import TransformerDecoder
 
 Part = TypeVar("Part", bound=Inferer | Decoder)
 

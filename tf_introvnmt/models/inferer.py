@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-from tf_introvnmt.catalog import Parts
-from tf_introvnmt.config import ModelConfig
-from tf_introvnmt.data.pieces import PAD
+from tf_introvnmt.config.schema import ModelConfig
+from tf_introvnmt.config.systems import Parts
 from tf_introvnmt.layers.cudnn import through_keras
 from tf_introvnmt.layers.embedding import Embedding
 from tf_introvnmt.layers.encoder import Encoded
@@ -21,6 +20,7 @@ from tf_introvnmt.layers.latent import (
 )
 from tf_introvnmt.layers.lstm import LSTM
 from tf_introvnmt.layers.noise import Noise, dropout
+from tf_introvnmt.text.vocabulary import PAD
 
 
 class Reading(NamedTuple):

@@ -8,18 +8,18 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_introvnmt.catalog import Parts
-from tf_introvnmt.config import ModelConfig
-from tf_introvnmt.data.pieces import PAD
+from tf_introvnmt.config.schema import ModelConfig
+from tf_introvnmt.config.systems import Parts
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.layers.decoder import WordLatent
 from tf_introvnmt.layers.encoder import Encoded
 from tf_introvnmt.layers.gumbel import GumbelSample
 from tf_introvnmt.layers.latent import Latents, kl_divergence
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.layers.noise import Noise
 from tf_introvnmt.models.backbones import classes_of
+from tf_introvnmt.models.decoder import WordLatent
 from tf_introvnmt.models.inferer import Reading
+from tf_introvnmt.text.vocabulary import PAD
 
 Weights = Mapping[str, np.ndarray]
 

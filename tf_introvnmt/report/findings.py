@@ -4,18 +4,18 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tf_introvnmt.data.corpus import Corpus, evenly_spaced
-from tf_introvnmt.decoding.details import Details
-from tf_introvnmt.decoding.translator import (
+from tf_introvnmt.evaluation.introspection import Verdicts, verdicts
+from tf_introvnmt.evaluation.latents import some_pairs
+from tf_introvnmt.evaluation.metrics import Scores, intervals, settled
+from tf_introvnmt.inference.details import Details
+from tf_introvnmt.inference.translator import (
     DEFAULT_BATCH_SIZE,
     DEFAULT_SEED,
     Translator,
     scores_within_limit,
 )
-from tf_introvnmt.evaluation.filtering import trust
-from tf_introvnmt.evaluation.introspection import Verdicts, verdicts
-from tf_introvnmt.evaluation.latents import some_pairs
-from tf_introvnmt.evaluation.metrics import Scores, intervals, settled
-from tf_introvnmt.models.manifest import Manifest
+from tf_introvnmt.quality.filtering import trust
+from tf_introvnmt.storage.manifest import Manifest
 
 MAX_SENTENCES = 3003  # as many as WMT's test sets have
 JUDGED_PAIRS = 500

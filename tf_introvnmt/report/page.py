@@ -7,13 +7,13 @@ import jinja2
 
 from tf_introvnmt.data.corpus import Corpus, check_references, count_unreferenced
 from tf_introvnmt.data.mistakes import check_model_pairs
-from tf_introvnmt.decoding.translator import Translator
 from tf_introvnmt.evaluation.leakage import warn_if_training_set
-from tf_introvnmt.models.folders import RESULTS, manifest_of
-from tf_introvnmt.models.records import read_results
+from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.report import charts
 from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.report.findings import examine
+from tf_introvnmt.storage.folders import RESULTS, manifest_of
+from tf_introvnmt.storage.records import read_results
 
 
 def check_corpus(run: Path, stages: Mapping[str, Translator], corpus: Corpus, about: str) -> None:

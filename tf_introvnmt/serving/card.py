@@ -10,14 +10,14 @@ import tensorflow_text
 import tf_introvnmt
 from tf_introvnmt.console import warn
 from tf_introvnmt.data.splits import languages
-from tf_introvnmt.decoding.requests import MAX_SCORED_PIECES
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_json
-from tf_introvnmt.models.folders import EXPORT_EXTRAS, RESULTS, RUN
-from tf_introvnmt.models.manifest import FORMAT_VERSION, Manifest
-from tf_introvnmt.models.records import read_record, read_results
+from tf_introvnmt.inference.checks import MAX_SCORED_PIECES
 from tf_introvnmt.serving.protocol import BYTES_A_PIECE, BYTES_A_SENTENCE
 from tf_introvnmt.serving.signatures import INPUTS
+from tf_introvnmt.storage.folders import EXPORT_EXTRAS, RESULTS, RUN
+from tf_introvnmt.storage.manifest import FORMAT_VERSION, Manifest
+from tf_introvnmt.storage.records import read_record, read_results
 
 CARD = "card.json"
 LIBRARIES = tf_introvnmt, tf, tensorflow_text, keras

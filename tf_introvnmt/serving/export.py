@@ -12,16 +12,16 @@ from typing import Any
 import tensorflow as tf
 import tensorflow_text  # noqa: F401 (registers the ops that a SavedModel of ours holds)
 
-from tf_introvnmt.decoding.graph import InferenceGraph
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.models.drafts import draft_in
-from tf_introvnmt.models.folders import EXPORT_EXTRAS, is_export, manifest_of, next_version
-from tf_introvnmt.models.manifest import Manifest, damaged
-from tf_introvnmt.models.migrations import upgraded_export
-from tf_introvnmt.models.storage import load_stage
+from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.serving.card import CARD, write_card
 from tf_introvnmt.serving.signatures import signatures
 from tf_introvnmt.serving.warmup import WARMUP, check_warmup, write_warmup
+from tf_introvnmt.storage.drafts import draft_in
+from tf_introvnmt.storage.folders import EXPORT_EXTRAS, is_export, manifest_of, next_version
+from tf_introvnmt.storage.manifest import Manifest, damaged
+from tf_introvnmt.storage.migrations import upgraded_export
+from tf_introvnmt.storage.stages import load_stage
 
 # What TensorFlow raises, from one layer or another, for a SavedModel that is cut or garbled.
 _LOAD_ERRORS = OSError, ValueError, LookupError, RuntimeError, AssertionError, tf.errors.OpError

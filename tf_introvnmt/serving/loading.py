@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from tf_introvnmt.decoding.translator import Translator
-from tf_introvnmt.models.folders import is_export
+from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.runtime import start_tensorflow
+from tf_introvnmt.storage.folders import is_export
 
 
 def load_translator(folder: Path) -> Translator:
     """Loads the stage or the SavedModel in `folder`, which `find_model` has found."""
     start_tensorflow()
-    from tf_introvnmt.decoding.graph import InferenceGraph
-    from tf_introvnmt.models.storage import load_stage
+    from tf_introvnmt.inference.graph import InferenceGraph
     from tf_introvnmt.serving.export import load_export
+    from tf_introvnmt.storage.stages import load_stage
 
     if is_export(folder):
         return Translator(*load_export(folder))

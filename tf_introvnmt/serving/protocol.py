@@ -1,6 +1,6 @@
 """What an export's signatures and their clients agree on. It needs no TensorFlow."""
 
-from tf_introvnmt.decoding.requests import MAX_SEED
+from tf_introvnmt.inference.checks import MAX_SEED
 
 MODEL_NAME = "introvnmt"  # in a server's routes, unless another is given
 MAX_ROWS = 1024  # in one request, to the preview or under our batching.config

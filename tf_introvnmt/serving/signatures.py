@@ -4,8 +4,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_introvnmt.decoding.graph import InferenceGraph
-from tf_introvnmt.decoding.requests import MAX_SAMPLES, MAX_SCORED_PIECES
+from tf_introvnmt.inference.checks import MAX_SAMPLES, MAX_SCORED_PIECES
+from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.serving.protocol import BYTES_A_PIECE, BYTES_A_SENTENCE, REFUSED, SEED_STRIDE
 

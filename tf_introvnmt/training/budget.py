@@ -12,12 +12,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tf_introvnmt.catalog import System
-from tf_introvnmt.config import Config, StageConfig, stages_of
+from tf_introvnmt.config.schema import Config, StageConfig, stages_of
+from tf_introvnmt.config.systems import System
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.models.folders import (
+from tf_introvnmt.report.findings import MAX_SENTENCES
+from tf_introvnmt.storage.folders import (
     BEST,
     KEPT,
     REPORT,
@@ -28,9 +29,8 @@ from tf_introvnmt.models.folders import (
     latest_stage,
     trained_stages,
 )
-from tf_introvnmt.models.manifest import MANIFEST
-from tf_introvnmt.models.records import read_record
-from tf_introvnmt.report.findings import MAX_SENTENCES
+from tf_introvnmt.storage.manifest import MANIFEST
+from tf_introvnmt.storage.records import read_record
 from tf_introvnmt.training.checkpoint import StageState, read_state, recover, replace_state
 from tf_introvnmt.training.schedule import MAX_RESERVED_SHARE, Clock
 

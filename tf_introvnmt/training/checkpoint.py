@@ -9,9 +9,9 @@ import numpy as np
 
 from tf_introvnmt.console import warn
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.models.arrays import load_arrays, save_arrays
-from tf_introvnmt.models.folders import KEPT, LAST, PREVIOUS, kept_checkpoints
-from tf_introvnmt.models.manifest import damaged
+from tf_introvnmt.storage.arrays import load_arrays, save_arrays
+from tf_introvnmt.storage.folders import KEPT, LAST, PREVIOUS, kept_checkpoints
+from tf_introvnmt.storage.manifest import damaged
 
 if TYPE_CHECKING:  # a checkpoint's state is read without TensorFlow
     from tf_introvnmt.models.model import Weights

@@ -3,8 +3,8 @@
 import statistics
 from collections.abc import Mapping
 
-from tf_introvnmt.catalog import System
-from tf_introvnmt.config import Config, StageConfig, free_nats_of
+from tf_introvnmt.config.schema import Config, StageConfig, free_nats_of
+from tf_introvnmt.config.systems import System
 
 COLLAPSED_NATS = 0.1
 NEAR_MARGIN = 0.2  # as a fraction of the margin

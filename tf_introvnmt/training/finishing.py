@@ -4,21 +4,21 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tf_introvnmt.catalog import System
-from tf_introvnmt.config import Config
+from tf_introvnmt.config.schema import Config
+from tf_introvnmt.config.systems import System
 from tf_introvnmt.console import note, warn
 from tf_introvnmt.data.corpus import Corpus, Splits
 from tf_introvnmt.data.splits import bleu_settings
-from tf_introvnmt.decoding.translator import Translator
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation.metrics import corpus_scores
 from tf_introvnmt.files import write_bytes, write_json
-from tf_introvnmt.models.drafts import TRAINING_DRAFT_PREFIX, draft_in
-from tf_introvnmt.models.folders import EXPORT, REPORT, RESULTS, find_model, trained_stages
-from tf_introvnmt.models.manifest import FORMAT_VERSION
+from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.runtime import using_tensorflow
 from tf_introvnmt.serving.loading import load_translator
 from tf_introvnmt.serving.protocol import MAX_ROW_BYTES
+from tf_introvnmt.storage.drafts import TRAINING_DRAFT_PREFIX, draft_in
+from tf_introvnmt.storage.folders import EXPORT, REPORT, RESULTS, find_model, trained_stages
+from tf_introvnmt.storage.manifest import FORMAT_VERSION
 from tf_introvnmt.training.checkpoint import StageState
 from tf_introvnmt.training.schedule import Clock
 

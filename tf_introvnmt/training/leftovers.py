@@ -4,10 +4,19 @@ import re
 import shutil
 from pathlib import Path
 
-from tf_introvnmt.catalog import SYSTEMS
-from tf_introvnmt.models.drafts import TRAINING_DRAFT_PREFIX
-from tf_introvnmt.models.folders import BEST, CONFIG, EXPORT, KEPT, LAST, RESULTS, RUN, VOCABULARIES
-from tf_introvnmt.models.manifest import MANIFEST
+from tf_introvnmt.config.systems import SYSTEMS
+from tf_introvnmt.storage.drafts import TRAINING_DRAFT_PREFIX
+from tf_introvnmt.storage.folders import (
+    BEST,
+    CONFIG,
+    EXPORT,
+    KEPT,
+    LAST,
+    RESULTS,
+    RUN,
+    VOCABULARIES,
+)
+from tf_introvnmt.storage.manifest import MANIFEST
 
 # The files that `train` alone writes. The report is not one: `report` may be writing it right now.
 RUN_FILES = RUN, CONFIG, RESULTS

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from tf_introvnmt.catalog import parts_of
-from tf_introvnmt.config import Config, ModelConfig
+from tf_introvnmt.config.schema import Config, ModelConfig
+from tf_introvnmt.config.systems import parts_of
 from tf_introvnmt.console import note
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.models.storage import weight_shapes
+from tf_introvnmt.storage.stages import weight_shapes
 
 BYTES_PER_WEIGHT = 4  # weights are float32 under every precision
 TRAINED_COPIES = 4  # the weights, Adam's two moments and the moving average

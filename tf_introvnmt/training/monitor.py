@@ -12,8 +12,8 @@ from pathlib import Path
 import tensorflow as tf
 from tqdm import tqdm
 
-from tf_introvnmt.catalog import System
-from tf_introvnmt.config import Config
+from tf_introvnmt.config.schema import Config
+from tf_introvnmt.config.systems import System
 from tf_introvnmt.console import note, warn
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.training.checkpoint import StageState

@@ -2,27 +2,27 @@
 
 from pathlib import Path
 
-from tf_introvnmt.catalog import System
-from tf_introvnmt.config import Config, stages_of
+from tf_introvnmt.config.schema import Config, stages_of
+from tf_introvnmt.config.systems import System
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.sentence_rules import learn_text_rules
 from tf_introvnmt.data.splits import languages
-from tf_introvnmt.data.vocabulary import learn_vocabularies
+from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.models.folders import find_stage, latest_stage
-from tf_introvnmt.models.manifest import Manifest
-from tf_introvnmt.models.storage import load_vocabularies
+from tf_introvnmt.storage.folders import find_stage, latest_stage
+from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.storage.stages import load_vocabularies
 from tf_introvnmt.text.rules import TextRules
 from tf_introvnmt.training.budget import seconds_spent
 from tf_introvnmt.training.checkpoint import StageState, read_state, recover
 from tf_introvnmt.training.cluster import this_task
+from tf_introvnmt.training.hardware import precision
 from tf_introvnmt.training.interruption import immediate_interruption
 from tf_introvnmt.training.memory import check_memory
 from tf_introvnmt.training.schedule import Clock
 from tf_introvnmt.training.stage import Run, Stage
-from tf_introvnmt.training.systems import precision
 from tf_introvnmt.training.team import Team, default_strategy
 
 

@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tf_introvnmt.catalog import SYSTEMS
-from tf_introvnmt.config import FILE_KEYS, Config, Split, stages_of
-from tf_introvnmt.config_files import differences, to_yaml
+from tf_introvnmt.config.loading import differences, to_yaml
+from tf_introvnmt.config.schema import FILE_KEYS, Config, Split, stages_of
+from tf_introvnmt.config.systems import SYSTEMS
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Corpus, Pairs, Splits
 from tf_introvnmt.data.splits import read_split, read_splits
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_bytes, write_json
-from tf_introvnmt.models.folders import CONFIG, RESULTS, RUN, latest_stage, run_holding
-from tf_introvnmt.models.manifest import FORMAT_VERSION, read_versioned
-from tf_introvnmt.models.migrations import has_earlier_checksum
-from tf_introvnmt.models.records import read_record
+from tf_introvnmt.storage.folders import CONFIG, RESULTS, RUN, latest_stage, run_holding
+from tf_introvnmt.storage.manifest import FORMAT_VERSION, read_versioned
+from tf_introvnmt.storage.migrations import has_earlier_checksum
+from tf_introvnmt.storage.records import read_record
 from tf_introvnmt.training.budget import use_added_time
 from tf_introvnmt.training.leftovers import remove_leftovers
 from tf_introvnmt.training.schedule import Clock

@@ -4,8 +4,8 @@ import math
 import time
 from collections.abc import Callable
 
-from tf_introvnmt.catalog import System
-from tf_introvnmt.config import Config, stages_of
+from tf_introvnmt.config.schema import Config, stages_of
+from tf_introvnmt.config.systems import System
 
 MAX_RESERVED_SHARE = 1 / 3  # of the budget, for what follows training
 

@@ -5,27 +5,27 @@ import dataclasses
 import math
 from pathlib import Path
 
-from tf_introvnmt.catalog import System
-from tf_introvnmt.config import Config, stages_of
+from tf_introvnmt.config.schema import Config, stages_of
+from tf_introvnmt.config.systems import System
 from tf_introvnmt.console import note, warn
 from tf_introvnmt.data.batching import training_batches
 from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.data.preparation import EncodedCorpus
-from tf_introvnmt.data.vocabulary import Vocabularies
-from tf_introvnmt.decoding.graph import InferenceGraph
-from tf_introvnmt.decoding.translator import DEFAULT_BATCH_SIZE, Translator
+from tf_introvnmt.data.vocabulary_learning import Vocabularies
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation.introspection import inferer_aucs
 from tf_introvnmt.evaluation.latents import diagnostics, some_pairs
 from tf_introvnmt.evaluation.metrics import bleu
-from tf_introvnmt.models.arrays import load_arrays, save_arrays
-from tf_introvnmt.models.folders import BEST, find_stage
-from tf_introvnmt.models.manifest import Manifest
+from tf_introvnmt.inference.graph import InferenceGraph
+from tf_introvnmt.inference.translator import DEFAULT_BATCH_SIZE, Translator
 from tf_introvnmt.models.model import Weights
-from tf_introvnmt.models.storage import inference_model, save_vocabularies
+from tf_introvnmt.quality import calibration
 from tf_introvnmt.runtime import release_memory
+from tf_introvnmt.storage.arrays import load_arrays, save_arrays
+from tf_introvnmt.storage.folders import BEST, find_stage
+from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.storage.stages import inference_model, save_vocabularies
 from tf_introvnmt.text.rules import TextRules
-from tf_introvnmt.training import calibration
 from tf_introvnmt.training.checkpoint import (
     StageState,
     keep_for_averaging,
@@ -34,10 +34,10 @@ from tf_introvnmt.training.checkpoint import (
     save_checkpoint,
 )
 from tf_introvnmt.training.diagnosis import warmup_steps
+from tf_introvnmt.training.hardware import build_trainer
 from tf_introvnmt.training.interruption import deferred_interruption
 from tf_introvnmt.training.monitor import Monitor
 from tf_introvnmt.training.schedule import Clock, Schedule
-from tf_introvnmt.training.systems import build_trainer
 from tf_introvnmt.training.team import Team
 
 MAX_SKIPS_IN_A_ROW = 20

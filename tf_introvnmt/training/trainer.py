@@ -7,15 +7,15 @@ from typing import NamedTuple
 import keras
 import tensorflow as tf
 
-from tf_introvnmt.config import Config, StageConfig
-from tf_introvnmt.data.pieces import PAD
+from tf_introvnmt.config.schema import Config, StageConfig
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.layers.noise import Noise
 from tf_introvnmt.layers.prediction import Prediction
 from tf_introvnmt.models.model import TranslationModel
-from tf_introvnmt.training.adam import Adam
-from tf_introvnmt.training.average import MovingAverage
-from tf_introvnmt.training.objectives import cross_entropy, symmetric_kl
+from tf_introvnmt.objectives.cross_entropy import cross_entropy, symmetric_kl
+from tf_introvnmt.text.vocabulary import PAD
+from tf_introvnmt.training.moving_average import MovingAverage
+from tf_introvnmt.training.optimizer import Adam
 
 Metrics = dict[str, tf.Tensor]
 

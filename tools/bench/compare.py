@@ -17,15 +17,15 @@ from typing import Any
 import sentencepiece
 from absl import app, flags
 
-from tf_introvnmt.config import Config
-from tf_introvnmt.config_files import load_config, parse_override, to_yaml
+from tf_introvnmt.config.loading import load_config, parse_override, to_yaml
+from tf_introvnmt.config.schema import Config
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Corpus, Splits
-from tf_introvnmt.data.pieces import FIRST_TEXT_ID
 from tf_introvnmt.data.splits import bleu_settings, load_splits
-from tf_introvnmt.data.vocabulary import learn_vocabularies, pieces_of
+from tf_introvnmt.data.vocabulary_learning import learn_vocabularies, pieces_of
 from tf_introvnmt.evaluation.metrics import bleu
 from tf_introvnmt.runtime import start_tensorflow
+from tf_introvnmt.text.vocabulary import FIRST_TEXT_ID
 
 ROOT = Path(__file__).resolve().parents[2]
 PEERS = "joeynmt", "opennmt_tf"
@@ -142,7 +142,7 @@ def commands_for(config: Config, precision: str, peers: Path) -> dict[str, list[
 
 def main(_: Sequence[str]) -> None:
     start_tensorflow()
-    from tf_introvnmt.training.systems import precision
+    from tf_introvnmt.training.hardware import precision
 
     values = flags.FLAGS
     config = load_config(values.config, dict(map(parse_override, values.set)))
@@ -188,7 +188,7 @@ def main(_: Sequence[str]) -> None:
 
 if __name__ == "__main__":
     flags.DEFINE_string("peers", None, "The folder of the peers' environments.", required=True)
-    flags.DEFINE_string("config", str(ROOT / "tools/benchmark.yaml"), "The data and the sizes.")
+    flags.DEFINE_string("config", str(ROOT / "tools/bench/systems.yaml"), "The data and the sizes.")
     flags.DEFINE_multi_string("set", [], "key.path=value, to change the config.")
     flags.DEFINE_integer("rounds", 5, "Turns that each takes at training.", lower_bound=1)
     flags.DEFINE_integer("steps", 20, "Timed steps in a turn.", lower_bound=1)

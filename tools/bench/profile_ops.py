@@ -17,9 +17,9 @@ from typing import Any
 from absl import app, flags
 
 import tf_introvnmt
-from tf_introvnmt.catalog import SYSTEMS, System
-from tf_introvnmt.config import Config
-from tf_introvnmt.config_files import load_config, parse_override
+from tf_introvnmt.config.loading import load_config, parse_override
+from tf_introvnmt.config.schema import Config
+from tf_introvnmt.config.systems import SYSTEMS, System
 from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.runtime import start_tensorflow
 
@@ -30,8 +30,8 @@ from tensorflow.tsl.profiler.protobuf import xplane_pb2
 
 from tf_introvnmt.data.batching import training_batches
 from tf_introvnmt.data.preparation import encode_corpus
-from tf_introvnmt.data.vocabulary import learn_vocabularies
-from tf_introvnmt.training.systems import build_trainer, precision
+from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
+from tf_introvnmt.training.hardware import build_trainer, precision
 from tf_introvnmt.training.team import default_strategy
 
 SQUARE = 1536
@@ -121,7 +121,7 @@ def main(_: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    default = str(Path(__file__).parents[1] / "benchmark.yaml")
+    default = str(Path(__file__).with_name("systems.yaml"))
     flags.DEFINE_string("config", default, "The data and the sizes.")
     flags.DEFINE_multi_string("set", [], "key.path=value, to change the config.")
     flags.DEFINE_enum("system", "rnnsearch", SYSTEMS, "Whose train step to profile.")

@@ -12,18 +12,18 @@ def main() -> None:
     from tf_introvnmt.runtime import start_tensorflow
 
     start_tensorflow()
-    from tf_introvnmt.catalog import System
-    from tf_introvnmt.config_files import load_config, parse_override
+    from tf_introvnmt.config.loading import load_config, parse_override
+    from tf_introvnmt.config.systems import System
     from tf_introvnmt.data.batching import training_batches
     from tf_introvnmt.data.corpus import read_corpus
     from tf_introvnmt.data.lines import read_lines
     from tf_introvnmt.data.preparation import encode_corpus
-    from tf_introvnmt.data.vocabulary import Vocabularies
-    from tf_introvnmt.decoding.graph import InferenceGraph
-    from tf_introvnmt.decoding.translator import Translator
-    from tf_introvnmt.models.manifest import Manifest
-    from tf_introvnmt.models.storage import inference_model
-    from tf_introvnmt.training.systems import build_trainer
+    from tf_introvnmt.data.vocabulary_learning import Vocabularies
+    from tf_introvnmt.inference.graph import InferenceGraph
+    from tf_introvnmt.inference.translator import Translator
+    from tf_introvnmt.storage.manifest import Manifest
+    from tf_introvnmt.storage.stages import inference_model
+    from tf_introvnmt.training.hardware import build_trainer
     from tf_introvnmt.training.team import default_strategy
 
     system = cast(System, sys.argv[1])

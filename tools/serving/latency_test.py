@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 from absl import app, flags
 
 from tf_introvnmt import Client
-from tf_introvnmt.decoding.requests import MAX_SCORED_PIECES
+from tf_introvnmt.inference.checks import MAX_SCORED_PIECES
 from tf_introvnmt.serving.preview import lanes, page
 from tf_introvnmt.serving.preview.prediction import MAX_TEXT_BYTES
 from tf_introvnmt.serving.protocol import (

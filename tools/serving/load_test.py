@@ -1,6 +1,6 @@
 """Many clients at once, each sending one sentence at a time, with every answer checked.
 
-python tools/serving/load_test.py --server=http://localhost:8501 --input=dev.en
+python -m tools.serving.load_test --server=http://localhost:8501 --input=dev.en
 """
 
 import json

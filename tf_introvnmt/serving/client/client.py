@@ -6,16 +6,16 @@ from typing import Any, Self
 
 import pydantic
 
-from tf_introvnmt.decoding import requests
-from tf_introvnmt.decoding.batches import batches, side_by_side
-from tf_introvnmt.decoding.translator import (
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.inference import checks
+from tf_introvnmt.inference.request_batches import batches, side_by_side
+from tf_introvnmt.inference.translator import (
     DEFAULT_BATCH_SIZE,
     DEFAULT_SEED,
     Hypothesis,
     PairScore,
     grouped_samples,
 )
-from tf_introvnmt.errors import UserError
 from tf_introvnmt.runtime import import_tensorflow
 from tf_introvnmt.serving.client.address import Address
 from tf_introvnmt.serving.client.halves import halves, rejoined
@@ -59,8 +59,8 @@ class Client:
     def __init__(
         self, url: str, *, timeout: float = DEFAULT_TIMEOUT, retries: int = DEFAULT_RETRIES
     ) -> None:
-        requests.check_range("timeout", timeout, 0.001, 86_400, whole=False)
-        requests.check_range("retries", retries, 0, 100)
+        checks.check_range("timeout", timeout, 0.001, 86_400, whole=False)
+        checks.check_range("retries", retries, 0, 100)
         self._address, self._timeout, self._retries = Address.parse(url), timeout, retries
         self._transport = _connect(self._address)
 
@@ -74,8 +74,8 @@ class Client:
         self, sentences: Iterable[str], n: int, *, batch_size: int = DEFAULT_BATCH_SIZE
     ) -> list[list[Hypothesis]]:
         """The `n` best hypotheses for each sentence, of as many as the export's beam holds."""
-        requests.check_search_sizes(n, None, batch_size)
-        lines = requests.checked_lines(sentences)
+        checks.check_search_sizes(n, None, batch_size)
+        lines = checks.checked_lines(sentences)
         found = self._decode("n_best" if n > 1 else "serving_default", {"text": lines}, batch_size)
         if found and len(found[0]) < n:
             raise UserError(
@@ -94,9 +94,9 @@ class Client:
         batch_size: int = DEFAULT_BATCH_SIZE,
     ) -> list[list[Hypothesis]]:
         """The `n` samples for each sentence that `Translator.sample` gives with that seed."""
-        requests.check_search_sizes(1, None, batch_size)
-        requests.check_sampling(n, seed, 1, None)
-        lines = requests.checked_lines(sentences)
+        checks.check_search_sizes(1, None, batch_size)
+        checks.check_sampling(n, seed, 1, None)
+        lines = checks.checked_lines(sentences)
         inputs: Columns = {
             "text": [line for line in lines for _ in range(n)],
             "seed": [int(seed) + i * SEED_STRIDE for _ in lines for i in range(n)],
@@ -111,14 +111,14 @@ class Client:
         batch_size: int = DEFAULT_BATCH_SIZE,
     ) -> list[PairScore]:
         """How well each target translates its source, in the model's judgement."""
-        requests.check_search_sizes(1, None, batch_size)
-        x, y = requests.checked_pairs(sources, targets)
+        checks.check_search_sizes(1, None, batch_size)
+        x, y = checks.checked_pairs(sources, targets)
         scores: list[PairScore] = self._ask("score", {"source": x, "target": y}, batch_size)
         for number, score in enumerate(scores, 1):
             if score.log_prob <= REFUSED:
                 raise UserError(
                     f"Pair {number} is over the server's limit, which is at most "
-                    f"{requests.MAX_SCORED_PIECES:,} pieces a side. Split it first."
+                    f"{checks.MAX_SCORED_PIECES:,} pieces a side. Split it first."
                 )
         return scores
 

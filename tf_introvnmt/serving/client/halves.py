@@ -4,7 +4,7 @@ import statistics
 
 import regex
 
-from tf_introvnmt.decoding.translator import Hypothesis
+from tf_introvnmt.inference.translator import Hypothesis
 from tf_introvnmt.text.punctuation import (
     LINE_BREAKS,
     SURE_ENDS,

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tf_introvnmt.decoding.graph import InferenceGraph
-from tf_introvnmt.decoding.translator import Translator
-from tf_introvnmt.models.folders import export_versions, is_export
-from tf_introvnmt.models.manifest import Manifest
-from tf_introvnmt.models.storage import load_stage
+from tf_introvnmt.inference.graph import InferenceGraph
+from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.serving.export import load_export
 from tf_introvnmt.serving.protocol import MAX_ROW_BYTES
 from tf_introvnmt.serving.signatures import signatures
 from tf_introvnmt.serving.warmup import warmup_inputs
+from tf_introvnmt.storage.folders import export_versions, is_export
+from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.storage.stages import load_stage
 
 
 class Servable(NamedTuple):

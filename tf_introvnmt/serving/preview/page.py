@@ -6,7 +6,7 @@ from typing import Any
 import flask
 from werkzeug.exceptions import BadRequest
 
-from tf_introvnmt.decoding.translator import Hypothesis
+from tf_introvnmt.inference.translator import Hypothesis
 from tf_introvnmt.serving.preview.bodies import parse_object
 from tf_introvnmt.serving.preview.lanes import Lanes
 from tf_introvnmt.serving.preview.model import Servable

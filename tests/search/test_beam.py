@@ -1,0 +1,86 @@
+import itertools
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tests.helpers import log_softmax
+from tf_introvnmt.search.beam import beam_search
+from tf_introvnmt.search.top_k import IMPOSSIBLE
+from tf_introvnmt.text.vocabulary import BOS, EOS, FIRST_TEXT_ID, PAD
+
+VOCAB_SIZE = FIRST_TEXT_ID + 3
+WORDS = range(FIRST_TEXT_ID, VOCAB_SIZE)
+
+
+def tables(seed, sentences):
+    """For each sentence, a language model over the last two ids: [B, V, V, V]."""
+    shape = (sentences, VOCAB_SIZE, VOCAB_SIZE, VOCAB_SIZE)
+    return log_softmax(np.random.default_rng(seed).normal(0, 1.5, shape)).astype("float32")
+
+
+@tf.function(reduce_retracing=True, autograph=False)
+def traced_search(table, max_lengths, beam_size, penalty):
+    def step(last, before_last, table):
+        return tf.gather_nd(table, tf.stack([before_last, last], -1), batch_dims=1), last
+
+    start = tf.fill([tf.shape(table)[0], 1], BOS)
+    return beam_search(step, start, table, max_lengths, beam_size, penalty)
+
+
+def search(table, max_lengths, beam_size, penalty=1.0):
+    """For each sentence, its hypotheses as (ids, score)."""
+    found = traced_search(*map(tf.constant, (table, max_lengths, beam_size, penalty)))
+    return [
+        [(tuple(i[i != PAD]), s) for i, s in zip(*row, strict=True) if s > IMPOSSIBLE / 1000]
+        for row in zip(found.ids.numpy(), found.scores.numpy(), strict=True)
+    ]
+
+
+def score(table, ids, penalty):
+    context = (BOS, BOS, *ids)
+    return sum(table[context[i : i + 3]] for i in range(len(ids))) / len(ids) ** penalty
+
+
+def exhaustive(table, max_length, penalty):
+    bodies = (ids for n in range(1, max_length) for ids in itertools.product(WORDS, repeat=n))
+    scored = [((*ids, EOS), score(table, (*ids, EOS), penalty)) for ids in bodies]
+    return sorted(scored, key=lambda hypothesis: -hypothesis[1])
+
+
+def assert_same(found, wanted):
+    assert [ids for ids, _ in found] == [ids for ids, _ in wanted]
+    np.testing.assert_allclose([s for _, s in found], [s for _, s in wanted], rtol=1e-5)
+
+
+@pytest.mark.parametrize("penalty", [0.0, 0.6, 1.0])
+def test_a_beam_wider_than_the_vocabulary_equals_exhaustive_search(penalty):
+    table, max_lengths = tables(0, 6), [4, 2, 3, 4, 4, 3]
+    for row, found in enumerate(search(table, max_lengths, 64, penalty)):
+        assert_same(found, exhaustive(table[row], max_lengths[row], penalty))
+
+
+def test_a_beam_of_one_is_greedy_search():
+    table = tables(1, 20)
+    for row, found in enumerate(search(table, [6] * 20, 1)):
+        ids = [BOS, BOS]
+        while ids[-1] != EOS:
+            allowed = [EOS] if len(ids) == 7 else [*WORDS] if len(ids) == 2 else [*WORDS, EOS]
+            ids.append(max(allowed, key=table[row, ids[-2], ids[-1]].__getitem__))
+        assert_same(found, [(tuple(ids[2:]), score(table[row], ids[2:], 1.0))])
+
+
+def test_a_narrow_beam_scores_truly_and_beats_greedy_search_on_the_whole():
+    table = tables(2, 40)
+    greedy, beam = (search(table, [7] * 40, size) for size in (1, 4))
+    for row, found in enumerate(beam):
+        assert len(dict(found)) == 4
+        rescored = [(ids, score(table[row], ids, 1.0)) for ids, _ in found]
+        assert_same(found, sorted(rescored, key=lambda hypothesis: -hypothesis[1]))
+    assert sum(found[0][1] for found in beam) > sum(found[0][1] for found in greedy) + 1
+
+
+def test_a_sentence_is_searched_the_same_whatever_is_beside_it():
+    table, max_lengths = tables(3, 5), [3, 12, 5, 2, 8]
+    for row, found in enumerate(search(table, max_lengths, 3)):
+        assert_same(found, search(table[row : row + 1], max_lengths[row : row + 1], 3)[0])

@@ -1,0 +1,1 @@
+"""The corpora that a config can name, and their downloads."""

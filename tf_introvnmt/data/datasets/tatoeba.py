@@ -1,0 +1,69 @@
+"""Tatoeba English-German (tatoeba.org contributors, CC BY 2.0), which holds real alternatives."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from tf_introvnmt.data.corpus import Corpus, Splits
+from tf_introvnmt.data.datasets.downloads import data_root, download
+from tf_introvnmt.errors import UserError
+
+URL = "https://www.manythings.org/anki/deu-eng.zip"  # it grows, so it has no fixed checksum
+ARCHIVE, MEMBER = "deu-eng.zip", "deu.txt"
+MAX_UNPACKED_BYTES = 10**9
+BUCKETS = 64  # dev and test get one each
+
+
+def tatoeba_splits() -> Splits:
+    """A dev or test sentence appears once, with all its translations as references."""
+    folder = data_root() / "tatoeba"
+    places = [folder / ARCHIVE, folder / MEMBER, folder / "deu-eng" / MEMBER]  # browsers unpack it
+    path = next((place for place in places if place.exists()), places[0])
+    if not path.exists():
+        download(URL, path, checksum=None)
+    dev, test, train = parts = [list[tuple[str, str]]() for _ in range(3)]
+    for source, target in _pairs(path):
+        parts[min(_bucket(source), 2)].append((source, target))
+    if not all(parts):
+        raise _not_the_archive(path, "it holds too few pairs")
+    return Splits(Corpus.from_pairs(train), Corpus.grouped(dev), Corpus.grouped(test))
+
+
+def _bucket(source: str) -> int:
+    # By its letters alone, so that "Go." is not trained on while "Go!" is tested, and so that a
+    # sentence stays in its split when the archive grows.
+    return zlib.crc32(re.sub(r"\W", "", source.casefold()).encode()) % BUCKETS
+
+
+def _pairs(path: Path) -> Iterator[tuple[str, str]]:
+    try:
+        with _open(path) as file:
+            for number, line in enumerate(io.TextIOWrapper(file, "utf-8-sig", newline="\n"), 1):
+                if line.strip():
+                    source, *rest = line.rstrip("\r\n").split("\t")  # a third column gives credit
+                    if not rest:
+                        raise _not_the_archive(path, f"line {number} of {MEMBER} has no tab")
+                    yield source, rest[0]
+    # RuntimeError is zipfile's word for a password or an unknown compression.
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
+        raise _not_the_archive(path, error) from None
+
+
+def _open(path: Path) -> IO[bytes]:
+    if path.name == MEMBER:
+        return path.open("rb")
+    with zipfile.ZipFile(path) as archive:  # an open member outlives it
+        found = [m for m in archive.infolist() if PurePosixPath(m.filename).name == MEMBER]
+        if len(found) != 1:
+            raise _not_the_archive(path, f"it holds {len(found)} files named {MEMBER}")
+        if found[0].file_size > MAX_UNPACKED_BYTES:
+            raise _not_the_archive(path, f"it unpacks to over {MAX_UNPACKED_BYTES:,} bytes")
+        return archive.open(found[0])
+
+
+def _not_the_archive(path: Path, cause: object) -> UserError:
+    return UserError(f"{path} is not Tatoeba's archive ({cause}). Delete it to download it again.")

@@ -1,0 +1,110 @@
+"""Learning SentencePiece vocabularies."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import sentencepiece
+
+from tf_introvnmt.config.schema import TargetUnit, TextConfig
+from tf_introvnmt.console import note
+from tf_introvnmt.data.cache import cached
+from tf_introvnmt.data.corpus import Pairs
+from tf_introvnmt.data.rare_pieces import without_rare_pieces
+from tf_introvnmt.data.sampling import clean_sample
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.text.cleaning import DEFAULT_CLEANING
+from tf_introvnmt.text.vocabulary import BOS, EOS, FIRST_TEXT_ID, PAD, UNK
+
+MAX_SENTENCES = 1_000_000  # for one vocabulary; enough to see even its rarest pieces often
+LARGE = 200_000  # pairs, from which on learning takes long enough to be announced
+MAX_SENTENCE_BYTES = 16_384
+NOTED_SHORTFALL = 0.9  # a few pieces fewer than were asked for, the rare ones, are usual
+MODEL_TYPES: dict[TargetUnit, str] = {"subwords": "bpe", "characters": "char"}
+
+
+class Vocabularies(NamedTuple):
+    """Serialized SentencePiece models. They are equal if the vocabulary is joint."""
+
+    source: bytes
+    target: bytes
+
+    def sizes(self) -> tuple[int, int]:
+        return len(pieces_of(self.source)), len(pieces_of(self.target))
+
+
+def pieces_of(model: bytes) -> list[str]:
+    processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+    return list(processor.id_to_piece(list(range(len(processor)))))
+
+
+def learn_vocabularies(corpus: Pairs, config: TextConfig) -> Vocabularies:
+    """Learns from the text as `clean_line` leaves it, as all text at inference will be."""
+    sizes, unit = (config.vocab_size, config.target_vocab_size), config.target_unit
+
+    def build(folder: Path) -> None:
+        pairs = clean_sample(corpus, MAX_SENTENCES // 2 if config.is_joint else MAX_SENTENCES)
+        if len(corpus) > LARGE:
+            note(f"Learning the vocabulary from {len(pairs):,} pairs.")
+        if config.is_joint:
+            source = target = _learn(pairs, sizes[0], "text.vocab_size")
+        else:
+            sources = [(text,) for text, _ in pairs]
+            targets = [(text,) for _, text in pairs]
+            source = _learn(sources, sizes[0], "text.vocab_size")
+            target = _learn(targets, sizes[1] or sizes[0], "text.target_vocab_size", unit)
+        for name, model in zip(Vocabularies._fields, (source, target), strict=True):
+            (folder / name).write_bytes(model)
+
+    inputs = corpus.fingerprint(), sizes, unit, DEFAULT_CLEANING, sentencepiece.__version__
+    folder = cached("vocabulary", inputs, build)
+    learned = Vocabularies(*((folder / name).read_bytes() for name in Vocabularies._fields))
+    wanted = {"vocab_size": sizes[0], "target_vocab_size": unit == "subwords" and sizes[1]}
+    for (key, size), got in zip(wanted.items(), learned.sizes(), strict=True):
+        if size and got < NOTED_SHORTFALL * size:
+            note(f"Rare pieces are left out of text.{key} {size:,}: using {got:,} pieces.")
+    return learned
+
+
+def _learn(
+    rows: Sequence[tuple[str, ...]], size: int, key: str, unit: TargetUnit = "subwords"
+) -> bytes:
+    """A vocabulary for the texts of `rows`, each of which is a pair or one side of a pair."""
+    sentences = [s for row in rows for s in row if 0 < len(s.encode()) <= MAX_SENTENCE_BYTES]
+    if not sentences:
+        raise UserError(
+            "Every line on one side of the corpus is empty or too long to be a sentence. "
+            "Put each sentence on a line of its own."
+        )
+    model = io.BytesIO()
+    sentencepiece.set_min_log_level(2)
+    # The default rules would turn "m²" into "m2", and with no rule at all tensorflow-text logs a
+    # line each time it loads the model. This rule never applies to clean text.
+    normalizer = sentencepiece.SentencePieceNormalizer(norm_map=[("\t", " ")])
+    try:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(sentences),
+            model_writer=model,
+            model_type=MODEL_TYPES[unit],
+            vocab_size=size,
+            hard_vocab_limit=False,
+            byte_fallback=True,  # a character never seen becomes its bytes, not <unk>
+            split_digits=True,  # so that no number of the corpus is a piece
+            character_coverage=0.9999,
+            normalizer=normalizer,
+            max_sentence_length=MAX_SENTENCE_BYTES,
+            pad_id=PAD,
+            unk_id=UNK,
+            bos_id=BOS,
+            eos_id=EOS,
+        )
+    except (RuntimeError, ValueError) as error:
+        needed = FIRST_TEXT_ID + 256 + len(set().union(*sentences, " "))
+        if size >= needed:
+            raise
+        raise UserError(
+            f"{key} is {size}, too small to hold the 256 bytes and this corpus's characters. "
+            f"Set it to {needed} or more."
+        ) from error
+    return without_rare_pieces(model.getvalue(), rows)

@@ -1,0 +1,1 @@
+"""The inference graph, raw text in and out, and `Translator`, which runs it from Python."""

@@ -1,0 +1,1 @@
+"""What each kind of stage minimises. Every loss is a vector [B], in nats per sentence."""

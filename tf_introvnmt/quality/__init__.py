@@ -1,0 +1,1 @@
+"""`quality`, the chance that a translation is sound: its features, calibration and uses."""

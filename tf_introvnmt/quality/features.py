@@ -1,0 +1,68 @@
+"""A pair's `quality`: the chance that it is a sound translation, and not a damaged one."""
+
+import tensorflow as tf
+
+from tf_introvnmt.layers.loop import Tensors
+from tf_introvnmt.storage.manifest import Calibration
+from tf_introvnmt.text.sentence_pairs import SentencePairs
+
+SHORT_COPY = 20  # characters. A sentence such as "OK." may rightly be the same in both languages.
+MIN_RATIO_DEVIATION = 0.05
+
+
+def text_evidence(source: tf.Tensor, target: tf.Tensor) -> Tensors:
+    """What the clean strings [B] of a pair show without a model."""
+    x, y = (tf.strings.lower(side, "utf-8") for side in (source, target))
+    lengths = [tf.cast(tf.strings.length(side, "UTF8_CHAR") + 1, tf.float32) for side in (x, y)]
+    return {
+        "log_length_ratio": tf.math.log(lengths[1] / lengths[0]),
+        "is_copy": tf.cast(tf.equal(x, y), tf.float32),
+    }
+
+
+def features(scores: Tensors, usual_ratios: tuple[float, float]) -> Tensors:
+    """What a calibration weighs, each [B], from the model's scores and the text's evidence."""
+    ratio = scores["log_length_ratio"]
+    return {
+        # Not the mean log-probability, which a few unknown names or terms would decide.
+        "mean_probability": scores["mean_probability"],
+        "end_log_prob": scores["end_log_prob"],
+        "log_kl": tf.math.log1p(tf.nn.relu(scores["kl"])),
+        "odd_length": tf.abs(ratio - tf.clip_by_value(ratio, *usual_ratios)),
+        "is_copy": scores["is_copy"],
+    }
+
+
+def quality(scores: Tensors, calibration: Calibration | None) -> tf.Tensor:
+    """[B], from 0 to 1. Without a calibration it ranks pairs, and is no probability."""
+    if calibration is None:
+        return tf.exp((scores["log_prob"] - scores["kl"]) / tf.cast(scores["tokens"], tf.float32))
+    found = features(scores, calibration.usual_ratios)
+    terms = [getattr(calibration.weights, name) * values for name, values in found.items()]
+    return tf.sigmoid(calibration.bias + tf.add_n(terms))
+
+
+def row_quality(
+    pairs: SentencePairs, scores: Tensors, row_count: tf.Tensor, calibration: Calibration | None
+) -> tf.Tensor:
+    """Each row's quality [B]: that of the worst of its `pairs` [P], which a mean would hide."""
+    # A short copy is a fault only if the row has nothing else.
+    is_short = tf.strings.length(pairs.sources, "UTF8_CHAR") <= SHORT_COPY
+    row_is_copy = tf.math.unsorted_segment_min(scores["is_copy"], pairs.rows, row_count)
+    is_copy = tf.where(is_short, tf.gather(row_is_copy, pairs.rows), scores["is_copy"])
+    qualities = quality(scores | {"is_copy": is_copy}, calibration)
+    if calibration is not None:
+        qualities *= tf.where(pairs.is_joined, _length_fit(scores, calibration), 1.0)
+    return tf.math.unsorted_segment_min(qualities, pairs.rows, row_count)
+
+
+def _length_fit(scores: Tensors, calibration: Calibration) -> tf.Tensor:
+    """1 where the ratio of a pair's lengths is usual, and falling like a Gaussian beyond that.
+
+    A model that learned single sentences finds it likely that one of two is left out. So only the
+    lengths can tell sentences that a translator joined from sentences that were dropped.
+    """
+    low, high = calibration.usual_ratios
+    deviation = max((high - low) / 2, MIN_RATIO_DEVIATION)  # they span about two deviations
+    excess = features(scores, calibration.usual_ratios)["odd_length"] / deviation
+    return tf.exp(-tf.square(excess) / 2)

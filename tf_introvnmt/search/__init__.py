@@ -1,0 +1,1 @@
+"""Finding translations with a decoder's step: beam search, sampling and MBR."""

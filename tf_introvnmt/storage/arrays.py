@@ -1,0 +1,31 @@
+"""Files of named arrays. They hold no pickles, so loading runs no code."""
+
+import zipfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tf_introvnmt.files import replacing
+from tf_introvnmt.storage.manifest import damaged
+
+
+def save_arrays(path: Path, arrays: Mapping[str, Any], old_to: Path | None = None) -> None:
+    """Once the new file is written, any old one is moved to `old_to`."""
+    with replacing(path) as file:
+        np.savez(file, allow_pickle=False, **arrays)
+        file.flush()
+        if old_to and path.exists():
+            path.replace(old_to)
+
+
+def load_arrays(path: Path, only: Iterable[str] | None = None) -> dict[str, np.ndarray]:
+    """Every array of the file or, without reading the others, those of `only` that it has."""
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            names = arrays.keys() if only is None else arrays.keys() & only
+            return {name: arrays[name] for name in names}
+    # A flipped bit in a zip's header can read as a password or an unknown compression.
+    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
+        raise damaged(path, error) from None

@@ -1,0 +1,194 @@
+"""Where the files of a run, a stage and an export are, and which of them a path means."""
+
+import json
+from pathlib import Path
+
+from tf_introvnmt.config.systems import SYSTEMS, System, lineage
+from tf_introvnmt.console import note
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.files import StrPath, user_path
+from tf_introvnmt.storage.arrays import load_arrays
+from tf_introvnmt.storage.manifest import MANIFEST, RESTORE, Manifest
+from tf_introvnmt.storage.records import read_results
+
+RUN = "run.json"
+CONFIG = "config.yaml"
+RESULTS = "results.json"
+REPORT = "report.html"
+BEST = "best.npz"
+LAST = "last.npz"
+PREVIOUS = "previous.npz"  # the checkpoint before the last
+KEPT = "checkpoints"
+VOCABULARIES = "source.model", "target.model"
+EXPORT = "export"
+EXPORT_EXTRAS = "assets.extra"  # the folder of a SavedModel that TensorFlow leaves to its author
+SUPERSEDED = "superseded"  # what a run had made before it was given more time
+
+GRAPH = "saved_model.pb"
+# What no export can be loaded without. TensorFlow numbers the files of weights.
+EXPORT_PARTS = {
+    "its graph": GRAPH,
+    "the index of its variables": "variables/variables.index",
+    "its variables": "variables/variables.data-*",
+    "its settings": f"{EXPORT_EXTRAS}/{MANIFEST}",
+}
+
+
+def is_export(folder: Path) -> bool:
+    return (folder / GRAPH).is_file()
+
+
+def manifest_of(folder: Path) -> Manifest:
+    """The manifest of a stage or a SavedModel."""
+    return Manifest.load(folder / EXPORT_EXTRAS if is_export(folder) else folder)
+
+
+def run_holding(model: Path) -> Path | None:
+    """The run that the stage or the export `model` lies in, if it lies in one."""
+    return next((run for run in model.resolve().parents[:2] if (run / RUN).is_file()), None)
+
+
+def latest_stage(run: Path) -> System | None:
+    """The last stage of which `run` holds any weights."""
+    begun = [s for s in SYSTEMS if any((run / s / n).exists() for n in (BEST, LAST, PREVIOUS))]
+    return begun[-1] if begun else None
+
+
+def trained_stages(run: Path) -> list[System]:
+    """The stages of `run` that can be loaded, in the order of training.
+
+    Raises:
+        UserError: The run has lost its newest model, so the last of them would be an older one.
+    """
+    newest = _newest_validated_stage(run)
+    if newest is None:
+        return []
+    if not (run / newest / BEST).is_file():
+        others = [run / system for system in _stages_with_model(run)]
+        raise UserError(
+            f"The run in {run} has lost its newest model: {run / newest / BEST} is missing. "
+            + _remedy(_whole_versions(run / EXPORT)[-1:] + others[-1:])
+        )
+    return [s for s in _stages_with_model(run) if SYSTEMS.index(s) <= SYSTEMS.index(newest)]
+
+
+def kept_checkpoints(stage: Path) -> list[Path]:
+    """The weights that `training.keep_checkpoints` has kept, oldest first."""
+    numbered = (path for path in stage.glob(f"{KEPT}/*.npz") if path.stem.isdecimal())
+    return sorted(numbered, key=lambda path: int(path.stem))
+
+
+def export_versions(export_dir: Path) -> dict[int, Path]:
+    """The numbered folders of `export_dir`, as TF Serving sees them."""
+    children = export_dir.iterdir() if export_dir.is_dir() else ()
+    return {int(p.name): p for p in children if p.name.isascii() and p.name.isdigit()}
+
+
+def next_version(export_dir: Path) -> Path:
+    return export_dir / str(max(export_versions(export_dir), default=0) + 1)
+
+
+def find_model(path: StrPath) -> Path:
+    """The stage or SavedModel meant by a run, a stage, an export or one version of an export.
+
+    A run means its newest model, and an export its newest version. If that is missing or
+    incomplete, the answer is an error and never an older one.
+    """
+    folder = user_path(path)
+    if (folder / BEST).is_file():
+        return folder
+    if (folder / MANIFEST).is_file():
+        raise UserError(
+            f"{folder} holds no trained model: it has no {BEST}. If it is still training, wait "
+            "for its first validation. If not, restore the file from a copy."
+        )
+    if _has_export_parts(folder):
+        return _whole_version(folder, alternatives=[])
+    if stages := trained_stages(folder):
+        if (folder / RUN).exists() and not (folder / RESULTS).exists():
+            note(f"The run in {folder} is not finished: using its {stages[-1]} stage.")
+        return folder / stages[-1]
+    versions = [version for _, version in sorted(export_versions(folder).items())]
+    if versions and (versions[-1] / BEST).is_file():  # stages that someone has numbered
+        return versions[-1]
+    if any(map(_has_export_parts, versions)):
+        return _whole_version(versions[-1], alternatives=_whole_versions(folder)[-1:])
+    cause = "holds no trained model" if folder.exists() else "does not exist"
+    raise UserError(
+        f"{folder} {cause}. Give the folder of a run that has been validated at least once, "
+        "one of its stages, or an export."
+    )
+
+
+def find_stage(path: StrPath) -> Path:
+    """As `find_model`, for a use that needs the weights by name."""
+    if is_export(folder := find_model(path)):
+        raise UserError(f"{path} is an export, which can only be run. Give its run or a stage.")
+    return folder
+
+
+def _stages_with_model(run: Path) -> list[System]:
+    return [system for system in SYSTEMS if (run / system / BEST).is_file()]
+
+
+def _newest_validated_stage(run: Path) -> System | None:
+    """The last stage of `run` that has had a model, whether or not it still has it."""
+    if (run / RESULTS).exists():
+        last: System = read_results(run / RESULTS)["system"]
+        return last
+    for system in reversed(SYSTEMS):
+        stage = run / system
+        if (stage / BEST).is_file() or _has_validated_checkpoint(stage):
+            return system
+        if (stage / MANIFEST).is_file():
+            # It has begun, which a stage does only from the model of the stage before it.
+            *earlier, _ = lineage(system, Manifest.load(stage).base_system)
+            if any((run / each).exists() for each in earlier):
+                return earlier[-1]
+    return None
+
+
+def _has_validated_checkpoint(stage: Path) -> bool:
+    """Ctrl-C also leaves a checkpoint, possibly before the stage's first validation."""
+    for checkpoint in stage / LAST, stage / PREVIOUS:
+        if checkpoint.exists():
+            try:
+                state = json.loads(load_arrays(checkpoint, only=["state"])["state"].item())
+                return state["best_bleu"] is not None
+            except (UserError, KeyError, ValueError, TypeError):
+                return True  # it cannot show that there never was a model
+    return False
+
+
+def _missing_parts(version: Path) -> list[str]:
+    return [
+        f"{part} ({pattern})"
+        for part, pattern in EXPORT_PARTS.items()
+        if not any(path.is_file() for path in version.glob(pattern))
+    ]
+
+
+def _has_export_parts(folder: Path) -> bool:
+    return len(_missing_parts(folder)) < len(EXPORT_PARTS)
+
+
+def _whole_versions(export_dir: Path) -> list[Path]:
+    """The versions that have all their parts, oldest first."""
+    numbered = sorted(export_versions(export_dir).items())
+    return [version for _, version in numbered if not _missing_parts(version)]
+
+
+def _whole_version(version: Path, alternatives: list[Path]) -> Path:
+    if missing := _missing_parts(version):
+        raise UserError(
+            f"The export {version} is damaged: it lacks {' and '.join(missing)}. "
+            + _remedy(alternatives)
+        )
+    return version
+
+
+def _remedy(alternatives: list[Path]) -> str:
+    if not alternatives:
+        return RESTORE
+    names = " or ".join(map(str, alternatives))
+    return f"Restore it from a copy or, to use another model, give that one's own folder: {names}"

@@ -1,0 +1,82 @@
+"""Compares remedies against collapse, each trained from the same warm start and measured on dev.
+
+Each argument is YAML, and holds the keys in which a stage departs from the plain ELBO. Each result
+is a line of JSON. The run is only read.
+
+  python -m tools.experiments.remedies --run_dir=runs/demo --system=vnmt \\
+      '{}' '{free_nats: 2, kl_weight: 0.1}'
+"""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import yaml
+from absl import app, flags
+
+import tf_introvnmt
+from tf_introvnmt.config.schema import Config, stages_of
+from tf_introvnmt.config.systems import VariationalSystem
+from tf_introvnmt.data.splits import load_splits
+from tf_introvnmt.runtime import start_tensorflow
+
+start_tensorflow()
+
+from tf_introvnmt.evaluation.diversity import diversity
+from tf_introvnmt.evaluation.latents import diagnostics, some_pairs
+from tf_introvnmt.inference.translator import DEFAULT_BATCH_SIZE
+from tf_introvnmt.storage.folders import CONFIG, manifest_of
+from tf_introvnmt.training.run import train_stages
+from tf_introvnmt.training.schedule import Clock
+from tools.experiments import formality
+
+PLAIN_ELBO = {
+    "free_nats": 0,
+    "kl_weight": 1,
+    "kl_warmup_steps": 0,
+    "kl_cycle_steps": None,
+    "word_dropout": 0,
+    "bag_of_words": 0,
+}
+PAIRS, DRAWS, SAMPLED_SOURCES, SAMPLES = 700, 4, 300, 10
+
+
+def config_of(run: Path, system: str, remedy: Mapping[str, Any]) -> Config:
+    stage = {**PLAIN_ELBO, "keep": "last", **remedy}
+    overrides = {"system": system, "max_minutes": None, "stages": {system: stage}}
+    return tf_introvnmt.load_config(run / CONFIG, overrides)
+
+
+def trial(run: Path, config: Config) -> dict[str, Any]:
+    """Trains the last stage of `config` from the warm start in `run`, and measures it."""
+    splits, base = load_splits(config), next(iter(stages_of(config)))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        shutil.copytree(run / base, folder / base)
+        state = train_stages(config, folder, splits, Clock(None))[config.system]
+        model = folder / config.system
+        translator, manifest = tf_introvnmt.load(model), manifest_of(model)
+    dev, figures = splits.dev, {"steps": state.step, "greedy_bleu": state.best_bleu}
+    pairs = some_pairs(dev.all_pairs(), PAIRS, manifest)
+    figures |= diagnostics(translator, manifest, pairs, DRAWS, config.seed, DEFAULT_BATCH_SIZE)
+    if config.data.name == "demo":
+        return figures | formality.measure(translator, dev)
+    every = max(1, len(dev) // SAMPLED_SOURCES)
+    texts = [[s.text for s in group] for group in translator.sample(dev.sources[::every], SAMPLES)]
+    return figures | diversity(texts, dev.references()[::every], manifest.bleu)
+
+
+def main(argv: Sequence[str]) -> None:
+    run, remedies = Path(flags.FLAGS.run_dir), [yaml.safe_load(text) for text in argv[1:]]
+    configs = [config_of(run, flags.FLAGS.system, remedy) for remedy in remedies]  # checks them all
+    for remedy, config in zip(remedies, configs, strict=True):
+        print(json.dumps({"remedy": remedy, **trial(run, config)}), flush=True)
+
+
+if __name__ == "__main__":
+    flags.DEFINE_string("run_dir", None, "A run that holds the warm start.", required=True)
+    flags.DEFINE_enum("system", "vnmt", get_args(VariationalSystem), "The stage to train.")
+    app.run(main)
