@@ -15,12 +15,15 @@ from tf_introvnmt import Translator, load_config
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
 from tf_introvnmt.inference.graph import InferenceGraph
+from tf_introvnmt.models.model import TranslationModel
+from tf_introvnmt.models.weights import variables_of, weights_of
 from tf_introvnmt.storage.arrays import save_arrays
 from tf_introvnmt.storage.manifest import Manifest
-from tf_introvnmt.storage.stages import inference_model, save_vocabularies
+from tf_introvnmt.storage.stages import inference_model
+from tf_introvnmt.storage.vocabularies import save_vocabularies
 from tf_introvnmt.text.vocabulary import EOS, FIRST_TEXT_ID
-from tf_introvnmt.training.hardware import build_trainer
 from tf_introvnmt.training.team import default_strategy
+from tf_introvnmt.training.trainer import build_trainer
 
 SERVING_PYTHON = os.environ.get("INTROVNMT_SERVING_PYTHON")  # `make test` sets it
 VOCAB_SIZES = 13, 11  # unequal, as every size below is, so that a swapped axis cannot pass
@@ -69,8 +72,9 @@ def eager_step(trainer, source, target, step=0):
 
 def tiny_model(system, overrides=None, vocab_sizes=VOCAB_SIZES):
     """A model in which no weight is zero or small, so that every one of them matters."""
-    model = tiny_trainer(system, overrides, tf.distribute.get_strategy(), vocab_sizes).model
-    return scramble(model)
+    config = tiny_config(overrides)
+    policy = "mixed_bfloat16" if config.training.precision == "bfloat16" else "float32"
+    return scramble(TranslationModel(config.parts(system), config.model, vocab_sizes, dtype=policy))
 
 
 def save_tiny_stage(folder, system, overrides=None):
@@ -80,11 +84,11 @@ def save_tiny_stage(folder, system, overrides=None):
         | (overrides or {})
     )
     vocabularies = learn_vocabularies(demo_splits(1, 300).dev, config.text)
-    manifest = Manifest.of(system, config)
+    manifest = Manifest.of(system, config, vocabularies)
     manifest.save(folder)
     save_vocabularies(folder, vocabularies)
     model = scramble(inference_model(manifest, vocabularies))
-    save_arrays(folder / "best.npz", model.named_weights())
+    save_arrays(folder / "best.npz", weights_of(model))
     return Translator(InferenceGraph(model, vocabularies, manifest), manifest)
 
 
@@ -106,7 +110,8 @@ def random_epsilon(model, target):
 
 def scramble(model):
     rng = np.random.default_rng(0)
-    model.assign_weights({k: rng.normal(0, 0.4, v.shape) for k, v in model.named_weights().items()})
+    for variable in variables_of(model).values():
+        variable.assign(rng.normal(0, 0.4, variable.shape))
     return model
 
 

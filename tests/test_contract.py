@@ -10,6 +10,7 @@ import tensorflow as tf
 import tf_introvnmt
 from tests.helpers import batch, check_export, long, random_epsilon, save_tiny_stage, tiny_model
 from tf_introvnmt.config.systems import PARTS, SYSTEMS
+from tf_introvnmt.models.weights import weights_of
 from tf_introvnmt.text.vocabulary import BOS, PAD
 
 # Each is made of other systems' parts, whose exports stand for it in the default tests. IntroVNMT
@@ -65,7 +66,7 @@ def test_every_row_of_z_changes_the_output(model):
 
 def test_every_weight_has_its_own_name_and_belongs_to_e_or_to_d(model):
     names = [weight.path for part in (model.inferer, model.decoder) for weight in part.weights]
-    assert sorted(names) == sorted(model.named_weights())
+    assert sorted(names) == sorted(weights_of(model))
 
 
 @pytest.mark.slow

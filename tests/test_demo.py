@@ -12,8 +12,8 @@ from tf_introvnmt.cli.main import run
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.quality.corruption import unsound_pairs
 from tf_introvnmt.report.curves import read_curves
+from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.run import train_stages
-from tf_introvnmt.training.schedule import Clock
 from tools.experiments.formality import measure
 from tools.experiments.several_sentences import differences
 

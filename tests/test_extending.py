@@ -13,6 +13,7 @@ from tests.helpers import batch, long, save_tiny_stage, tiny_model, write_lines
 from tf_introvnmt import UserError, extending
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.models import backbones
+from tf_introvnmt.models.weights import weights_of
 from tf_introvnmt.storage.arrays import load_arrays
 
 PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text(encoding="utf-8")
@@ -67,7 +68,7 @@ def test_a_class_that_does_not_fit_the_system_or_the_initial_model_is_refused():
     with pytest.raises(UserError, match="needs a subclass of TransformerInferer"):
         tiny_model("transformer", EXAMPLE)
     with pytest.raises(UserError, match=r"posterior/hidden/kernel has the shape \(24, "):
-        tiny_model("vnmt", EXAMPLE).warm_start(tiny_model("vnmt").named_weights())
+        tiny_model("vnmt", EXAMPLE).warm_start(weights_of(tiny_model("vnmt")))
 
 
 def test_a_plugin_that_is_no_file_is_one_message(capsys):

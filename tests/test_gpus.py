@@ -9,7 +9,6 @@ import tensorflow as tf
 from tests.helpers import tiny_config, tiny_trainer
 from tf_introvnmt import gpus
 from tf_introvnmt.runtime import start_tensorflow
-from tf_introvnmt.training import hardware as systems
 from tf_introvnmt.training import team
 
 

@@ -8,13 +8,14 @@ import pytest
 
 import tf_introvnmt
 from tests.conftest import STORED, unpack_stored_run
+from tf_introvnmt.models.weights import weights_of
 from tf_introvnmt.quality.features import quality
 from tf_introvnmt.storage.arrays import load_arrays
 from tf_introvnmt.storage.manifest import Manifest
-from tf_introvnmt.storage.stages import load_vocabularies
+from tf_introvnmt.storage.vocabularies import load_vocabularies
 from tf_introvnmt.training.checkpoint import read_state, restore_checkpoint
-from tf_introvnmt.training.hardware import build_trainer
 from tf_introvnmt.training.team import default_strategy
+from tf_introvnmt.training.trainer import build_trainer
 
 
 @pytest.mark.slow
@@ -106,7 +107,7 @@ def test_a_run_of_format_3_opens_with_its_adversary(format_3, tmp_path):
     restore_checkpoint(stage, trainer)
     assert read_state(stage).step == format_3["stopped_at"]
     assert trainer.state()["adam_adversary/updates"].numpy() == format_3["stopped_at"]
-    restored = trainer.model.named_weights() | trainer.state()
+    restored = weights_of(trainer.model) | trainer.state()
     assert restored.keys() == load_arrays(stage / "last.npz").keys() - {"state"}
 
 

@@ -1,66 +1,96 @@
 """The public functions. TensorFlow is imported late, so that a mistake is reported at once."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tf_introvnmt.config.schema import Config
-from tf_introvnmt.console import note
-from tf_introvnmt.data.corpus import Splits
-from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath, user_path
 from tf_introvnmt.inference.checks import check_range
+from tf_introvnmt.inference.preprocessor import Preprocessor
 from tf_introvnmt.inference.translator import Translator
-from tf_introvnmt.runtime import using_tensorflow
+from tf_introvnmt.runtime import start_tensorflow, using_tensorflow
 from tf_introvnmt.serving.loading import load_translator
 from tf_introvnmt.serving.protocol import MAX_ROW_BYTES, ROW_BYTES_RANGE
 from tf_introvnmt.storage.drafts import check_new_folder
-from tf_introvnmt.storage.folders import REPORT, RESULTS, find_model, is_export, next_version
-from tf_introvnmt.storage.records import read_results
-from tf_introvnmt.training.budget import closing_seconds, plan_continuation
-from tf_introvnmt.training.cluster import this_task
-from tf_introvnmt.training.finishing import finish_run, write_report
-from tf_introvnmt.training.resolution import fitted_to_initial_model
-from tf_introvnmt.training.run_folder import claim, join
-from tf_introvnmt.training.schedule import Clock
+from tf_introvnmt.storage.folders import find_model, find_stage, is_export, next_version
+from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.storage.vocabularies import load_vocabularies
+
+if TYPE_CHECKING:
+    import keras
+
+    from tf_introvnmt.models.model import TranslationModel
 
 
-def train(config: Config, run_dir: StrPath) -> dict[str, Any]:
+def train(
+    config: Config,
+    run_dir: StrPath,
+    callbacks: Iterable["keras.callbacks.Callback"] | None = None,
+) -> dict[str, Any]:
     """Learns the vocabulary, trains each stage, exports the last, scores it and writes a report.
 
     Called again with the same arguments, it goes on from where it stopped. Called with a larger
     `max_minutes`, it also goes on with a finished run that the clock had cut short.
 
-    Returns:
-        What is also written to `results.json`: scores, samples, and a summary of each stage.
-        On a worker that is not the chief, nothing.
-    """
-    clock, folder, task = Clock(config.max_minutes), user_path(run_dir), this_task()
-    config = fitted_to_initial_model(config, folder)
-    splits = load_splits(config)
-    clock.reserve(closing_seconds(config, splits))
-    if task.number > 0:
-        _train_beside_the_chief(config, folder, splits, clock)
-        return {}
-    with claim(folder, config, splits, clock) as config:
-        if (folder / RESULTS).exists():
-            return _finished_results(folder, splits)
-        with using_tensorflow():
-            from tf_introvnmt.training.run import train_stages
+    Args:
+        config: The settings, from `load_config`.
+        run_dir: The folder for all that the run writes.
+        callbacks: Keras callbacks. To them each stage is one call of `fit`, and the steps up to a
+            validation are an epoch. Setting `self.model.stop_training` ends the stage, and no
+            later stage begins.
 
-            states = train_stages(config, folder, splits, clock)
-            return finish_run(config, folder, splits, states, clock)
+    Returns:
+        What is also written to `results.json`: scores, samples, and a summary of each stage. If a
+        callback has stopped the run before its last stage, there is only that summary, under
+        `stages`. On a worker that is not the chief, the dict is empty.
+    """
+    from tf_introvnmt.training.run import train_run  # which brings every reader and downloader
+
+    return train_run(config, user_path(run_dir), list(callbacks or ()))
 
 
 def load(model: StrPath) -> Translator:
-    """Loads a run (its last stage), one stage of a run, or an export (its newest version)."""
+    """Loads a model to translate and score text with.
+
+    Args:
+        model: A run (its last stage), one stage of a run, or an export (its newest version).
+    """
     return load_translator(find_model(model))
 
 
-def export(model: StrPath, export_dir: StrPath, *, max_row_bytes: int | None = None) -> Path:
-    """Writes `model` as the next numbered SavedModel under `export_dir`, and gives its folder.
+def load_model(model: StrPath) -> "TranslationModel":
+    """Loads the `keras.Model` of a run or a stage. It works on ids, and computes in float32.
 
-    Its signatures refuse a row of more than `max_row_bytes`; None is 32,768.
+    Args:
+        model: A run (its last stage), or one stage of a run. An export holds no Keras model.
+    """
+    stage = find_stage(model)
+    start_tensorflow()
+    from tf_introvnmt.storage.stages import load_stage
+
+    return load_stage(stage).model
+
+
+def load_preprocessor(model: StrPath) -> Preprocessor:
+    """Loads what turns text into the ids that the result of `load_model` takes, and back.
+
+    Args:
+        model: A run (its last stage), or one stage of a run.
+    """
+    stage = find_stage(model)
+    manifest = Manifest.load(stage)
+    return Preprocessor(load_vocabularies(stage, manifest), manifest.text.cleaning)
+
+
+def export(model: StrPath, export_dir: StrPath, *, max_row_bytes: int | None = None) -> Path:
+    """Writes a model as the next numbered SavedModel under `export_dir`, and gives its folder.
+
+    Args:
+        model: A run, a stage, or an export to copy.
+        export_dir: The folder of versions that TF Serving is pointed at.
+        max_row_bytes: The longest row that the signatures take. None is 32,768.
     """
     folder, export_dir = find_model(model), user_path(export_dir)
     if max_row_bytes is not None:
@@ -72,22 +102,3 @@ def export(model: StrPath, export_dir: StrPath, *, max_row_bytes: int | None = N
         from tf_introvnmt.serving.export import export_version
 
         return export_version(folder, export_dir, max_row_bytes or MAX_ROW_BYTES)
-
-
-def _train_beside_the_chief(config: Config, run: Path, splits: Splits, clock: Clock) -> None:
-    config = join(run, config, splits)
-    # In this order: the chief sets the results aside before it records a larger budget.
-    if plan_continuation(run, config, clock) or not (run / RESULTS).exists():
-        with using_tensorflow():
-            from tf_introvnmt.training.run import train_stages
-
-            train_stages(config, run, splits, clock)
-
-
-def _finished_results(run: Path, splits: Splits) -> dict[str, Any]:
-    """The results of a run that needs no more training. Its report is made up for, if missing."""
-    find_model(run)  # which refuses a run that has lost its model
-    note(f"The run in {run} is already finished. For a new one, give another --run_dir.")
-    if not (run / REPORT).exists():
-        write_report(run, splits.dev)
-    return read_results(run / RESULTS)

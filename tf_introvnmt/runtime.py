@@ -13,11 +13,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tf_introvnmt.errors import UserError
+from tf_introvnmt.keras_backend import check_backend
 
 
 @functools.cache
 def start_tensorflow() -> None:
     """Imports TensorFlow and sets it up to run our models, once for the process."""
+    check_backend()
     import_tensorflow()
     from tf_introvnmt import gpus
 

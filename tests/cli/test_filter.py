@@ -7,7 +7,7 @@ import pytest
 from tests.data.corpus_files import saved
 from tf_introvnmt import api
 from tf_introvnmt.cli.main import run
-from tf_introvnmt.inference.translator import PairScore
+from tf_introvnmt.quality.pair_score import PairScore
 
 ROWS = [
     "url\ten\tde\n",

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from tf_introvnmt import load_config
 from tf_introvnmt.data.bleu_tokenizers import Writing, writing_of
-from tf_introvnmt.data.splits import bleu_settings, load_splits
+from tf_introvnmt.data.run_languages import bleu_settings
+from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.errors import UserError
 
 GERMAN = "Der müde König sieht heute den alten Lehrer."

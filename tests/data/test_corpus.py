@@ -6,7 +6,8 @@ from tests.helpers import write_lines
 from tf_introvnmt import UserError, load_config
 from tf_introvnmt.data.cached_corpus import spool
 from tf_introvnmt.data.corpus import Corpus, read_corpus
-from tf_introvnmt.data.splits import bleu_settings, load_splits
+from tf_introvnmt.data.run_languages import bleu_settings
+from tf_introvnmt.data.splits import load_splits
 
 
 def read(tmp_path, sources, targets):

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from tests.helpers import tiny_config
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.evaluation.introspection import auc, inferer_aucs, verdicts
-from tf_introvnmt.inference.translator import Hypothesis, PairScore
+from tf_introvnmt.inference.translator import Hypothesis
+from tf_introvnmt.quality.pair_score import PairScore
 from tf_introvnmt.storage.folders import manifest_of
 from tf_introvnmt.storage.manifest import Manifest
 

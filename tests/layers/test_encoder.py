@@ -2,11 +2,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_introvnmt.layers.encoder import BidirectionalEncoder, read_backward
+from tf_introvnmt.layers.encoder import GRUEncoder, read_backward
 
 
 def test_the_memory_is_both_directions_and_the_summary_its_mean():
-    encoder = BidirectionalEncoder(4, 5)
+    encoder = GRUEncoder(4, 5)
     embedded = np.random.default_rng(0).normal(size=(2, 6, 4)).astype("float32")
     encoded = encoder(embedded, np.arange(6) < np.array([[6], [3]]))
     text = embedded[1:, :3]

@@ -1,7 +1,7 @@
 import keras
 import numpy as np
 
-from tf_introvnmt.layers.gru import GRU
+from tf_introvnmt.layers.recurrent import GRU
 
 
 def test_it_equals_the_gru_of_keras():

@@ -1,7 +1,7 @@
 import keras
 import numpy as np
 
-from tf_introvnmt.layers.lstm import LSTM
+from tf_introvnmt.layers.recurrent import LSTM
 
 
 def test_it_equals_the_lstm_of_keras_and_starts_with_its_bias():

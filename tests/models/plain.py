@@ -3,6 +3,7 @@
 import numpy as np
 
 from tests.helpers import log_softmax
+from tf_introvnmt.models.weights import weights_of
 from tf_introvnmt.text.vocabulary import BOS, PAD
 
 
@@ -23,7 +24,7 @@ class Plain:
     """A model's weights, and the formulas that the systems share."""
 
     def __init__(self, model):
-        self.w = {k.removeprefix("model/"): v for k, v in model.named_weights().items()}
+        self.w = {k.removeprefix("model/"): v for k, v in weights_of(model).items()}
 
     def linear(self, name, *inputs):
         return np.concatenate(inputs, -1) @ self.w[f"{name}/kernel"] + self.w.get(f"{name}/bias", 0)

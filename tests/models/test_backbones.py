@@ -6,7 +6,8 @@ import tensorflow as tf
 
 from tests.helpers import batch, random_epsilon, tiny_model
 from tests.models.plain import Plain, softmax, unpadded_pairs
-from tf_introvnmt.layers.conv_encoder import POSITIONS
+from tf_introvnmt.models.convencoder import POSITIONS
+from tf_introvnmt.models.weights import warm_start, weights_of
 
 
 def bpechar(m, x, y, _):
@@ -162,7 +163,7 @@ def test_a_shared_embedding_is_one_table_until_a_z_parts_e_from_d():
         tiny_model(system, {"model.shared_embedding": True}, vocab_sizes=(11, 11))
         for system in ("transformer", "vnmt_transformer")
     )
-    (table,) = (value for name, value in plain.named_weights().items() if name.endswith("/table"))
-    latent.warm_start(plain.named_weights())
-    tables = [value for name, value in latent.named_weights().items() if name.endswith("/table")]
+    (table,) = (value for name, value in weights_of(plain).items() if name.endswith("/table"))
+    warm_start(latent, weights_of(plain))
+    tables = [value for name, value in weights_of(latent).items() if name.endswith("/table")]
     np.testing.assert_array_equal(tables, [table] * 3)

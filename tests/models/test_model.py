@@ -5,6 +5,7 @@ import tensorflow as tf
 from tests.helpers import VOCAB_SIZES, batch, sentences, tiny_model, tiny_trainer
 from tf_introvnmt.config.schema import Config, stages_of
 from tf_introvnmt.layers.gumbel import GumbelSample
+from tf_introvnmt.models.weights import warm_start, weights_of
 from tf_introvnmt.text.vocabulary import PAD
 
 LATENT = "vnmt", "vrnmt", "sent", "sdec"
@@ -67,7 +68,7 @@ def test_targets_judged_together_get_the_kls_they_get_alone(system):
 def test_a_warm_started_model_begins_about_as_good_as_the_one_before(system):
     earlier = tiny_model(next(iter(stages_of(Config(system=system)))))
     later = tiny_trainer(system).model
-    later.warm_start(earlier.named_weights())
-    assert set(earlier.named_weights()) < set(later.named_weights())
+    warm_start(later, weights_of(earlier))
+    assert set(weights_of(earlier)) < set(weights_of(later))
     scores = [model(*batch())["log_prob"] for model in (earlier, later)]
     np.testing.assert_allclose(*scores, rtol=0.05)

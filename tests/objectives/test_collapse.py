@@ -3,11 +3,15 @@ import pytest
 import tensorflow as tf
 
 from tests.helpers import batch, changed, log_softmax, scramble, sentences, tiny_trainer
-from tf_introvnmt.config.schema import VariationalStageConfig
+from tf_introvnmt.config.stages import VariationalStageConfig
 from tf_introvnmt.layers.noise import Noise
-from tf_introvnmt.objectives.collapse import bag_of_words_loss, drop_words, kl_weight
+from tf_introvnmt.models.weights import weights_of
+from tf_introvnmt.objectives.bag_of_words import bag_of_words_loss
+from tf_introvnmt.objectives.elbo import kl_weight
+from tf_introvnmt.objectives.word_dropout import drop_words
+from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.text.vocabulary import PAD, UNK
-from tf_introvnmt.training.checkpoint import StageState, restore_checkpoint, save_checkpoint
+from tf_introvnmt.training.checkpoint import restore_checkpoint, save_checkpoint
 
 
 def trainer_after_a_step(system, **settings):
@@ -61,7 +65,7 @@ def test_the_bag_of_words_head_trains_z_and_resumes_but_is_no_part_of_the_model(
     trainer, metrics = trainer_after_a_step(system, bag_of_words=0.5)
     added = float(metrics["loss/total"] - without["loss/total"])
     assert added == pytest.approx(0.5 * float(metrics["loss/bag_of_words"]), rel=1e-4)
-    assert set(trainer.model.named_weights()) == set(plain.model.named_weights())
+    assert set(weights_of(trainer.model)) == set(weights_of(plain.model))
     moved = changed(*({k: v.numpy() for k, v in t.state().items()} for t in (plain, trainer)))
     assert any(name.startswith("adam/m/") and "posterior" in name for name in moved)
     assert "adam/m/model/decoder/output_bias" not in moved

@@ -6,11 +6,11 @@ import tensorflow as tf
 
 from tests.helpers import batch, eager_step, scramble, tiny_config, tiny_model, tiny_trainer
 from tf_introvnmt import UserError
-from tf_introvnmt.config.schema import IntrospectiveStageConfig
+from tf_introvnmt.config.stages import IntrospectiveStageConfig
 from tf_introvnmt.layers.latent import kl_divergence
 from tf_introvnmt.layers.noise import Noise
 from tf_introvnmt.objectives import contrastive, fakes
-from tf_introvnmt.objectives.cross_entropy import contrastive_loss
+from tf_introvnmt.objectives.contrastive import contrastive_loss
 from tf_introvnmt.text.vocabulary import PAD
 
 STAGE = {"objective": "contrastive", "margin": 3, "beta": 0.3, "gamma": 1.9, "temperature": 0.8}

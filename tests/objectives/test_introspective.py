@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from tests.helpers import batch, changed, scramble, tiny_model, tiny_trainer
 from tf_introvnmt.layers.noise import Noise
+from tf_introvnmt.models.weights import assign_weights, weights_of
 from tf_introvnmt.text.vocabulary import PAD
 from tf_introvnmt.training.optimizer import Adam
 
@@ -29,11 +30,11 @@ def take_step(overrides=None):
     """The metrics, the weights before, between and after the updates, and the gradients."""
     strategy = tf.distribute.get_strategy()
     trainer = tiny_trainer("introvnmt", SETTINGS | (overrides or {}), strategy)
-    weights, minimize = [scramble(trainer.model).named_weights()], Adam.minimize
+    weights, minimize = [weights_of(scramble(trainer.model))], Adam.minimize
 
     def watched(*arguments):
         norm = minimize(*arguments)
-        weights.append(trainer.model.named_weights())
+        weights.append(weights_of(trainer.model))
         return norm
 
     with pytest.MonkeyPatch.context() as patch:
@@ -114,7 +115,7 @@ def test_e_descends_equation_7_with_no_gradient_through_the_fakes(step):
 def test_d_descends_equation_8_as_judged_by_the_updated_e(step):
     metrics, (_, between, _), gradients = step
     model, updated = tiny_model("introvnmt"), tiny_model("introvnmt")
-    updated.assign_weights(between)
+    assign_weights(updated, between)
     with tf.GradientTape() as tape:
         ce, _, fakes = literal(model, updated, stop_gradient=False)
         loss = tf.reduce_mean(BETA * sum(fakes) + GAMMA * ce)

@@ -1,16 +1,12 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from tf_introvnmt.layers.prediction import Prediction
 
 from tests.helpers import log_softmax, sentences
-from tf_introvnmt.config.schema import IntrospectiveStageConfig
-from tf_introvnmt.layers.prediction import Prediction
-from tf_introvnmt.objectives.cross_entropy import (
-    cross_entropy,
-    decoder_loss,
-    inferer_loss,
-    variational_loss,
-)
+from tf_introvnmt.config.stages import IntrospectiveStageConfig
+from tf_introvnmt.objectives.cross_entropy import cross_entropy, variational_loss
+from tf_introvnmt.objectives.introspective import decoder_loss, inferer_loss
 from tf_introvnmt.text.vocabulary import PAD
 
 CE = np.float32([20, 30, 40])

@@ -5,7 +5,7 @@ from tf_introvnmt import Translator
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.quality.calibration import MIN_PAIRS, calibrate, logistic_regression
-from tf_introvnmt.quality.corruption import FAULTS, damaged_pairs
+from tf_introvnmt.quality.corruption import FAULTS, corrupted_pairs
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.stages import load_stage
 
@@ -30,7 +30,7 @@ def test_the_weights_stay_finite_when_the_labels_are_separable():
 def test_each_fault_is_what_its_name_says(space):
     pairs = [(f"x{i}", space.join([chr(0x4E00 + i)] * 8)) for i in range(50)]
     targets = [y for _, y in pairs]
-    damaged = damaged_pairs(pairs, np.random.default_rng(1))
+    damaged = corrupted_pairs(pairs, np.random.default_rng(1))
     for row, ((x, y), (source, bad)) in enumerate(zip(pairs, damaged, strict=True)):
         letters = bad.replace(" ", "")
         assert source == x

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from tf_introvnmt.data.readers.reading import Record
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.inference.translator import PairScore
 from tf_introvnmt.quality import filtering
-from tf_introvnmt.quality.filtering import Filter, trust
+from tf_introvnmt.quality.filtering import Filter
+from tf_introvnmt.quality.pair_score import PairScore, trust
 
 TENTHS = st.lists(st.integers(0, 10), min_size=1, max_size=30)
 

@@ -8,11 +8,11 @@ import tf_introvnmt
 from tests.conftest import unpack_stored_run
 from tests.stored_results import write_results
 from tf_introvnmt.config.schema import DataConfig
-from tf_introvnmt.data.splits import languages
+from tf_introvnmt.data.run_languages import languages
 from tf_introvnmt.serving import export as export_module
 from tf_introvnmt.serving.card import write_card
 from tf_introvnmt.storage.folders import manifest_of
-from tf_introvnmt.storage.manifest import FORMAT_VERSION
+from tf_introvnmt.storage.formats import FORMAT_VERSION
 
 
 def card_of(export):
@@ -117,7 +117,7 @@ def write_variables(_stage, folder, _limit):
 
 @pytest.mark.parametrize("model", ["introvnmt", "export"])
 def test_a_limit_on_the_size_of_files_is_one_message(model, stored_run, tmp_path, monkeypatch):
-    monkeypatch.setattr(export_module, "save_stage", write_variables)
+    monkeypatch.setattr(export_module, "write_saved_model", write_variables)
     monkeypatch.setattr(export_module, "_check_export", lambda _: None)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
@@ -134,7 +134,7 @@ def test_a_failed_export_leaves_nothing_for_a_server_to_find(stored_run, tmp_pat
         folder.mkdir()
         raise tf.errors.ResourceExhaustedError(None, None, "variables; No space left on device")
 
-    monkeypatch.setattr(export_module, "save_stage", fail_halfway)
+    monkeypatch.setattr(export_module, "write_saved_model", fail_halfway)
     with pytest.raises(tf_introvnmt.UserError, match=r"No space left.*free some space"):
         tf_introvnmt.export(stored_run, tmp_path)
     assert list(tmp_path.iterdir()) == []

@@ -17,7 +17,8 @@ from werkzeug.exceptions import ServiceUnavailable
 
 from tf_introvnmt import Client
 from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS
-from tf_introvnmt.inference.translator import Hypothesis, PairScore
+from tf_introvnmt.inference.translator import Hypothesis
+from tf_introvnmt.quality.pair_score import PairScore
 from tf_introvnmt.serving.preview import lanes, page
 from tf_introvnmt.serving.preview.app import create_app, create_server
 from tf_introvnmt.serving.preview.model import Servable

@@ -7,11 +7,11 @@ from tests.conftest import unpack_stored_run
 from tests.helpers import write_lines
 from tf_introvnmt import Translator, UserError
 from tf_introvnmt.data.corpus import Corpus
+from tf_introvnmt.evaluation.held_out import held_out_set
 from tf_introvnmt.evaluation.metrics import bleu
 from tf_introvnmt.inference.translator import within_limit
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.migrations import upgraded_export
-from tf_introvnmt.training.run_folder import held_out_set
 
 
 def test_an_earlier_model_keeps_its_cleaning(translator, stored_run):

@@ -12,7 +12,7 @@ from tf_introvnmt.config.loading import to_yaml
 from tf_introvnmt.config.schema import BleuConfig, stages_of
 from tf_introvnmt.data.corpus import Corpus, Splits
 from tf_introvnmt.data.datasets.demo import demo_splits
-from tf_introvnmt.training.checkpoint import StageState
+from tf_introvnmt.storage.stage_state import StageState
 from tools.experiments import comparison, equal_time
 
 RIVALS = yaml.safe_load(Path(comparison.__file__).with_suffix(".yaml").read_bytes())

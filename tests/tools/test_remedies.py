@@ -1,6 +1,6 @@
 import pytest
 
-from tf_introvnmt.config.schema import StageConfig, VariationalStageConfig
+from tf_introvnmt.config.stages import StageConfig, VariationalStageConfig
 from tools.experiments import remedies
 
 

@@ -14,8 +14,8 @@ from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.storage.folders import find_model
 from tf_introvnmt.training import budget
 from tf_introvnmt.training.checkpoint import read_state
+from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.run_folder import claim
-from tf_introvnmt.training.schedule import Clock
 
 SPLITS = demo_splits()
 SHARES = {"rnnsearch": 0.5, "vnmt": 0.3, "introvnmt": 0.2}

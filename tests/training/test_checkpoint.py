@@ -3,8 +3,9 @@ import resource
 import pytest
 
 from tests.helpers import batch, changed, tiny_trainer
+from tf_introvnmt.models.weights import weights_of
+from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.training.checkpoint import (
-    StageState,
     read_state,
     recover,
     restore_checkpoint,
@@ -21,7 +22,7 @@ def test_a_checkpoint_holds_all_that_an_introspective_step_changes(tmp_path):
     def train(steps):
         for step in steps:
             trainer.train_step(*batch(seed=step), step, 0.01)
-        return trainer.model.named_weights(), trainer.average.named_weights()
+        return weights_of(trainer.model), trainer.averaged_weights()
 
     halfway = train(range(4))
     save_checkpoint(tmp_path, trainer, StageState(step=4))

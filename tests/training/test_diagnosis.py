@@ -1,7 +1,7 @@
 import pytest
 
 from tf_introvnmt import load_config
-from tf_introvnmt.training.checkpoint import StageState
+from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.training.monitor import LOG_EVERY, Monitor
 
 STEP = {"gradient_norm": 1, "tokens": 10, "sentences": 2, "loss/cross_entropy": 5}

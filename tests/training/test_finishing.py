@@ -40,7 +40,7 @@ def test_an_export_that_cannot_be_written_is_one_message(cause, run_copy, monkey
         raise export.tf.errors.OutOfRangeError(None, None, f"{folder}; {cause} [Op:SaveV2]")
 
     change_state(run_copy / "introvnmt", finished=True)
-    monkeypatch.setattr(export, "save_stage", fail_halfway)
+    monkeypatch.setattr(export, "write_saved_model", fail_halfway)
     assert train(run_copy) == 1
     assert f"export: {cause}. Nothing was published" in capsys.readouterr().err
     assert [path.name for path in (run_copy / "export").iterdir()] == ["1"]

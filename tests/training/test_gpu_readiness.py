@@ -8,7 +8,7 @@ from tensorflow.python.framework import kernels
 
 import tf_introvnmt
 from tests.helpers import CONTRASTIVE, batch, long, save_tiny_stage, scramble, tiny_trainer
-from tf_introvnmt.training import hardware as systems
+from tf_introvnmt.training import hardware
 from tf_introvnmt.training.team import mirrored_over
 
 ALL_REMEDIES = {"stages.sdec": {"word_dropout": 0.3, "bag_of_words": 1, "kl_cycle_steps": 900}}
@@ -47,7 +47,7 @@ def without_gpu_kernel(nodes):
 
 @pytest.fixture
 def as_if_on_a_gpu(monkeypatch):
-    monkeypatch.setattr(systems, "_has_gpu", lambda: True)
+    monkeypatch.setattr(hardware, "_has_gpu", lambda: True)
     monkeypatch.setattr("keras.src.backend.tensorflow.rnn._is_gpu_available", lambda: True)
 
 
@@ -134,7 +134,7 @@ def assert_alike(found, wanted):
 @pytest.mark.parametrize("system", ["introvnmt", "sdec", "aevnmt"])
 def test_the_keras_layers_that_reach_cudnn_give_the_plain_step(system, monkeypatch):
     plain = step(system)
-    monkeypatch.setattr(systems, "_has_gpu", lambda: True)  # Keras itself sees the CPU
+    monkeypatch.setattr(hardware, "_has_gpu", lambda: True)  # Keras itself sees the CPU
     for layer in "gru", "lstm":  # no encoder may be left with our own loop
         monkeypatch.delattr(f"tf_introvnmt.layers.{layer}.read_sequence")
     assert_alike(step(system), plain)

@@ -4,13 +4,14 @@ from tests.helpers import VOCAB_SIZES, tiny_config, tiny_trainer
 from tf_introvnmt import UserError, api, load_config
 from tf_introvnmt.config.systems import parts_of
 from tf_introvnmt.data.datasets.demo import demo_splits
+from tf_introvnmt.models.weights import weights_of
 from tf_introvnmt.storage.stages import weight_shapes
 from tf_introvnmt.training import memory
 
 
 def test_the_shapes_and_the_copies_are_those_of_a_real_trainer():
     trainer = tiny_trainer("vnmt")
-    weights = trainer.model.named_weights()
+    weights = weights_of(trainer.model)
     shapes = weight_shapes(parts_of("vnmt", "vnmt"), tiny_config().model, VOCAB_SIZES)
     assert shapes == {name: weight.shape for name, weight in weights.items()}
     others = [variable for variable in trainer.state().values() if variable.shape.rank]

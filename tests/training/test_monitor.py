@@ -3,7 +3,7 @@ import resource
 import pytest
 
 from tf_introvnmt import UserError, load_config
-from tf_introvnmt.training.checkpoint import StageState
+from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.training.monitor import Monitor
 
 STEP = {"gradient_norm": 1, "tokens": 10, "sentences": 2, "loss/cross_entropy": 5}

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from tf_introvnmt.models.weights import weights_of
 from tf_introvnmt.training.moving_average import MovingAverage
 
 
@@ -12,7 +13,7 @@ def average_of(values, steps):
     for step, value in enumerate(values):
         weight.assign(value)
         average.update(tf.constant(step))
-    return average.named_weights()[weight.path]
+    return weights_of(average)[weight.path]
 
 
 @pytest.mark.parametrize("count", [1, 2, 30])

@@ -6,7 +6,7 @@ import pytest
 from tests.helpers import tiny_config
 from tf_introvnmt import UserError, api, load_config
 from tf_introvnmt.data.datasets.demo import demo_splits
-from tf_introvnmt.training.schedule import Clock
+from tf_introvnmt.training.clock import Clock
 
 
 @pytest.mark.slow

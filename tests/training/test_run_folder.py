@@ -7,8 +7,9 @@ from tf_introvnmt import UserError, load_config
 from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.data.splits import NAMED
+from tf_introvnmt.evaluation.held_out import held_out_set
 from tf_introvnmt.files import replacing
-from tf_introvnmt.training.run_folder import claim, held_out_set
+from tf_introvnmt.training.run_folder import claim
 
 SPLITS = demo_splits()
 

@@ -3,7 +3,8 @@ import types
 import pytest
 
 from tf_introvnmt import load_config
-from tf_introvnmt.training.schedule import Clock, Schedule
+from tf_introvnmt.training.clock import Clock
+from tf_introvnmt.training.schedule import Schedule
 
 CONFIG = load_config(
     "demo",

@@ -12,13 +12,14 @@ from tf_introvnmt.config.systems import SYSTEMS
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
+from tf_introvnmt.models.weights import weights_of
 from tf_introvnmt.storage.arrays import load_arrays, save_arrays
 from tf_introvnmt.storage.folders import kept_checkpoints
 from tf_introvnmt.text.rules import TextRules
 from tf_introvnmt.training import stage as stage_module
 from tf_introvnmt.training.checkpoint import read_state
-from tf_introvnmt.training.schedule import Clock
-from tf_introvnmt.training.stage import MAX_SKIPS_IN_A_ROW, Run, Stage
+from tf_introvnmt.training.clock import Clock
+from tf_introvnmt.training.stage import MAX_CONSECUTIVE_SKIPS, Run, Stage
 from tf_introvnmt.training.team import Team, default_strategy
 
 pytestmark = pytest.mark.slow
@@ -104,21 +105,19 @@ def test_a_checkpoint_that_cannot_be_written_is_one_message(tmp_path, monkeypatc
 
 def test_a_stage_starts_from_the_best_of_the_one_before(tmp_path):
     first = make_stage(tmp_path)
-    best = scramble(first.trainer.model).named_weights()
+    best = weights_of(scramble(first.trainer.model))
     save_arrays(first.folder / "best.npz", best)
     first.state.step = 7
     first._checkpoint(None)
     second = make_stage(tmp_path, "vnmt")
-    assert not changed(best, second.trainer.model.named_weights())
+    assert not changed(best, weights_of(second.trainer.model))
     assert second.state.steps_before == 7
 
 
 def test_it_stops_when_patience_runs_out_and_keeps_the_best(tmp_path, monkeypatch, capsys):
     script_bleu(monkeypatch, [1, 0, 9, *[8] * 17])
     stage, weights = make_stage(tmp_path, steps=99, validate_every=1, patience=17), {}
-    before_each_step(
-        stage, lambda step: weights.update({step: stage.trainer.average.named_weights()})
-    )
+    before_each_step(stage, lambda step: weights.update({step: stage.trainer.averaged_weights()}))
     state = stage.train()
     assert (state.step, state.best_step, state.best_bleu, state.finished) == (20, 3, 9, True)
     assert not changed(load_arrays(stage.folder / "best.npz"), weights[3])
@@ -142,7 +141,7 @@ def test_keeping_the_last_model_ignores_bleu_and_patience(tmp_path, monkeypatch)
     stage = make_stage(tmp_path, steps=3, validate_every=1, patience=1, keep="last")
     state = stage.train()
     assert (state.step, state.best_step, state.best_bleu) == (3, 3, 1)
-    last = stage.trainer.average.named_weights()
+    last = stage.trainer.averaged_weights()
     assert not changed(load_arrays(stage.folder / "best.npz"), last)
 
 
@@ -152,13 +151,13 @@ def test_bad_gradients_are_skipped_and_a_run_of_them_stops_training(tmp_path):
     stage.trainer.losses = lambda batch: {k: scale * loss for k, loss in losses(batch).items()}
 
     def spoil(step):  # step 1 alone, and then every step from 4 on
-        seen[step] = stage.trainer.model.named_weights(), stage.trainer.average.named_weights()
+        seen[step] = weights_of(stage.trainer.model), stage.trainer.averaged_weights()
         scale.assign(np.inf if step == 1 or step >= 4 else 1)
 
     before_each_step(stage, spoil)
     with pytest.raises(UserError, match=r"diverged.*learning_rate"):
         stage.train()
-    assert stage.state.skipped_updates == 1 + MAX_SKIPS_IN_A_ROW
+    assert stage.state.skipped_updates == 1 + MAX_CONSECUTIVE_SKIPS
     saved = read_state(stage.folder)
     assert (saved.step, saved.skipped_updates) == (4, 1)
     assert [bool(changed(seen[i][0], seen[i + 1][0])) for i in range(5)] == [1, 0, 1, 1, 0]

@@ -6,8 +6,9 @@ from tests.helpers import CONTRASTIVE, batch, changed, eager_step, long, scrambl
 from tf_introvnmt import load_config
 from tf_introvnmt.config.systems import PARTS, SYSTEMS
 from tf_introvnmt.layers.noise import Noise
-from tf_introvnmt.training.hardware import build_trainer
+from tf_introvnmt.models.weights import weights_of
 from tf_introvnmt.training.team import mirrored_over
+from tf_introvnmt.training.trainer import build_trainer
 
 # Below its free nats the KL gives no gradient, and the prior would not move.
 NO_FREE_NATS = {"stages.vnmt.free_nats": 0, "stages.vnmt_transformer.free_nats": 0}
@@ -37,16 +38,16 @@ def test_two_devices_give_the_weights_of_one(system, overrides, traced):
     results = []
     for devices in ["/cpu:0"], ["/cpu:0", "/cpu:1"]:
         trainer = tiny_trainer(system, overrides, mirrored_over(*devices))
-        before = scramble(trainer.model).named_weights()
+        before = weights_of(scramble(trainer.model))
         for step, (source, target) in enumerate(batches):
             if traced and len(devices) == 2:  # tracing is most of this test's time
                 metrics = trainer.train_step(source, target, step, 0.01)
             else:
                 metrics = eager_step(trainer, source, target, step)
             assert metrics["gradient_norm"] > trainer.config.training.clip_norm
-        assert changed(before, trainer.model.named_weights()) == set(before)
-        averages = {f"average/{k}": v for k, v in trainer.average.named_weights().items()}
-        results.append(trainer.model.named_weights() | averages | metrics)
+        assert changed(before, weights_of(trainer.model)) == set(before)
+        averages = {f"average/{k}": v for k, v in trainer.averaged_weights().items()}
+        results.append(weights_of(trainer.model) | averages | metrics)
     for name, value in results[0].items():
         np.testing.assert_allclose(results[1][name], value, rtol=1e-4, atol=1e-5, err_msg=name)
     for weight in trainer.model.weights:

@@ -16,9 +16,9 @@ from tf_introvnmt.config.loading import to_yaml
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.storage.arrays import load_arrays
+from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.cluster import Task, this_task
 from tf_introvnmt.training.run import train_stages
-from tf_introvnmt.training.schedule import Clock
 
 STAGES = "rnnsearch", "vnmt", "introvnmt"
 

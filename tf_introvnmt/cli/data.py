@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 
 from absl import flags
 
-from tf_introvnmt.cli import shared_flags
+from tf_introvnmt.cli import plugins, shared_flags
 from tf_introvnmt.console import printable, progress
 from tf_introvnmt.data.corpus import Corpus, check_references
 from tf_introvnmt.data.mistakes import check_training_pairs
@@ -33,6 +33,7 @@ STDOUT_NAMES = "-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"
 def define_flags(values: flags.FlagValues) -> None:
     shared_flags.define_splits(values)
     shared_flags.define_config(values)
+    plugins.define_flag(values)
     output = "Write the pairs that are kept, as source, a tab, target, or as .xlsx. - is stdout."
     flags.DEFINE_string("output", None, output, values)
 

@@ -21,15 +21,14 @@ from tf_introvnmt.data.corpus import Corpus, check_references, read_references, 
 from tf_introvnmt.data.mistakes import warn_if_copied, warn_if_swapped
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation.diversity import MAX_COMPARED, diversity
+from tf_introvnmt.evaluation.held_out import held_out_set
 from tf_introvnmt.evaluation.introspection import inferer_aucs
 from tf_introvnmt.evaluation.latents import diagnostics, some_pairs
 from tf_introvnmt.evaluation.leakage import warn_if_training_set
 from tf_introvnmt.evaluation.metrics import Scores, compare, settled
 from tf_introvnmt.inference import checks
 from tf_introvnmt.inference.translator import Translator
-from tf_introvnmt.storage.folders import find_model, is_export, manifest_of
-from tf_introvnmt.storage.manifest import Manifest
-from tf_introvnmt.training.run_folder import held_out_set
+from tf_introvnmt.storage.folders import find_model, manifest_of
 
 MAX_DIAGNOSED_PAIRS = 3000
 
@@ -77,7 +76,7 @@ def run(values: flags.FlagValues) -> None:
         systems.append(translator.translate(corpus.sources, **sizes))
         extra = {}
         if values.diagnostics:
-            extra["diagnostics"] = _diagnostics(translator, manifest_of(folder), corpus, values)
+            extra["diagnostics"] = _diagnostics(translator, corpus, values)
         if values.samples:
             sampling = shared_flags.sampling(values)
             samples = translator.sample(corpus.sources, values.samples, **sampling, **sizes)
@@ -111,11 +110,11 @@ def _check_flags(values: flags.FlagValues) -> None:
 
 def _check_model(model: str, folder: Path, values: flags.FlagValues) -> None:
     manifest = manifest_of(folder)
-    needs_format_2 = values.samples or (values.diagnostics and manifest.parts.has_z)
     try:
-        if needs_format_2 and manifest.format_version == 1 and is_export(folder):
-            raise checks.export_too_old()
+        if values.diagnostics and manifest.parts.has_z:
+            checks.check_offers(manifest, "reconstruct")
         if values.samples:
+            checks.check_offers(manifest, "decode")
             checks.check_can_vary(manifest, values.spread, values.temperature)
     except UserError as error:
         raise UserError(f"{model}: {error}") from None
@@ -152,11 +151,11 @@ def _bleu_config(folder: Path, values: flags.FlagValues) -> BleuConfig:
 
 
 def _diagnostics(
-    translator: Translator, manifest: Manifest, corpus: Corpus, values: flags.FlagValues
+    translator: Translator, corpus: Corpus, values: flags.FlagValues
 ) -> dict[str, float]:
-    pairs = some_pairs(corpus.all_pairs(), MAX_DIAGNOSED_PAIRS, manifest)
-    found = diagnostics(translator, manifest, pairs, values.draws, values.seed, values.batch_size)
-    found |= inferer_aucs(translator, manifest, pairs, values.seed, values.batch_size)
+    pairs = some_pairs(corpus.all_pairs(), MAX_DIAGNOSED_PAIRS, translator.manifest)
+    found = diagnostics(translator, pairs, values.draws, values.seed, values.batch_size)
+    found |= inferer_aucs(translator, pairs, values.seed, values.batch_size)
     return found | {"pairs": len(pairs)}
 
 

@@ -10,6 +10,7 @@ Examples:
   introvnmt filter --model=runs/mine --source=web.en --target=web.de --threshold=0.5 > clean.tsv
 """
 
+import functools
 from collections.abc import Iterator
 
 from absl import flags
@@ -63,7 +64,7 @@ def run(values: flags.FlagValues) -> None:
         translator = api.load(folder)
         checked = check_model_stream(records, translator.score)
         scored = progress(checked, "Scoring")
-        sieve = Filter(translator, values.batch_size)
+        sieve = Filter(functools.partial(translator.try_scoring, batch_size=values.batch_size))
         if values.keep:
             kept = sieve.best(values.keep, scored)
         else:

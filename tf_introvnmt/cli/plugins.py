@@ -11,7 +11,7 @@ from tf_introvnmt.runtime import start_tensorflow
 
 
 def define_flag(values: flags.FlagValues) -> None:
-    text = "A Python file to run first, for the model parts that it registers. Repeatable."
+    text = "A Python file to run first, for the classes that it registers. Repeatable."
     flags.DEFINE_multi_string("plugin", [], text, values)
 
 

@@ -17,10 +17,10 @@ from tf_introvnmt.cli import plugins, shared_flags
 from tf_introvnmt.config.schema import FILE_KEYS
 from tf_introvnmt.endings import check_ending
 from tf_introvnmt.errors import UserError
+from tf_introvnmt.evaluation.held_out import held_out_set
 from tf_introvnmt.files import is_written_in_place, open_output, user_path
 from tf_introvnmt.storage.folders import REPORT, RUN, trained_stages
 from tf_introvnmt.storage.records import read_record
-from tf_introvnmt.training.run_folder import held_out_set
 
 HTML_ENDINGS = ".html", ".htm"
 

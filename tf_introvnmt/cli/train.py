@@ -19,7 +19,6 @@ from tf_introvnmt.config.systems import SYSTEMS
 from tf_introvnmt.console import printable
 from tf_introvnmt.files import user_path
 from tf_introvnmt.storage.folders import REPORT
-from tf_introvnmt.training.resolution import fitted_to_initial_model
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -37,11 +36,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     shared_flags.require(values, "config", "run_dir")
-    top_level = "system", "init_from", "seed", "max_minutes"
-    config = shared_flags.config(values, *top_level)
-    if config.init_from is not None:  # whose system decides what the file's `for_system` adds
-        values["system"].parse(fitted_to_initial_model(config, user_path(values.run_dir)).system)
-        config = shared_flags.config(values, *top_level)
+    config = shared_flags.config(values, "system", "init_from", "seed", "max_minutes")
     if results := api.train(config, values.run_dir):
         _report(results, user_path(values.run_dir))
 

@@ -25,7 +25,7 @@ from tf_introvnmt.endings import check_ending, format_ending
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import UnfinishedOutput, open_output
 from tf_introvnmt.inference.checks import check_has_z, check_search_sizes
-from tf_introvnmt.inference.translator import Hypothesis, Translator, qualities
+from tf_introvnmt.inference.translator import Hypothesis, Translator
 from tf_introvnmt.serving.client.client import DEFAULT_TIMEOUT, Client
 from tf_introvnmt.storage.folders import find_model, manifest_of
 
@@ -163,7 +163,7 @@ def _output_lines(
         return [_text_line(hypotheses, has_columns) for hypotheses in found]
     judged: Iterable[list[float | None] | None] = [None] * len(chunk)
     if values.quality and isinstance(translator, Translator):
-        judged = qualities(translator, chunk, found, values.batch_size)
+        judged = translator.qualities(chunk, found, batch_size=values.batch_size)
     return [_json_line(*row) for row in zip(chunk, found, judged, strict=True)]
 
 

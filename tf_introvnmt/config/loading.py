@@ -1,20 +1,21 @@
-"""Reading a config from a preset or a YAML file, with overrides, and comparing two."""
+"""Reading a config from a preset or a YAML file, with overrides, and writing one."""
 
-import difflib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import pydantic
 import yaml
 
-from tf_introvnmt.config.schema import Config
+from tf_introvnmt.config.dotted_keys import checked_values, flatten, nest
+from tf_introvnmt.config.plugins import Role, check_objective_suits, options_class
+from tf_introvnmt.config.schema import Config, stages_of
 from tf_introvnmt.config.systems import SYSTEMS
+from tf_introvnmt.console import note
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath, user_path
 
 MAX_FILE_BYTES = 100_000
-MAX_DEPTH = 3  # stages.vnmt.steps
 FOR_SYSTEM = "for_system"  # a file's section of the values that one system takes in place of others
 
 
@@ -29,25 +30,27 @@ def load_config(config: StrPath, overrides: Mapping[str, Any] | None = None) -> 
         UserError: The file is missing or malformed, a key is unknown or a value is out of range.
     """
     written = dict(_read_yaml(_locate(config)))
-    by_system = _by_system(written.pop(FOR_SYSTEM, None) or {})
-    values, changes = dict(_flatten(written)), dict(_flatten(overrides or {}))
-    system = (values | changes).get("system", Config().system)
-    values |= by_system.get(str(system), {}) | changes
-    tree: dict[str, Any] = {}
-    for key, value in values.items():
-        *sections, name = key.split(".")
-        branch = tree
-        for section in sections:
-            branch = branch.setdefault(section, {})
-        branch[name] = str(value) if isinstance(value, Path) else value
-    return config_of(tree)
+    changes = checked_values(overrides or {})
+    for_system = {
+        system: {key: value for key, value in values.items() if key not in changes}
+        for system, values in _values_by_system(written.pop(FOR_SYSTEM, None) or {}).items()
+    }
+    values = checked_values(written) | changes
+    if values.get("init_from") is not None and "system" not in values:
+        # The system is the initial model's, which `training.resolution` finds out.
+        return config_of(nest(values) | {FOR_SYSTEM: for_system})
+    system = str(values.get("system", Config().system))
+    return config_of(nest(values | for_system.get(system, {})))
 
 
 def config_of(tree: Mapping[str, Any]) -> Config:
+    """Checks nested settings, and fills in every default, those of plugins included."""
     try:
-        return Config.model_validate(tree)
+        config = Config.model_validate(tree)
     except pydantic.ValidationError as error:
         raise UserError(" ".join(map(_explain, error.errors()))) from None
+    _note_raised_free_nats(tree, config)
+    return _with_plugin_options(config)
 
 
 def parse_override(assignment: str) -> tuple[str, Any]:
@@ -65,8 +68,9 @@ def to_yaml(config: Config) -> str:
 
 def differences(old: Config, new: Config) -> dict[str, tuple[Any, Any]]:
     """The old and the new value of each dotted key on which two configs disagree."""
-    before, after = dict(_leaves(old.model_dump())), dict(_leaves(new.model_dump()))
-    return {key: (before[key], after[key]) for key in before if before[key] != after[key]}
+    before, after = flatten(old.model_dump()), flatten(new.model_dump())
+    pairs = {key: (before.get(key), after.get(key)) for key in before | after}
+    return {key: (was, now) for key, (was, now) in pairs.items() if was != now}
 
 
 def presets() -> dict[str, Path]:
@@ -91,7 +95,9 @@ def _read_yaml(path: Path) -> Mapping[str, Any]:
         raise UserError(f"{path} is over {MAX_FILE_BYTES:,} bytes. Give a YAML config instead.")
     values = _parse_yaml(path.read_bytes(), str(path))
     if not isinstance(values, dict | None):
-        raise UserError(f"{path} is not a config. Write it as YAML, with a 'key: value' a line.")
+        raise UserError(
+            f"{path} is not a config. Write it as YAML, with one 'key: value' per line."
+        )
     return values or {}
 
 
@@ -116,7 +122,7 @@ def _parse_yaml(text: str | bytes, origin: str) -> Any:
         raise UserError(f"{origin} is not valid YAML: {problem}. Correct it.") from None
 
 
-def _by_system(section: Any) -> dict[str, dict[str, Any]]:
+def _values_by_system(section: Any) -> dict[str, dict[str, Any]]:
     is_well_formed = isinstance(section, Mapping) and all(
         system in SYSTEMS and isinstance(values, Mapping | None)
         for system, values in section.items()
@@ -126,38 +132,47 @@ def _by_system(section: Any) -> dict[str, dict[str, Any]]:
             f"'{FOR_SYSTEM}' should hold settings under the names of systems, as in "
             f"'transformer: {{model: {{dropout: 0.1}}}}'. The systems are {', '.join(SYSTEMS)}."
         )
-    return {system: dict(_flatten(values or {})) for system, values in section.items()}
+    return {system: checked_values(values or {}) for system, values in section.items()}
 
 
-def _leaves(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in tree.items():
-        key = f"{prefix}{name}"
-        if isinstance(value, Mapping) and key.count(".") < MAX_DEPTH - 1:
-            yield from _leaves(value, f"{key}.")
-        else:
-            yield key, value
+def _note_raised_free_nats(tree: Mapping[str, Any], config: Config) -> None:
+    given = flatten(tree)
+    for name, stage in stages_of(config).items():
+        key = f"stages.{name}.free_nats"
+        if key in given and float(given[key]) < (in_force := stage.model_dump()["free_nats"]):
+            note(f"{key} is raised to {in_force:g}, the least that {stage.objective} learns with.")
 
 
-def _flatten(tree: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """The user's values by dotted key, refusing any key that a Config does not have."""
-    known = [key for key, _ in _leaves(Config().model_dump())]
-    for key, value in _leaves(tree):
-        members = [name for name in known if name.startswith(f"{key}.")]
-        if key in known:
-            yield key, value
-        elif not members:
-            raise UserError(f"Unknown config key '{key}'. Did you mean '{_nearest(key, known)}'?")
-        elif value is not None:  # a heading with nothing under it is harmless
-            raise UserError(f"'{key}' is a section. Set a key inside it, such as '{members[0]}'.")
+def _with_plugin_options(config: Config) -> Config:
+    for name, stage in config.stages:
+        check_objective_suits(name, stage)
+    stages = {
+        name: _with_options(stage, f"stages.{name}", "objective", stage.objective)
+        for name, stage in config.stages
+    }
+    model = config.model
+    if config.init_from is None or model.backbone:  # if not, the initial model may bring one
+        model = _with_options(model, "model", "backbone", config.parts().backbone)
+    return config.model_copy(
+        update={"model": model, "stages": config.stages.model_copy(update=stages)}
+    )
 
 
-def _nearest(key: str, known: list[str]) -> str:
-    def likeness(candidate: str) -> float:
-        # The last part counts again, so that a right name in the wrong section is found.
-        pairs = (key, candidate), (key.split(".")[-1], candidate.split(".")[-1])
-        return sum(difflib.SequenceMatcher(None, a.lower(), b).ratio() for a, b in pairs)
-
-    return max(known, key=likeness)
+def _with_options(section: Any, prefix: str, role: Role, name: str) -> Any:
+    """`section`, with its `options` checked and completed by the backbone or objective `name`."""
+    kind = options_class(role, name, f"{prefix}.{role}")
+    if unknown := sorted(section.options.keys() - kind.model_fields.keys()):
+        known = ", ".join(kind.model_fields) or "none"
+        raise UserError(
+            f"Unknown config key '{prefix}.options.{unknown[0]}'. The options of the {role} "
+            f"{name} are: {known}. Correct the key, or set {prefix}.{role}."
+        )
+    try:
+        options = kind.model_validate(section.options)
+    except pydantic.ValidationError as error:
+        problems = ({**each, "loc": (prefix, "options", *each["loc"])} for each in error.errors())
+        raise UserError(" ".join(map(_explain, problems))) from None
+    return section.model_copy(update={"options": options.model_dump(mode="json")})
 
 
 def _explain(problem: Mapping[str, Any]) -> str:

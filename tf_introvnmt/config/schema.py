@@ -4,10 +4,21 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from tf_introvnmt.config.systems import System, VariationalSystem, lineage, parts_of
+from tf_introvnmt.config.section import Fraction, PluginOptions, Section, one_of
+from tf_introvnmt.config.stages import StageConfig, StagesConfig
+from tf_introvnmt.config.systems import (
+    BASE_SYSTEMS,
+    LATENTS_OF_EVERY_BACKBONE,
+    SYSTEMS,
+    Parts,
+    lineage,
+    parts_of,
+)
 
+SystemName = Annotated[str, one_of(SYSTEMS)]
+BaseSystemName = Annotated[str, one_of(BASE_SYSTEMS)]
 BleuTokenizer = Literal["none", "13a", "intl", "char", "zh", "ja-mecab", "ko-mecab"]
 
 Split = Literal["train", "dev", "test"]
@@ -16,19 +27,17 @@ FILE_ROLES = "corpus", "source", "target"
 FILE_KEYS = [prefix + role for prefix in SPLIT_PREFIXES.values() for role in FILE_ROLES]
 
 MAX_BEAM_SIZE = 64
-# A KL has no slope at 0. With the real pair's pressed down there, E never learns a hard fake.
-MIN_CONTRASTIVE_FREE_NATS = 4.0
 
 TargetUnit = Literal["subwords", "characters"]
-UNITS_A_PIECE: dict[TargetUnit, int] = {"subwords": 1, "characters": 6}  # for limits of length
+UNITS_PER_PIECE: dict[TargetUnit, int] = {"subwords": 1, "characters": 6}  # for limits of length
 
-Fraction = Annotated[float, Field(ge=0, lt=1)]
+# Classes of `keras.optimizers`, by their names in lower case.
+ADAM_FAMILY = "adamw", "adam", "adamax", "nadam", "lamb"
+OPTIMIZERS = *ADAM_FAMILY, "adadelta", "adafactor", "adagrad", "lion", "rmsprop", "sgd"
+OptimizerName = Annotated[str, pydantic.StringConstraints(to_lower=True), one_of(OPTIMIZERS)]
+
 LayerSize = Annotated[int, Field(ge=1, le=16_384)]
 VocabSize = Annotated[int, Field(ge=1, le=500_000)]
-
-
-class Section(pydantic.BaseModel):
-    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class DataConfig(Section):
@@ -76,7 +85,7 @@ class DataConfig(Section):
 class TextConfig(Section):
     vocab_size: VocabSize = 8000
     target_vocab_size: VocabSize | None = None  # None: one vocabulary serves both sides
-    max_length: Annotated[int, Field(ge=2, le=1024)] = 100  # pieces a sentence
+    max_length: Annotated[int, Field(ge=2, le=1024)] = 100  # pieces per sentence
     max_words: PositiveInt | None = None
     target_unit: TargetUnit = "subwords"
 
@@ -99,6 +108,8 @@ class ModelConfig(Section):
     feedforward_size: LayerSize = 1024
     norm: Literal["pre", "post"] = "pre"  # where a Transformer's layer norms stand
     history_size: LayerSize = 32  # of recatten's state for each source word
+    backbone: str | None = None  # a built-in one or a plugin's, in place of the system's own
+    options: PluginOptions = Field(default={})  # the keys of a plugin's backbone
     inferer: str | None = None  # the name of a plugin's class, in place of the system's own
     decoder: str | None = None
 
@@ -108,9 +119,11 @@ class TrainingConfig(Section):
     batch_tokens: PositiveInt | None = None  # a batch of long sentences gets fewer, to stay within
     accumulate: Annotated[int, Field(ge=1, le=1024)] = 1  # steps whose gradients make one update
     learning_rate: PositiveFloat = 3e-3
-    decay: Literal["linear", "inverse_sqrt", "none"] = (
-        "linear"  # over the whole run, not each stage
-    )
+    # Over the whole run, and not over each stage.
+    decay: Literal["linear", "cosine", "inverse_sqrt", "none"] = "linear"
+    optimizer: OptimizerName = "adamw"
+    # Arguments of the optimizer's Keras class.
+    optimizer_options: dict[str, bool | float | None] = Field(default={})
     adam_beta_1: Fraction = 0.9
     adam_beta_2: Fraction = 0.98
     clip_norm: PositiveFloat = 1.0
@@ -122,75 +135,14 @@ class TrainingConfig(Section):
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     cudnn: bool = True  # for the encoders, on a GPU and without jit_compile
     jit_compile: bool = False
+    freeze: tuple[str, ...] = ()  # parts of the model that do not train
 
-
-class StageConfig(Section):
-    steps: PositiveInt = 10_000
-    share: PositiveFloat = 0.65  # of the learning-rate decay, and of max_minutes
-    warmup_steps: NonNegativeInt = 150
-    validate_every: PositiveInt = 500
-    patience: PositiveInt = 10  # validations without a better BLEU
-    keep: Literal["best", "last"] = "best"  # by dev BLEU, which cannot see what z carries
-
-
-class VariationalStageConfig(StageConfig):
-    steps: PositiveInt = 3000
-    share: PositiveFloat = 0.2
-    free_nats: NonNegativeFloat = 4.0  # a sentence's KL below this costs nothing
-    kl_weight: PositiveFloat = 1.0  # once it has risen
-    kl_warmup_steps: NonNegativeInt = 200
-    kl_cycle_steps: PositiveInt | None = None  # the weight falls back to 0 this often
-    word_dropout: Fraction = 0.0
-    bag_of_words: NonNegativeFloat = 0.0  # the weight of that loss
-
-    @pydantic.model_validator(mode="after")
-    def _a_cycle_holds_its_warmup(self) -> Self:
-        if self.kl_cycle_steps and not 0 < self.kl_warmup_steps < self.kl_cycle_steps:
-            raise ValueError(
-                f"kl_warmup_steps ({self.kl_warmup_steps}) should be above 0 and below "
-                f"kl_cycle_steps ({self.kl_cycle_steps}); half of it is usual"
-            )
-        return self
-
-
-class IntrospectiveStageConfig(StageConfig):
-    """The weights of Eq. 7 and 8. Every loss term is in nats a sentence."""
-
-    steps: PositiveInt = 1000
-    share: PositiveFloat = 0.15
-    objective: Literal["paper", "contrastive"] = "paper"
-    free_nats: NonNegativeFloat = 0.0
-    margin: PositiveFloat = 5.0  # m, in nats a sentence
-    alpha: NonNegativeFloat = 1.0  # weight of the real pair's KL
-    beta: NonNegativeFloat = 0.5  # weight of each fake's term
-    gamma: NonNegativeFloat = 1.0  # weight of the cross-entropy
-    temperature: PositiveFloat = 1.0  # of the Gumbel-softmax
-    decoder_beta: NonNegativeFloat = 0.1  # weight of D's term, which in the paper's is beta too
-
-
-class AdversarialStageConfig(StageConfig):
-    steps: PositiveInt = 1000
-    share: PositiveFloat = 0.2
-    reinforce: Annotated[float, Field(ge=0, le=1)] = 0.5  # its weight; likelihood has the rest
-    adversary_steps: NonNegativeInt = 100  # in which the adversary learns, and gives no reward
-
-
-class StagesConfig(Section):
-    rnnsearch: StageConfig = StageConfig()
-    lstm: StageConfig = StageConfig()
-    vnmt: VariationalStageConfig = VariationalStageConfig()
-    vrnmt: VariationalStageConfig = VariationalStageConfig()
-    sent: VariationalStageConfig = VariationalStageConfig()
-    sdec: VariationalStageConfig = VariationalStageConfig()
-    introvnmt: IntrospectiveStageConfig = IntrospectiveStageConfig()
-    bpechar: StageConfig = StageConfig()
-    recatten: StageConfig = StageConfig()
-    convencoder: StageConfig = StageConfig()
-    aevnmt: VariationalStageConfig = VariationalStageConfig()
-    adversarial: AdversarialStageConfig = AdversarialStageConfig()
-    transformer: StageConfig = StageConfig()
-    vnmt_transformer: VariationalStageConfig = VariationalStageConfig()
-    introvnmt_transformer: IntrospectiveStageConfig = IntrospectiveStageConfig()
+    @pydantic.field_validator("freeze", mode="before")
+    @classmethod
+    def _names_of_parts(cls, value: object) -> object:
+        if isinstance(value, str):
+            return [name.strip() for name in value.split(",")]
+        return () if value is None else value
 
 
 class SearchConfig(Section):
@@ -207,8 +159,8 @@ class BleuConfig(Section):
 class Config(Section):
     """All that decides a run. Make one with `load_config`."""
 
-    system: System = "introvnmt"
-    base_system: VariationalSystem = "vnmt"  # the model that the introspective stage trains on
+    system: SystemName = "introvnmt"
+    base_system: BaseSystemName = "vnmt"  # the model that the introspective stage trains on
     warm_start: bool = True  # whether a model with z starts from the same model without
     init_from: str | None = None  # a model to fine-tune
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 1
@@ -220,30 +172,58 @@ class Config(Section):
     stages: StagesConfig = StagesConfig()
     search: SearchConfig = SearchConfig()
     bleu: BleuConfig = BleuConfig()
+    # A file's values by system and dotted key. They wait here if `init_from` decides the system.
+    for_system: dict[str, dict[str, Any]] = Field(default={}, exclude=True, repr=False)
+
+    def stage(self, name: str) -> StageConfig:
+        """The settings of one stage."""
+        settings: StageConfig = getattr(self.stages, name)
+        return settings
+
+    def parts(self, stage: str | None = None) -> Parts:
+        """What the model of that stage is built from. By default the stage is the last."""
+        return parts_of(stage or self.system, self.base_system, self.model.backbone)
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _bpechar_spells(cls, values: Any) -> Any:
+    def _bpechar_writes_characters(cls, values: Any) -> Any:
         if not isinstance(values, Mapping) or values.get("system") != "bpechar":
             return values
         return {**values, "text": dict(values.get("text", {})) | {"target_unit": "characters"}}
 
     @pydantic.model_validator(mode="after")
-    def _sections_agree(self) -> Self:
-        model, backbone = self.model, parts_of(self.system, self.base_system).backbone
-        if self.system == "adversarial" and self.training.jit_compile:
+    def _xla_can_compile_the_step(self) -> Self:
+        if not self.training.jit_compile:
+            return self
+        objective = self.stage(self.system).objective
+        if objective == "adversarial":
             raise ValueError(
                 "XLA cannot compile adversarial's sampling. Unset training.jit_compile"
             )
-        searches = is_contrastive(getattr(self.stages, self.system))
-        if backbone == "transformer" and searches and self.training.jit_compile:
+        if objective == "contrastive" and self.parts().backbone == "transformer":
             raise ValueError(
                 "XLA cannot compile a Transformer's search, which the contrastive objective runs. "
                 "Unset training.jit_compile"
             )
+        return self
+
+    @pydantic.model_validator(mode="after")
+    def _the_backbone_has_the_latent(self) -> Self:
+        own, chosen = parts_of(self.system, self.base_system), self.parts()
+        if chosen != own and chosen.latent not in LATENTS_OF_EVERY_BACKBONE:
+            raise ValueError(
+                f"The z of {self.system} is part of the {own.backbone} backbone, and "
+                f"{chosen.backbone} does not have it. Unset model.backbone, or train a system "
+                "with one z per sentence, such as vnmt"
+            )
+        return self
+
+    @pydantic.model_validator(mode="after")
+    def _sizes_agree(self) -> Self:
         if self.init_from is not None:  # which brings its own sizes and vocabularies
             return self
-        if backbone == "transformer" and model.embedding_size % model.heads:
+        model = self.model
+        if self.parts().backbone == "transformer" and model.embedding_size % model.heads:
             raise ValueError(
                 f"model.heads ({model.heads}) should divide model.embedding_size "
                 f"({model.embedding_size}). Change either"
@@ -256,20 +236,11 @@ class Config(Section):
         return self
 
 
-def is_contrastive(stage: StageConfig) -> bool:
-    return isinstance(stage, IntrospectiveStageConfig) and stage.objective == "contrastive"
-
-
-def free_nats_of(stage: VariationalStageConfig | IntrospectiveStageConfig) -> float:
-    """Those in force."""
-    return max(stage.free_nats, MIN_CONTRASTIVE_FREE_NATS if is_contrastive(stage) else 0)
-
-
-def stages_of(config: Config) -> dict[System, StageConfig]:
+def stages_of(config: Config) -> dict[str, StageConfig]:
     """The stages that lead to `config.system`, in the order they are trained."""
-    systems = lineage(config.system, config.base_system)
+    names = lineage(config.system, config.base_system)
     if config.init_from is not None:
-        systems = systems[-1:]
+        names = names[-1:]
     elif not config.warm_start:
-        systems = systems[1:] or systems
-    return {system: getattr(config.stages, system) for system in systems}
+        names = names[1:] or names
+    return {name: config.stage(name) for name in names}

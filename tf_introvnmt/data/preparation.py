@@ -13,11 +13,10 @@ from tf_introvnmt.console import note, progress, warn
 from tf_introvnmt.data.cache import cached
 from tf_introvnmt.data.corpus import Pairs
 from tf_introvnmt.data.selection import Selection
-from tf_introvnmt.data.vocabulary_learning import Vocabularies
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_json
 from tf_introvnmt.text.cleaning import DEFAULT_CLEANING, Cleaning
-from tf_introvnmt.text.vocabulary import EOS, PAD
+from tf_introvnmt.text.vocabulary import PAD, Vocabularies
 
 SIDES, KINDS = ("source", "target"), ("ids", "lengths")
 REMEDY = "Check that each line holds one sentence, or raise the limit with --set."
@@ -59,10 +58,12 @@ def encode_corpus(
                 for side in SIDES
             ]
             for chunk in selection.chunks(progress(corpus.pairs(), "Tokenizing", len(corpus))):
-                for (ids, lengths), rows in zip(files, chunk.ids, strict=True):
-                    flat = itertools.chain.from_iterable((*row, EOS) for row in rows)
-                    ids.write(np.fromiter(flat, dtype).tobytes())
-                    lengths.write(np.array([len(row) + 1 for row in rows], np.uint16).tobytes())
+                for (ids, lengths), vocabulary, pieces in zip(
+                    files, vocabularies, chunk.ids, strict=True
+                ):
+                    rows = [vocabulary.model_input(row) for row in pieces]
+                    ids.write(np.fromiter(itertools.chain.from_iterable(rows), dtype).tobytes())
+                    lengths.write(np.array([len(row) for row in rows], np.uint16).tobytes())
         account = selection.account("training pairs")
         if not selection.kept:
             raise UserError(f"{account} {REMEDY}")

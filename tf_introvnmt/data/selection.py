@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-import sentencepiece
 
-from tf_introvnmt.config.schema import UNITS_A_PIECE, TextConfig
+from tf_introvnmt.config.schema import UNITS_PER_PIECE, TextConfig
 from tf_introvnmt.data.readers.reading import Pair
 from tf_introvnmt.text.cleaning import DEFAULT_CLEANING, Cleaning, clean_pair
+from tf_introvnmt.text.vocabulary import Vocabulary
 
 CHUNK = 10_000  # pairs at once, which bounds the memory that tokenizing takes
 
@@ -26,19 +26,23 @@ class Selection:
     def __init__(
         self,
         config: TextConfig | None = None,
-        models: Iterable[bytes] = (),
+        vocabularies: Iterable[Vocabulary] = (),
         cleaning: Cleaning = DEFAULT_CLEANING,
     ) -> None:
         self._config = config
         self._cleaning = cleaning
-        self._tokenizers = [sentencepiece.SentencePieceProcessor(model_proto=m) for m in models]
-        self.kept, self.dropped = 0, collections.Counter[str]()
+        self._vocabularies = list(vocabularies)
+        self.kept = 0
+        self.dropped = collections.Counter[str]()
 
     def chunks(self, pairs: Iterable[Pair]) -> Iterator[Chunk]:
         """The pairs that are kept. Any other is counted under the first reason that applies."""
         cleaned = (clean_pair(pair, self._cleaning) for pair in pairs)
         while chunk := list(itertools.islice(cleaned, CHUNK)):
-            ids = [t.encode([pair[i] for pair in chunk]) for i, t in enumerate(self._tokenizers)]
+            ids = [
+                vocabulary.encode([pair[side] for pair in chunk])
+                for side, vocabulary in enumerate(self._vocabularies)
+            ]
             keep = np.ones(len(chunk), bool)
             for reason, has_fault in self._faults(chunk, ids):
                 self.dropped[reason] += int(np.count_nonzero(keep & has_fault))
@@ -68,7 +72,7 @@ class Selection:
         if config := self._config:
             source, target = (np.array(list(map(len, side))) for side in ids)
             yield "with an empty side", np.minimum(source, target) == 0  # "▁" alone has no piece
-            pieces = np.maximum(source, target / UNITS_A_PIECE[config.target_unit])
+            pieces = np.maximum(source, target / UNITS_PER_PIECE[config.target_unit])
             yield f"over text.max_length={config.max_length} pieces", pieces > config.max_length
             if config.max_words is not None:
                 words = np.array([max(x.count(" "), y.count(" ")) + 1 for x, y in pairs])

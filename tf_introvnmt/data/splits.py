@@ -1,11 +1,10 @@
 """The training, dev and test sets that a config asks for."""
 
-import re
 from collections.abc import Iterator
 
-from tf_introvnmt.config.schema import SPLIT_PREFIXES, BleuConfig, Config, DataConfig, Split
+from tf_introvnmt.config.schema import SPLIT_PREFIXES, Config, DataConfig, Split
 from tf_introvnmt.console import note, progress
-from tf_introvnmt.data.bleu_tokenizers import check_installed, tokenizer_for_language
+from tf_introvnmt.data.bleu_tokenizers import check_installed
 from tf_introvnmt.data.cache import content_key
 from tf_introvnmt.data.cached_corpus import spool
 from tf_introvnmt.data.corpus import Corpus, Splits, check_references
@@ -18,6 +17,7 @@ from tf_introvnmt.data.readers.aligned import read_aligned
 from tf_introvnmt.data.readers.languages import matches
 from tf_introvnmt.data.readers.pairs import read_pairs
 from tf_introvnmt.data.readers.reading import Pair
+from tf_introvnmt.data.run_languages import named_languages
 from tf_introvnmt.errors import UserError
 
 NAMED = {
@@ -54,7 +54,7 @@ def read_splits(config: Config) -> Splits:
             raise UserError(
                 "This config names no corpus. Give one with --corpus, or --source and --target."
             )
-        own = _named_languages(data.name)
+        own = named_languages(data.name)
         if data.langs and matches(data.langs[0], own) == [1]:
             raise UserError(
                 f"The {data.name} corpus is {','.join(own)}. For the other direction, write it out "
@@ -84,32 +84,3 @@ def split_pairs(data: DataConfig, split: Split) -> Iterator[Pair]:
 
 def read_split(data: DataConfig, split: Split) -> Corpus | None:
     return Corpus.from_pairs(split_pairs(data, split)) if data.files(split) else None
-
-
-def languages(data: DataConfig) -> tuple[str, str] | None:
-    """The named corpus's, or `data.langs`, or the endings of files such as train.en."""
-    files = data.files("train")
-    if data.name and not files:
-        return _named_languages(data.name)
-    if data.langs:
-        return data.langs
-    endings = (re.search(r"\.([a-z]{2})$", re.sub(r"\.(gz|bz2|xz)$", "", name)) for name in files)
-    codes = list(dict.fromkeys(ending[1] for ending in endings if ending))
-    return (codes[0], codes[1]) if len(codes) == 2 else None
-
-
-def _named_languages(name: str) -> tuple[str, str]:
-    return ("de", "en") if name == "iwslt14" else ("en", "de")
-
-
-def bleu_settings(config: Config) -> BleuConfig:
-    """`config.bleu`, with the tokenizer that the user, the corpus or the target language decides.
-
-    If none of them does, it stays None, and the metrics choose it from the references.
-    """
-    data, tokenize = config.data, config.bleu.tokenize
-    if tokenize is None and data.name == "multi30k" and not data.files("train"):
-        tokenize = "none"  # it comes tokenized
-    if tokenize is None and (codes := languages(data)):
-        tokenize = tokenizer_for_language(codes[1])
-    return BleuConfig(tokenize=tokenize, lowercase=config.bleu.lowercase)

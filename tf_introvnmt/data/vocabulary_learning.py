@@ -3,7 +3,6 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import sentencepiece
 
@@ -15,28 +14,13 @@ from tf_introvnmt.data.rare_pieces import without_rare_pieces
 from tf_introvnmt.data.sampling import clean_sample
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.text.cleaning import DEFAULT_CLEANING
-from tf_introvnmt.text.vocabulary import BOS, EOS, FIRST_TEXT_ID, PAD, UNK
+from tf_introvnmt.text.vocabulary import BOS, EOS, FIRST_TEXT_ID, PAD, UNK, Vocabularies, Vocabulary
 
 MAX_SENTENCES = 1_000_000  # for one vocabulary; enough to see even its rarest pieces often
 LARGE = 200_000  # pairs, from which on learning takes long enough to be announced
 MAX_SENTENCE_BYTES = 16_384
 NOTED_SHORTFALL = 0.9  # a few pieces fewer than were asked for, the rare ones, are usual
 MODEL_TYPES: dict[TargetUnit, str] = {"subwords": "bpe", "characters": "char"}
-
-
-class Vocabularies(NamedTuple):
-    """Serialized SentencePiece models. They are equal if the vocabulary is joint."""
-
-    source: bytes
-    target: bytes
-
-    def sizes(self) -> tuple[int, int]:
-        return len(pieces_of(self.source)), len(pieces_of(self.target))
-
-
-def pieces_of(model: bytes) -> list[str]:
-    processor = sentencepiece.SentencePieceProcessor(model_proto=model)
-    return list(processor.id_to_piece(list(range(len(processor)))))
 
 
 def learn_vocabularies(corpus: Pairs, config: TextConfig) -> Vocabularies:
@@ -59,7 +43,8 @@ def learn_vocabularies(corpus: Pairs, config: TextConfig) -> Vocabularies:
 
     inputs = corpus.fingerprint(), sizes, unit, DEFAULT_CLEANING, sentencepiece.__version__
     folder = cached("vocabulary", inputs, build)
-    learned = Vocabularies(*((folder / name).read_bytes() for name in Vocabularies._fields))
+    source, target = (Vocabulary((folder / side).read_bytes()) for side in Vocabularies._fields)
+    learned = Vocabularies(source, target)
     wanted = {"vocab_size": sizes[0], "target_vocab_size": unit == "subwords" and sizes[1]}
     for (key, size), got in zip(wanted.items(), learned.sizes(), strict=True):
         if size and got < NOTED_SHORTFALL * size:

@@ -8,7 +8,6 @@ import numpy as np
 from tf_introvnmt.data.readers.reading import Pair
 from tf_introvnmt.inference.checks import is_surely_short
 from tf_introvnmt.inference.translator import Translator
-from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.text.cleaning import clean_line
 
 
@@ -30,10 +29,10 @@ def auc(good: np.ndarray, bad: np.ndarray) -> float:
 
 
 def verdicts(
-    translator: Translator, manifest: Manifest, pairs: Sequence[Pair], seed: int, batch_size: int
+    translator: Translator, pairs: Sequence[Pair], seed: int, batch_size: int
 ) -> dict[str, Verdicts]:
     """By kind of rival. One that is a reference of its source is no mistake, and is left out."""
-    if not (pairs and manifest.parts.infers_z_from_target):
+    if not (pairs and translator.manifest.parts.infers_z_from_target):
         return {}
     sources, targets = zip(*pairs, strict=True)
     samples = translator.sample(sources, 1, seed=seed, temperature=1, batch_size=batch_size)
@@ -62,8 +61,8 @@ def verdicts(
 
 
 def inferer_aucs(
-    translator: Translator, manifest: Manifest, pairs: Sequence[Pair], seed: int, batch_size: int
+    translator: Translator, pairs: Sequence[Pair], seed: int, batch_size: int
 ) -> dict[str, float]:
     """At 0.5 the inferer cannot tell that kind of rival from a reference, and at 1 always can."""
-    found = verdicts(translator, manifest, pairs, seed, batch_size)
+    found = verdicts(translator, pairs, seed, batch_size)
     return {f"auc_{kind}": each.auc() for kind, each in found.items()}

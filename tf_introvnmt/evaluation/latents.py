@@ -7,12 +7,12 @@ import numpy as np
 
 from tf_introvnmt.data.corpus import evenly_spaced
 from tf_introvnmt.inference.checks import MAX_SAMPLES, is_surely_short
-from tf_introvnmt.inference.translator import Translator, reconstructions
+from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.storage.manifest import Manifest
 
 ACTIVE_VARIANCE = 0.01  # Burda et al.'s threshold
 MIXTURE_SIZE = 1000  # posteriors a mixture; one z's information can show as at most its log
-CHARACTERS_A_PIECE = 6  # generous
+CHARACTERS_PER_PIECE = 6  # generous
 MAX_LOG_PERPLEXITY = 88  # past which it overflows TensorBoard's float32
 
 
@@ -21,7 +21,7 @@ def some_pairs(
 ) -> list[tuple[str, str]]:
     """Up to `most` pairs, evenly spaced, of those with text and of about a length trained on."""
     # A pair is scored whole, so a paragraph would take most of the time and set the perplexity.
-    limit = CHARACTERS_A_PIECE * manifest.max_length
+    limit = CHARACTERS_PER_PIECE * manifest.max_length
     fit = [
         pair
         for pair in pairs
@@ -32,7 +32,6 @@ def some_pairs(
 
 def diagnostics(
     translator: Translator,
-    manifest: Manifest,
     pairs: Sequence[tuple[str, str]],
     samples: int,
     seed: int,
@@ -46,6 +45,7 @@ def diagnostics(
     """
     if not pairs:
         return {}
+    manifest = translator.manifest
     sources, targets = zip(*pairs, strict=True)
     if not manifest.parts.has_z:
         scores = translator.score(sources, targets, batch_size=batch_size)
@@ -54,7 +54,8 @@ def diagnostics(
 
     log_weights, rates = [], []
     for draw in range(samples):
-        rows = reconstructions(translator, sources, targets, batch_size, seed * MAX_SAMPLES + draw)
+        own_seed = seed * MAX_SAMPLES + draw
+        rows = translator.reconstruct(sources, targets, seed=own_seed, batch_size=batch_size)
         log_weights.append([row["log_weight"] for row in rows])
         rates.append([row["kl"] for row in rows])
     tokens = sum(int(row["tokens"]) for row in rows)

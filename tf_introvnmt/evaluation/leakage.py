@@ -8,7 +8,7 @@ from tf_introvnmt.data.cached_corpus import held_out_rows
 from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.storage.folders import RUN, run_holding
-from tf_introvnmt.storage.manifest import read_versioned
+from tf_introvnmt.storage.records import read_record
 
 
 def warn_if_training_set(model: Path, corpus: Corpus, name: str) -> None:
@@ -21,14 +21,15 @@ def warn_if_training_set(model: Path, corpus: Corpus, name: str) -> None:
     if run is None:
         return
     try:
-        record = read_versioned(run / RUN)
-        checksum, config = record["corpus_sha256"]["train"], record["config"]
-        is_training_set = corpus.fingerprint() == checksum
+        record = read_record(run / RUN)
+        is_training_set = record.has_corpus("train", corpus)
         if not is_training_set:  # the run may have held its dev set out of this corpus
-            is_held, _ = held_out_rows(corpus.pairs(), config["data"]["held_out"], config["seed"])
+            is_held, _ = held_out_rows(
+                corpus.pairs(), record.config.data.held_out, record.config.seed
+            )
             trained = Corpus.from_pairs(itertools.compress(corpus.pairs(), ~is_held))
-            is_training_set = trained.fingerprint() == checksum
-    except (UserError, KeyError, TypeError):
+            is_training_set = record.has_corpus("train", trained)
+    except UserError:
         return  # scoring needs neither the record nor a corpus large enough to train on
     if is_training_set:
         warn(

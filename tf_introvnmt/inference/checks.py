@@ -10,6 +10,7 @@ import numpy as np
 from tf_introvnmt.config.schema import MAX_BEAM_SIZE
 from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS
 from tf_introvnmt.errors import UserError
+from tf_introvnmt.inference.interface import functions_of
 from tf_introvnmt.storage.manifest import Manifest
 
 MAX_SCORED_PIECES = 1024  # on a side of what is scored whole, in time that grows with its square
@@ -68,11 +69,17 @@ def check_can_vary(manifest: Manifest, spread: float, temperature: float | None)
         )
 
 
-def export_too_old() -> UserError:
-    return UserError(
-        "This export is of format 1, which can only search and score. Give its run as the "
-        "model, or export that run again."
-    )
+def offers(manifest: Manifest, function: str) -> bool:
+    """Whether the model's graph has that function of `interface.Graph`."""
+    return function in (manifest.functions or functions_of(manifest.parts))
+
+
+def check_offers(manifest: Manifest, function: str) -> None:
+    if not offers(manifest, function):
+        raise UserError(
+            f"This export is of format {manifest.format_version}, and can only search and score. "
+            "Give its run as the model, or export that run again."
+        )
 
 
 def checked_lines(sentences: Iterable[str]) -> list[str]:

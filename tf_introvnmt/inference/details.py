@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tf_introvnmt.inference.interface import Graph
 from tf_introvnmt.inference.request_batches import stack_padded
 
 ROWS_AT_ONCE = 32  # each holds its logits, length x vocabulary
@@ -13,17 +14,25 @@ MAX_JOINED_ATTENTION_CELLS = 256 * 256
 
 
 class Details(NamedTuple):
-    """Both sides' tokens are pieces, with `</s>` at the end of each sentence of the row."""
+    """A translation piece by piece. `</s>` ends each sentence of the row, on both sides.
+
+    Attributes:
+        source_tokens: The source's pieces.
+        tokens: The translation's pieces.
+        log_probs: The log-probability of each token.
+        alignment: For each token, the index of the source token that got the most attention.
+        attention: For each token, the weight of each source token. None for a very long row.
+    """
 
     source_tokens: list[str]
     tokens: list[str]
-    log_probs: list[float]  # of each token
-    alignment: list[int]  # for each token, the source token that got the most attention
-    attention: list[list[float]] | None  # [tokens, source tokens]; None for a very long row
+    log_probs: list[float]
+    alignment: list[int]
+    attention: list[list[float]] | None
 
 
 def explain(
-    graph: Any, found: Mapping[str, Any], z: np.ndarray, seeds: np.ndarray, spread: float, n: int
+    graph: Graph, found: Mapping[str, Any], n: int, z: np.ndarray, seeds: np.ndarray, spread: float
 ) -> list[list[Details]]:
     """The details of each line's `n` best, from what `graph.decode` was given and has `found`."""
     lines, sources, ids = (found[key].numpy() for key in ("lines", "source_ids", "ids"))
@@ -34,7 +43,13 @@ def explain(
         segments, ranks = np.array(wanted[first : first + ROWS_AT_ONCE]).T
         x, y = [sources[i] for i in segments], [ids[i] for i in segments * beam_size + ranks]
         owners = lines[segments]
-        seen = graph.explain(stack_padded(x), stack_padded(y), z[owners], seeds[owners], spread)
+        seen = graph.explain(
+            source=stack_padded(x),
+            ids=stack_padded(y),
+            z=z[owners],
+            seeds=seeds[owners],
+            spread=spread,
+        )
         for line, k, details in zip(owners, ranks, _unpadded(seen, x, y), strict=True):
             parts[line][k].append(details)
     return [[_joined(segments) for segments in line] for line in parts]

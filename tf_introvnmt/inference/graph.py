@@ -1,29 +1,37 @@
-"""The one inference graph: raw text in and out. Validation, the API and the export all run it."""
+"""The one inference graph: raw text in and out. Validation, the API and the export all run it.
+
+`interface.py` says what each function takes and gives.
+"""
 
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_introvnmt.config.schema import UNITS_A_PIECE
-from tf_introvnmt.data.vocabulary_learning import Vocabularies
+from tf_introvnmt.config.schema import UNITS_PER_PIECE
 from tf_introvnmt.inference.chunks import in_chunks
 from tf_introvnmt.inference.combinations import best_combinations
 from tf_introvnmt.inference.segments import distinct_segments, split_long_sentences
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.models.model import TranslationModel
-from tf_introvnmt.quality.features import row_quality, text_evidence
+from tf_introvnmt.quality.features import model_evidence, row_quality, text_evidence
 from tf_introvnmt.search.beam import Finished, beam_search
 from tf_introvnmt.search.sampling import sample_words, uniforms
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.text.layout import join_lines, join_sentences
 from tf_introvnmt.text.sentence_pairs import SentencePairs, pair_sentences
 from tf_introvnmt.text.splitter import Splitter
-from tf_introvnmt.text.tokenizer import Tokenizer, with_eos
-from tf_introvnmt.text.vocabulary import PAD
+from tf_introvnmt.text.tokenizer import Tokenizer
+from tf_introvnmt.text.vocabulary import PAD, Vocabularies
 from tf_introvnmt.tracing import traced_once
 
 EXTRA_LENGTH = 10  # on top of the length ratio, which alone is too tight for a short sentence
 PIECES_SCORED_AT_ONCE = 2048  # padding included; each holds its logits
+
+TEXT = tf.TensorSpec([None], tf.string)
+IDS = tf.TensorSpec([None, None], tf.int32)
+SEEDS = tf.TensorSpec([None], tf.int64)
+COUNT = tf.TensorSpec([], tf.int32)
+NUMBER = tf.TensorSpec([], tf.float32)
 
 
 class Draw(NamedTuple):
@@ -37,42 +45,57 @@ class Draw(NamedTuple):
         return Draw(tf.gather(self.centre, rows), tf.gather(self.seeds, rows), self.spread)
 
 
+class SearchSettings(NamedTuple):
+    temperature: tf.Tensor  # at 0 the words are searched for, and above it they are drawn
+    beam_size: tf.Tensor
+    length_penalty: tf.Tensor
+
+
 class InferenceGraph:
-    """Holds the `functions`, each a `tf.function` that is traced once, when it is first used."""
+    """An `interface.Graph` whose functions are each traced once, when they are first used."""
 
     def __init__(
         self, model: TranslationModel, vocabularies: Vocabularies, manifest: Manifest
     ) -> None:
-        self.model, self.manifest = model, manifest
+        self.model = model
+        self.manifest = manifest
         rules = manifest.text
         self.source_tokenizer = Tokenizer(vocabularies.source, "source", rules.cleaning)
         self.target_tokenizer = Tokenizer(vocabularies.target, "target", rules.cleaning)
         self.split_sources = Splitter(self.source_tokenizer, rules.source)
         self.split_targets = Splitter(self.target_tokenizer, rules.target)
 
-        text, ids = tf.TensorSpec([None], tf.string), tf.TensorSpec([None, None], tf.int32)
-        count, number = tf.TensorSpec([], tf.int32), tf.TensorSpec([], tf.float32)
+        pair = {"source": TEXT, "target": TEXT}
+        beam = {"beam_size": COUNT, "length_penalty": NUMBER}
+        noise = {"seeds": SEEDS, "spread": NUMBER}
         z = tf.TensorSpec([None, None, model.config.latent_size])
-        draw = z, tf.TensorSpec([None], tf.int64), number
-        self.search = traced_once(self._search, text, count, number)
-        self.decode = traced_once(self._decode, text, *draw, number, count, number)
-        self.explain = traced_once(self._explain, ids, ids, *draw)
-        self.score = traced_once(self._score, text, text)
-        self.count_pieces = traced_once(self._count_pieces, text, text)
-        self.functions = ["search", "decode", "explain", "score", "count_pieces"]
+        self.search = traced_once(self._search, text=TEXT, **beam)
+        self.decode = traced_once(self._decode, text=TEXT, z=z, **noise, temperature=NUMBER, **beam)
+        self.explain = traced_once(self._explain, source=IDS, ids=IDS, z=z, **noise)
+        self.score = traced_once(self._score, **pair)
+        self.count_pieces = traced_once(self._count_pieces, **pair)
+        self.reconstruct = traced_once(self._reconstruct, **pair, **noise)
         # Parts of those, which an export does not offer by themselves.
-        self.evidence = traced_once(self._evidence, text, text)
-        self.pair_sentences = traced_once(self._pair_sentences, text, text)
-        if model.parts.has_z:
-            self.reconstruct = traced_once(self._reconstruct, text, text, *draw[1:])
-            self.functions.append("reconstruct")
+        self.evidence = traced_once(self._evidence, **pair)
+        self.pair_sentences = traced_once(self._pair_sentences, **pair)
+
+    def no_z(self, text: tf.Tensor) -> tf.Tensor:
+        """The `z` that leaves every row of `text` at its prior's mean."""
+        return tf.zeros([tf.size(text), 0, self.model.config.latent_size])
+
+    # Translating
 
     def _search(self, text: tf.Tensor, beam_size: tf.Tensor, length_penalty: tf.Tensor) -> Tensors:
-        """The `translations` and `scores` of `_decode`, with every z at its prior's mean."""
-        no_z = tf.zeros([tf.size(text), 0, self.model.config.latent_size])
-        seeds = tf.zeros_like(text, tf.int64)
-        found = self.decode(text, no_z, seeds, 0.0, 0.0, beam_size, length_penalty)
-        return {name: found[name] for name in ("translations", "scores")}
+        found = self.decode(
+            text=text,
+            z=self.no_z(text),
+            seeds=tf.zeros_like(text, tf.int64),
+            spread=0.0,
+            temperature=0.0,
+            beam_size=beam_size,
+            length_penalty=length_penalty,
+        )
+        return {"translations": found["translations"], "scores": found["scores"]}
 
     def _decode(
         self,
@@ -84,36 +107,30 @@ class InferenceGraph:
         beam_size: tf.Tensor,
         length_penalty: tf.Tensor,
     ) -> Tensors:
-        """The `translations` [B, K] of `text` [B] and their `scores` [B, K], best first.
-
-        With a `temperature` above 0 the words are drawn, not searched for, and K is 1.
-
-        Each sentence is translated alone, and one that is too long in several segments. A row's
-        score is the mean of its segments', and that of a blank row is 0. For `explain` there are
-        also the segments' `lines` [N], which are their rows, their `source_ids` [N, (pieces)], and
-        the `ids` [N K, (pieces)] that each gives to its row's k-th translation.
-        """
         row_count = tf.size(text)
+        beam_size = tf.where(temperature > 0, 1, beam_size)
+
+        # From rows to sentences, and from those to segments that are short enough.
         sentences = self.split_sources(text)
-        segments, owners = split_long_sentences(
+        segments, sentence_of_segment = split_long_sentences(
             self.source_tokenizer.encode(sentences.texts),
-            self.source_tokenizer.pieces(),
+            self.source_tokenizer.vocabulary.pieces,
             self.manifest.max_length,
         )
-        rows, lines = tf.gather(sentences.rows, owners), tf.gather(sentences.lines, owners)
-        source = with_eos(segments)
-        beam_size = tf.where(temperature > 0, 1, beam_size)
+        rows = tf.gather(sentences.rows, sentence_of_segment)
+        lines = tf.gather(sentences.lines, sentence_of_segment)
+        source = self.source_tokenizer.model_input(segments)
+
         # A repeat is searched once, or rounding would decide which of the two has the higher score.
         distinct, places = distinct_segments(segments, rows)
-        ids, scores = self._find_all(
+        ids, scores = self._translate_in_chunks(
             tf.gather(source, distinct),
             tf.gather(rows, distinct),
             Draw(z, seeds, spread),
-            temperature,
-            beam_size,
-            length_penalty,
+            SearchSettings(temperature, beam_size, length_penalty),
         )
 
+        # From the segments' hypotheses back to the rows'.
         ranks, row_scores = best_combinations(tf.gather(scores, places), rows, row_count)
         ids = tf.gather(ids, tf.reshape(places[:, None] * beam_size + ranks, [-1]))
         texts = tf.reshape(self.target_tokenizer.decode(ids), tf.shape(ranks))
@@ -126,20 +143,13 @@ class InferenceGraph:
             "ids": ids,
         }
 
-    def _find_all(
-        self,
-        segments: tf.RaggedTensor,
-        rows: tf.Tensor,
-        draw: Draw,
-        temperature: tf.Tensor,
-        beam_size: tf.Tensor,
-        length_penalty: tf.Tensor,
+    def _translate_in_chunks(
+        self, segments: tf.RaggedTensor, rows: tf.Tensor, draw: Draw, settings: SearchSettings
     ) -> tuple[tf.RaggedTensor, tf.Tensor]:
-        """The ids [N K, (pieces)] and scores [N, K] for N segments, found a chunk at a time."""
+        """The ids [N K, (pieces)] and scores [N, K] for N segments, which lie in these `rows`."""
 
-        def decode_chunk(chunk: slice) -> Tensors:
-            own_draw = draw.rows(rows[chunk])
-            found = self._find(segments[chunk], own_draw, temperature, beam_size, length_penalty)
+        def translate_chunk(chunk: slice) -> Tensors:
+            found = self._translate(segments[chunk], draw.rows(rows[chunk]), settings)
             ids = tf.reshape(found.ids, [tf.size(found.scores), -1])
             is_text = tf.not_equal(ids, PAD)
             return {
@@ -149,68 +159,68 @@ class InferenceGraph:
             }
 
         dtypes = {"pieces": tf.int32, "lengths": tf.int64, "scores": tf.float32}
-        at_once = self.model.decoder.MAX_HYPOTHESES // beam_size
-        found = in_chunks(decode_chunk, tf.size(rows), lambda _: at_once, dtypes)
+        at_once = self.model.decoder.MAX_HYPOTHESES // settings.beam_size
+        found = in_chunks(translate_chunk, tf.size(rows), lambda _: at_once, dtypes)
         ids = tf.RaggedTensor.from_row_lengths(found["pieces"], found["lengths"], validate=False)
-        return ids, tf.reshape(found["scores"], [tf.size(rows), beam_size])
+        return ids, tf.reshape(found["scores"], [tf.size(rows), settings.beam_size])
 
-    def _find(
-        self,
-        segments: tf.RaggedTensor,
-        draw: Draw,
-        temperature: tf.Tensor,
-        beam_size: tf.Tensor,
-        length_penalty: tf.Tensor,
+    def _translate(
+        self, segments: tf.RaggedTensor, draw: Draw, settings: SearchSettings
     ) -> Finished:
-        ratio, source = self.manifest.search.max_length_ratio, segments.to_tensor()
-        limits = tf.cast(tf.cast(segments.row_lengths(), tf.float32) * ratio, tf.int32)
-        limits = (limits + EXTRA_LENGTH) * UNITS_A_PIECE[self.manifest.target_unit]
+        temperature, beam_size, length_penalty = settings
+        source = segments.to_tensor()
+        limits = self._max_lengths(segments)
         longest = tf.reduce_max(limits)
         condition, state = self.model.start(source, self._epsilon(draw, source, longest))
-        start = self.model.step, state, condition, limits
+        step = self.model.step
 
         def drawn() -> Finished:
             chances = uniforms(draw.seeds, source, "words", longest, 1)[:, :, 0]
-            return sample_words(*start, chances, temperature, length_penalty)
+            return sample_words(
+                step, state, condition, limits, chances, temperature, length_penalty
+            )
 
-        return Finished(
-            *tf.cond(temperature > 0, drawn, lambda: beam_search(*start, beam_size, length_penalty))
-        )
+        def searched() -> Finished:
+            return beam_search(step, state, condition, limits, beam_size, length_penalty)
+
+        return Finished(*tf.cond(temperature > 0, drawn, searched))
+
+    def _max_lengths(self, segments: tf.RaggedTensor) -> tf.Tensor:
+        """The most tokens [N] that the translation of each segment may have."""
+        pieces = segments.row_lengths() - len(self.source_tokenizer.vocabulary.prefix_ids)
+        scaled = tf.cast(pieces, tf.float32) * self.manifest.search.max_length_ratio
+        units = UNITS_PER_PIECE[self.manifest.target_unit]
+        return (tf.cast(scaled, tf.int32) + EXTRA_LENGTH) * units
 
     def _explain(
         self, source: tf.Tensor, ids: tf.Tensor, z: tf.Tensor, seeds: tf.Tensor, spread: tf.Tensor
     ) -> Tensors:
-        """What the model saw as it gave `ids` [B, T] for `source` [B, S], with that draw of z."""
         epsilon = self._epsilon(Draw(z, seeds, spread), source, tf.shape(ids)[1])
-        outputs = self.model.generate(self.model.inferer(source), ids, epsilon, keep_attention=True)
+        outputs = self.model.generate(self.model.encode(source), ids, epsilon, keep_attention=True)
         return {
             "source_tokens": self.source_tokenizer.spell(source),
             "tokens": self.target_tokenizer.spell(ids),
             "log_probs": self.model.log_probs(outputs, ids),
-            "attention": outputs["attention"],  # [B, T, S]
+            "attention": outputs["attention"],
         }
+
+    # Scoring
 
     def _score(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
-        """Each row's `log_prob` and `tokens` and, with a z, its `kl` and `quality`.
-
-        A row is scored as it is translated, sentence by sentence. It gets the sums of their
-        scores, and the quality of its worst sentence.
-        """
         row_count = tf.size(source)
-        pairs = self.pair_sentences(source, target)
-        found = self._evidence_in_chunks(pairs)
+        pairs = self.pair_sentences(source=source, target=target)
+        evidence = self._evidence_in_chunks(pairs)
         scores: Tensors = {
-            name: tf.math.unsorted_segment_sum(found[name], pairs.rows, row_count)
+            name: tf.math.unsorted_segment_sum(evidence[name], pairs.rows, row_count)
             for name in ("log_prob", "tokens", "kl")
-            if name in found
+            if name in evidence
         }
         if self.model.parts.has_z:
-            scores["quality"] = row_quality(pairs, found, row_count, self.manifest.calibration)
+            scores["quality"] = row_quality(pairs, evidence, row_count, self.manifest.calibration)
         return scores
 
     def _count_pieces(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
-        """The pieces [B] on the longer side of each `row`, and of its longest `sentence`."""
-        pairs = self.pair_sentences(source, target)
+        pairs = self.pair_sentences(source=source, target=target)
         lengths = self._longer_side(pairs.sources, pairs.targets)
         return {
             "row": self._longer_side(source, target),
@@ -223,11 +233,11 @@ class InferenceGraph:
 
     def _evidence(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
         """The model's scores for pairs [B] that are taken whole, and all that `quality` weighs."""
-        scores = dict(self.model(*self._ids(source, target)))
+        evidence = model_evidence(self.model, *self._ids(source, target))
         if self.model.parts.has_z:
             clean = self.source_tokenizer.clean
-            scores |= text_evidence(clean(source), clean(target))
-        return scores
+            evidence |= text_evidence(clean(source), clean(target))
+        return evidence
 
     def _evidence_in_chunks(self, pairs: SentencePairs) -> Tensors:
         """Takes the longest pairs first, so that a long one pads few others."""
@@ -236,7 +246,7 @@ class InferenceGraph:
         sources, targets = tf.gather(pairs.sources, order), tf.gather(pairs.targets, order)
         outputs = self.evidence.get_concrete_function().structured_outputs
         found = in_chunks(
-            lambda chunk: self.evidence(sources[chunk], targets[chunk]),
+            lambda chunk: self.evidence(source=sources[chunk], target=targets[chunk]),
             tf.size(order),
             lambda start: tf.maximum(PIECES_SCORED_AT_ONCE // (lengths[start] + 1), 1),
             {name: output.dtype for name, output in outputs.items()},
@@ -249,42 +259,46 @@ class InferenceGraph:
         target_pieces = self.target_tokenizer.encode(target).row_lengths()
         return tf.cast(tf.maximum(source_pieces, target_pieces), tf.int32)
 
+    # Inferring z
+
     def _reconstruct(
         self, source: tf.Tensor, target: tf.Tensor, seeds: tf.Tensor, spread: tf.Tensor
     ) -> Tensors:
-        """One draw of each pair's z from the posterior, or with a `spread` of 0 its mean."""
-        model, (source, target) = self.model, self._ids(source, target)
-        x, mask = model.inferer(source), tf.not_equal(target, PAD)
-        (reading,) = model.inferer.read(x, [target], mask)
-        draw = Draw(tf.zeros([tf.size(seeds), 0, model.config.latent_size]), seeds, spread)
-        epsilon = self._epsilon(draw, source, tf.shape(target)[1])
-        outputs, latents = model.reconstruct(x, reading, target, mask, epsilon)
-        p, q = latents.prior, latents.posterior
+        model = self.model
+        x, y = self._ids(source, target)
+        mask = tf.not_equal(y, PAD)
+        encoded = model.encode(x)
+        reading = model.inferer.read(encoded, y, mask)
+        epsilon = self._epsilon(Draw(self.no_z(source), seeds, spread), x, tf.shape(y)[1])
+        outputs, latents = model.reconstruct(encoded, reading, y, mask, epsilon)
+        prior, posterior = latents.prior, latents.posterior
         return {
-            "log_weight": tf.reduce_sum(model.log_probs(outputs, target), 1) + latents.log_ratio(),
+            "log_weight": tf.reduce_sum(model.log_probs(outputs, y), 1) + latents.log_ratio(),
             "kl": latents.kl(),
             "tokens": tf.math.count_nonzero(mask, axis=1),
             "latents": tf.math.count_nonzero(latents.mask, axis=1),
-            "raw_mean": q.mean,  # [B, L, Z]
-            "mean": (q.mean - p.mean) / p.stddev,  # the posterior in the prior's units
-            "stddev": q.stddev / p.stddev,
+            "raw_mean": posterior.mean,
+            "mean": (posterior.mean - prior.mean) / prior.stddev,
+            "stddev": posterior.stddev / prior.stddev,
         }
 
+    # What they have in common
+
     def _ids(self, source: tf.Tensor, target: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        return (
-            with_eos(self.source_tokenizer.encode(source)).to_tensor(),
-            with_eos(self.target_tokenizer.encode(target)).to_tensor(),
-        )
+        """Each side's strings [B] as the padded ids that the model takes."""
+        source_ids = self.source_tokenizer.model_input(self.source_tokenizer.encode(source))
+        target_ids = self.target_tokenizer.model_input(self.target_tokenizer.encode(target))
+        return source_ids.to_tensor(), target_ids.to_tensor()
 
     def _epsilon(self, draw: Draw, source: tf.Tensor, target_length: tf.Tensor) -> tf.Tensor:
         if not self.model.parts.has_z:
             return draw.centre
 
         def with_noise() -> tf.Tensor:
-            count, size = self.model.latent_count(target_length), self.model.config.latent_size
-            given = draw.centre[:, :count]
-            given = tf.pad(given, [[0, 0], [0, count - tf.shape(given)[1]], [0, 0]])
-            noise = tf.math.ndtri(uniforms(draw.seeds, source, "z", count, size))
-            return given + draw.spread * noise
+            count = self.model.latent_count(target_length)
+            centre = draw.centre[:, :count]
+            centre = tf.pad(centre, [[0, 0], [0, count - tf.shape(centre)[1]], [0, 0]])
+            chances = uniforms(draw.seeds, source, "z", count, self.model.config.latent_size)
+            return centre + draw.spread * tf.math.ndtri(chances)
 
         return tf.cond(draw.spread > 0, with_noise, lambda: draw.centre)

@@ -2,10 +2,27 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
-CHARACTERS_A_ROW = 200  # a batch of longer lines has fewer rows, to bound its memory
+CHARACTERS_PER_ROW = 200  # a batch of longer lines has fewer rows, to bound its memory
+
+
+Result = TypeVar("Result")
+
+
+def in_batches(
+    work: Callable[[list[int]], Sequence[Result]], batch_size: int, *sides: Sequence[str]
+) -> list[Result]:
+    """The result for each row of `sides`. `work` is given the numbers of a batch's rows."""
+    results: dict[int, Result] = {}
+
+    def work_and_keep(rows: list[int]) -> None:
+        results.update(zip(rows, work(rows), strict=True))
+
+    side_by_side(work_and_keep, batches(batch_size, *sides))
+    return [results[row] for row in range(len(results))]
 
 
 def batches(batch_size: int, *sides: Sequence[str]) -> Iterator[list[int]]:
@@ -13,8 +30,8 @@ def batches(batch_size: int, *sides: Sequence[str]) -> Iterator[list[int]]:
     lengths = [max(map(len, texts)) for texts in zip(*sides, strict=True)]
     rows: list[int] = []
     for row in sorted(range(len(lengths)), key=lengths.__getitem__):
-        padded = (len(rows) + 1) * max(lengths[row], CHARACTERS_A_ROW)
-        if rows and padded > batch_size * CHARACTERS_A_ROW:
+        padded = (len(rows) + 1) * max(lengths[row], CHARACTERS_PER_ROW)
+        if rows and padded > batch_size * CHARACTERS_PER_ROW:
             yield rows
             rows = []
         rows.append(row)

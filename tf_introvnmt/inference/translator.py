@@ -9,7 +9,9 @@ import numpy as np
 from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS
 from tf_introvnmt.inference import checks
 from tf_introvnmt.inference.details import Details, explain
-from tf_introvnmt.inference.request_batches import batches, side_by_side, stack_padded
+from tf_introvnmt.inference.interface import Graph
+from tf_introvnmt.inference.request_batches import in_batches, stack_padded
+from tf_introvnmt.quality.pair_score import PairScore
 from tf_introvnmt.search.mbr import consensus
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.text.cleaning import clean_line
@@ -20,22 +22,19 @@ DEFAULT_SEED = 1
 
 class _TextAndScore(NamedTuple):
     text: str
-    score: float  # log-probability / tokens ** length_penalty
+    score: float
 
 
 class Hypothesis(_TextAndScore):
-    """Unpacks as (text, score)."""
+    """One translation. It is the pair (text, score).
 
-    details: Details | None = None  # if they were asked for
+    Attributes:
+        text: The translation.
+        score: Its log-probability, divided by its tokens to the power of the length penalty.
+        details: Its `Details` if they were asked for, and otherwise None.
+    """
 
-
-class PairScore(NamedTuple):
-    """`kl` and `quality` are None for a model without a latent variable."""
-
-    log_prob: float
-    tokens: int
-    kl: float | None = None
-    quality: float | None = None
+    details: Details | None = None
 
 
 class Translator:
@@ -44,10 +43,14 @@ class Translator:
     A z is an array [L, Z] in the prior's units: 0 is the prior's mean, and 1 is one of its standard
     deviations. It has a row for the sentence and one for each target token, where the model has
     such a latent. Tokens past the last row take the prior's mean.
+
+    Attributes:
+        manifest: The contents of the model's model.json, such as its `system`.
     """
 
-    def __init__(self, graph: Any, manifest: Manifest) -> None:
-        self._graph, self._manifest = graph, manifest
+    def __init__(self, graph: Graph, manifest: Manifest) -> None:
+        self._graph = graph
+        self.manifest = manifest
 
     def translate(
         self,
@@ -57,7 +60,14 @@ class Translator:
         batch_size: int = DEFAULT_BATCH_SIZE,
         z: Iterable[Any] | None = None,
     ) -> list[str]:
-        """One translation for each sentence. A `beam_size` of 1 is greedy; None is the model's."""
+        """One translation for each of the `sentences`.
+
+        Args:
+            sentences: Raw text. A row may hold several sentences and lines.
+            beam_size: 1 is greedy search, and None is the model's own beam.
+            batch_size: How many rows the model takes at once. It does not change the results.
+            z: One z for each row, such as `infer` gives. By default it is the prior's mean.
+        """
         found = self.n_best(sentences, 1, beam_size=beam_size, batch_size=batch_size, z=z)
         return [best.text for (best,) in found]
 
@@ -71,10 +81,14 @@ class Translator:
         z: Iterable[Any] | None = None,
         details: bool = False,
     ) -> list[list[Hypothesis]]:
-        """The `n` best hypotheses for each sentence, best first. `z` holds one for each."""
+        """The `n` best hypotheses for each of the `sentences`, best first.
+
+        With `details`, each has its tokens, their log-probabilities and the attention. The other
+        arguments are those of `translate`.
+        """
         checks.check_search_sizes(n, beam_size, batch_size)
         lines = checks.checked_lines(sentences)
-        given = None if z is None else checks.checked_z(z, len(lines), self._manifest)
+        given = None if z is None else checks.checked_z(z, len(lines), self.manifest)
         return self._decode(lines, n, beam_size, batch_size, details, z=given)
 
     def sample(
@@ -90,9 +104,10 @@ class Translator:
         batch_size: int = DEFAULT_BATCH_SIZE,
         details: bool = False,
     ) -> list[list[Hypothesis]]:
-        """`n` samples for each sentence, which depend on nothing but it and these arguments.
+        """`n` samples for each of the `sentences`. The other arguments are those of `n_best`.
 
         Args:
+            seed: A sentence's samples depend on nothing but it, this seed and the arguments below.
             spread: Each sample draws z from the prior, with its standard deviation times this.
             temperature: At 0 the words are searched for; above it they are drawn as well. None
                 means 0 for a model with a z, and 1 for a model without.
@@ -100,14 +115,21 @@ class Translator:
         """
         checks.check_search_sizes(1, beam_size, batch_size)
         checks.check_sampling(n, seed, spread, temperature)
-        self._function("decode")
+        checks.check_offers(self.manifest, "decode")
         lines = checks.checked_lines(sentences)
-        checks.check_can_vary(self._manifest, spread, temperature)
+        checks.check_can_vary(self.manifest, spread, temperature)
         if temperature is None:
-            temperature = 0 if self._manifest.parts.has_z else 1
-        repeated, seeds = [line for line in lines for _ in range(n)], _seeds(seed, n) * len(lines)
-        draw: dict[str, Any] = {"seeds": seeds, "spread": spread, "temperature": temperature}
-        found = self._decode(repeated, 1, beam_size, batch_size, details, **draw)
+            temperature = 0 if self.manifest.parts.has_z else 1
+        found = self._decode(
+            [line for line in lines for _ in range(n)],
+            1,
+            beam_size,
+            batch_size,
+            details,
+            seeds=_seeds(seed, n) * len(lines),
+            spread=spread,
+            temperature=temperature,
+        )
         return grouped_samples(found, n, mbr)
 
     def infer(
@@ -117,18 +139,18 @@ class Translator:
         *,
         batch_size: int = DEFAULT_BATCH_SIZE,
     ) -> list[np.ndarray]:
-        """The z of each pair: its posterior's mean."""
-        checks.check_can_infer(self._manifest)
-        pairs = reconstructions(self, sources, targets, batch_size, seed=0, spread=0)
+        """The z of each pair: the mean of its posterior."""
+        checks.check_can_infer(self.manifest)
+        pairs = self.reconstruct(sources, targets, seed=0, spread=0, batch_size=batch_size)
         return [pair["mean"] for pair in pairs]
 
     def interpolate(
         self, sentence: str, start: Any, end: Any, steps: int = 5, *, beam_size: int | None = None
     ) -> list[str]:
-        """Translations with `steps` evenly spaced z, from `start` to `end` inclusive."""
+        """Translations of `sentence` with `steps` evenly spaced z, from `start` to `end`."""
         checks.check_range("steps", steps, 2, checks.MAX_SAMPLES)
-        ends = stack_padded(checks.checked_z([start, end], 2, self._manifest))
-        z = np.linspace(ends[0], ends[1], steps)
+        first, last = stack_padded(checks.checked_z([start, end], 2, self.manifest))
+        z = np.linspace(first, last, steps)
         return self.translate([sentence] * steps, beam_size=beam_size, z=z)
 
     def score(
@@ -144,17 +166,82 @@ class Translator:
         """
         checks.check_search_sizes(1, None, batch_size)
         x, y = checks.checked_pairs(sources, targets)
-        checks.check_all_fit(within_limit(self, x, y))
-        results: dict[int, PairScore] = {}
+        checks.check_all_fit(self._within_limit(x, y))
+        return self._score(x, y, batch_size)
 
-        def score(rows: list[int]) -> None:
-            found = self._graph.score([x[i] for i in rows], [y[i] for i in rows])
-            columns = {k: x.numpy().tolist() for k, x in found.items() if k in PairScore._fields}
-            for i, row in enumerate(rows):
-                results[row] = PairScore(**{name: column[i] for name, column in columns.items()})
+    def try_scoring(
+        self, pairs: Sequence[tuple[str, str]], *, batch_size: int = DEFAULT_BATCH_SIZE
+    ) -> list[PairScore | None]:
+        """As `score` for (source, target) `pairs`, but a pair that is too long gets None."""
+        checks.check_search_sizes(1, None, batch_size)
+        sources = [source for source, _ in pairs]
+        targets = [target for _, target in pairs]
+        fits = self._within_limit(sources, targets)
+        x, y = checks.checked_pairs(
+            itertools.compress(sources, fits), itertools.compress(targets, fits)
+        )
+        scores = iter(self._score(x, y, batch_size))
+        return [next(scores) if is_fit else None for is_fit in fits]
 
-        side_by_side(score, batches(batch_size, x, y))
-        return [results[row] for row in range(len(x))]
+    def qualities(
+        self,
+        sources: Sequence[str],
+        hypotheses: Sequence[Sequence[Hypothesis]],
+        *,
+        batch_size: int = DEFAULT_BATCH_SIZE,
+    ) -> list[list[float | None]]:
+        """The `quality` of each hypothesis that `n_best` or `sample` gave for the `sources`.
+
+        It is None for a blank source, for a pair that is too long, and in a model without z.
+        """
+        rows = [[(x, y.text) for y in row] for x, row in zip(sources, hypotheses, strict=True)]
+        distinct = [pair for pair in dict.fromkeys(itertools.chain(*rows)) if clean_line(pair[0])]
+        scores = self.try_scoring(distinct, batch_size=batch_size)
+        known = {pair: score.quality for pair, score in zip(distinct, scores, strict=True) if score}
+        return [[known.get(pair) for pair in row] for row in rows]
+
+    def reconstruct(
+        self,
+        sources: Iterable[str],
+        targets: Iterable[str],
+        *,
+        seed: int = DEFAULT_SEED,
+        spread: float = 1.0,
+        batch_size: int = DEFAULT_BATCH_SIZE,
+    ) -> list[dict[str, np.ndarray]]:
+        """Draws each pair's z from its posterior, as training does, and measures the result.
+
+        Returns:
+            For each pair, its `kl`, its importance `log_weight`, its number of `tokens`, and the
+            posterior's `mean` and `stddev` [L, Z] in the prior's units.
+        """
+        checks.check_search_sizes(1, None, batch_size)
+        checks.check_has_z(self.manifest)
+        checks.check_offers(self.manifest, "reconstruct")
+        x, y = checks.checked_pairs(sources, targets)
+        checks.check_all_fit(self._within_limit(x, y, "row"))
+
+        def reconstruct_batch(rows: list[int]) -> list[dict[str, np.ndarray]]:
+            found = self._graph.reconstruct(
+                source=[x[row] for row in rows],
+                target=[y[row] for row in rows],
+                seeds=np.full(len(rows), seed, np.int64),
+                spread=float(spread),
+            )
+            arrays = {name: tensor.numpy() for name, tensor in found.items()}
+            return [_unpadded_row(arrays, i) for i in range(len(rows))]
+
+        return in_batches(reconstruct_batch, batch_size, x, y)
+
+    def _score(self, sources: list[str], targets: list[str], batch_size: int) -> list[PairScore]:
+        def score_batch(rows: list[int]) -> list[PairScore]:
+            found = self._graph.score(
+                source=[sources[row] for row in rows], target=[targets[row] for row in rows]
+            )
+            columns = [found[name].numpy().tolist() for name in PairScore._fields if name in found]
+            return [PairScore(*values) for values in zip(*columns, strict=True)]
+
+        return in_batches(score_batch, batch_size, sources, targets)
 
     def _decode(
         self,
@@ -168,104 +255,52 @@ class Translator:
         spread: float = 0,
         temperature: float = 0,
     ) -> list[list[Hypothesis]]:
-        search, no_z = self._manifest.search, np.zeros([0, self._manifest.model.latent_size], "f")
-        options = beam_size or max(n, search.beam_size), search.length_penalty
-        results: list[list[Hypothesis]] = [[] for _ in lines]
+        search = self.manifest.search
+        beam: dict[str, Any] = {
+            "beam_size": beam_size or max(n, search.beam_size),
+            "length_penalty": search.length_penalty,
+        }
+        is_plain_search = not (z or seeds or details)
+        if not is_plain_search:
+            checks.check_offers(self.manifest, "decode")
+        priors_mean = np.zeros([0, self.manifest.model.latent_size], np.float32)
 
-        def decode(rows: list[int]) -> None:
-            text = [lines[i] for i in rows]
-            draw = (
-                stack_padded([z[i] if z else no_z for i in rows]),
-                np.array([seeds[i] if seeds else 0 for i in rows], np.int64),
-                float(spread),
-            )
-            if z or seeds or details:
-                found = self._function("decode")(text, *draw, float(temperature), *options)
-            else:  # all that an export of format 1 has
-                found = self._graph.search(text, *options)
-            texts, scores = (found[k].numpy()[:, :n].tolist() for k in ("translations", "scores"))
-            for row, *hypotheses in zip(rows, texts, scores, strict=True):
-                results[row] = [Hypothesis(t.decode(), s) for t, s in zip(*hypotheses, strict=True)]
+        def decode_batch(rows: list[int]) -> list[list[Hypothesis]]:
+            text = [lines[row] for row in rows]
+            if is_plain_search:
+                return _hypotheses(self._graph.search(text=text, **beam), n)
+            draw: dict[str, Any] = {
+                "z": stack_padded([z[row] if z else priors_mean for row in rows]),
+                "seeds": np.array([seeds[row] if seeds else 0 for row in rows], np.int64),
+                "spread": float(spread),
+            }
+            found = self._graph.decode(text=text, temperature=float(temperature), **draw, **beam)
+            hypotheses = _hypotheses(found, n)
             if details:
-                for row, explained in zip(rows, explain(self._graph, found, *draw, n), strict=True):
-                    for hypothesis, each in zip(results[row], explained, strict=True):
-                        hypothesis.details = each
+                explained = itertools.chain(*explain(self._graph, found, n, **draw))
+                for hypothesis, each in zip(itertools.chain(*hypotheses), explained, strict=True):
+                    hypothesis.details = each
+            return hypotheses
 
-        side_by_side(decode, batches(batch_size, lines))
-        return results
+        return in_batches(decode_batch, batch_size, lines)
 
-    def _function(self, name: str) -> Any:
-        if not hasattr(self._graph, name):
-            raise checks.export_too_old()
-        return getattr(self._graph, name)
-
-
-def reconstructions(
-    translator: Translator,
-    sources: Iterable[str],
-    targets: Iterable[str],
-    batch_size: int,
-    seed: int,
-    spread: float = 1,
-) -> list[dict[str, np.ndarray]]:
-    """For each pair, its row of the graph's `reconstruct`, without padding."""
-    checks.check_search_sizes(1, None, batch_size)
-    checks.check_has_z(translator._manifest)
-    reconstruct = translator._function("reconstruct")
-    x, y = checks.checked_pairs(sources, targets)
-    checks.check_all_fit(within_limit(translator, x, y, "row"))
-    results = {}
-
-    def infer(rows: list[int]) -> None:
-        seeds = np.full(len(rows), seed, np.int64)
-        found = reconstruct([x[i] for i in rows], [y[i] for i in rows], seeds, float(spread))
-        arrays = {name: tensor.numpy() for name, tensor in found.items()}
-        for i, (row, count) in enumerate(zip(rows, arrays["latents"], strict=True)):
-            results[row] = {k: a[i, :count] if a.ndim == 3 else a[i] for k, a in arrays.items()}
-
-    side_by_side(infer, batches(batch_size, x, y))
-    return [results[row] for row in range(len(x))]
-
-
-def qualities(
-    translator: Translator, sources: list[str], found: list[list[Hypothesis]], batch_size: int
-) -> list[list[float | None]]:
-    """Of each hypothesis for each source. A blank line, or one too long to score, has None."""
-    pairs = [[(x, y.text) for y in row] for x, row in zip(sources, found, strict=True)]
-    distinct = [pair for pair in dict.fromkeys(itertools.chain(*pairs)) if clean_line(pair[0])]
-    scores = scores_within_limit(translator, distinct, batch_size)
-    known = {pair: score and score.quality for pair, score in zip(distinct, scores, strict=True)}
-    return [[known.get(pair) for pair in row] for row in pairs]
-
-
-def scores_within_limit(
-    translator: Translator, pairs: Sequence[tuple[str, str]], batch_size: int = DEFAULT_BATCH_SIZE
-) -> list[PairScore | None]:
-    """As `Translator.score`, with None in place of an error for a pair that is too long."""
-    sources, targets = [source for source, _ in pairs], [target for _, target in pairs]
-    fits = within_limit(translator, sources, targets)
-    fit_sides = (itertools.compress(side, fits) for side in (sources, targets))
-    scores = iter(translator.score(*fit_sides, batch_size=batch_size))
-    return [next(scores) if is_fit else None for is_fit in fits]
-
-
-def within_limit(
-    translator: Translator,
-    sources: Sequence[str],
-    targets: Sequence[str],
-    unit: Literal["sentence", "row"] = "sentence",
-) -> list[bool]:
-    """Whether each pair has few enough pieces, in the `unit` that the model will take at once."""
-    fits = []
-    for source, target in zip(sources, targets, strict=True):
-        if max(len(source), len(target)) > MAX_LINE_CHARACTERS:
-            fits.append(False)
-        elif checks.is_surely_short(source) and checks.is_surely_short(target):
-            fits.append(True)
-        else:
-            (pieces,) = translator._graph.count_pieces([source], [target])[unit]
-            fits.append(int(pieces) <= checks.MAX_SCORED_PIECES)
-    return fits
+    def _within_limit(
+        self,
+        sources: Sequence[str],
+        targets: Sequence[str],
+        unit: Literal["sentence", "row"] = "sentence",
+    ) -> list[bool]:
+        """Whether each pair has few enough pieces, in the `unit` that the model takes at once."""
+        fits = []
+        for source, target in zip(sources, targets, strict=True):
+            if max(len(source), len(target)) > MAX_LINE_CHARACTERS:
+                fits.append(False)
+            elif checks.is_surely_short(source) and checks.is_surely_short(target):
+                fits.append(True)
+            else:
+                (pieces,) = self._graph.count_pieces(source=[source], target=[target])[unit]
+                fits.append(int(pieces) <= checks.MAX_SCORED_PIECES)
+        return fits
 
 
 def grouped_samples(rows: list[list[Hypothesis]], n: int, mbr: bool) -> list[list[Hypothesis]]:
@@ -274,6 +309,25 @@ def grouped_samples(rows: list[list[Hypothesis]], n: int, mbr: bool) -> list[lis
     if mbr:
         return [[group[consensus([each.text for each in group])]] for group in samples]
     return samples
+
+
+def _hypotheses(found: dict[str, Any], n: int) -> list[list[Hypothesis]]:
+    """The first `n` for each row of what the graph has `found`."""
+    texts = found["translations"].numpy()[:, :n].tolist()
+    scores = found["scores"].numpy()[:, :n].tolist()
+    return [
+        [Hypothesis(text.decode(), score) for text, score in zip(*row, strict=True)]
+        for row in zip(texts, scores, strict=True)
+    ]
+
+
+def _unpadded_row(arrays: dict[str, np.ndarray], row: int) -> dict[str, np.ndarray]:
+    """One pair's part of the results of `reconstruct`. Those with three axes are [B, L, Z]."""
+    latents = arrays["latents"][row]
+    return {
+        name: array[row, :latents] if array.ndim == 3 else array[row]
+        for name, array in arrays.items()
+    }
 
 
 def _seeds(seed: int, n: int) -> list[int]:

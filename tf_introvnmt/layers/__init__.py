@@ -1,8 +1,8 @@
-"""The Keras layers that a translation model is composed of.
+"""The generic Keras layers that the models are composed of.
 
 Shapes use these letters throughout the package:
 
-    B  sentences          S  source length     T  target length     K  hypotheses a sentence
-    V  vocabulary size    W  embedding size    H  decoder size      M  memory size
-    A  attention size     Z  latent size       L  latent variables a pair
+    B  sentences          S  source length     T  target length     K  hypotheses per sentence
+    V  vocabulary size    W  embedding size    H  decoder size      M  size of an encoder's state
+    A  attention size     Z  latent size       L  z's per pair      N  attention heads
 """

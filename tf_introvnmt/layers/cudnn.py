@@ -5,35 +5,38 @@ from collections.abc import Callable
 import keras
 import tensorflow as tf
 
-from tf_introvnmt.layers.gru import GRU
-from tf_introvnmt.layers.lstm import LSTM
+from tf_introvnmt.layers.linear import Linear
 
 
-def through_keras(rnn: GRU | LSTM) -> Callable[..., tf.Tensor]:
-    """A stand-in for `rnn.call`, on `rnn`'s weights. Only training may use it.
+def through_keras(
+    keras_class: type[keras.layers.RNN], input_gates: Linear, state_gates: Linear
+) -> Callable[[tf.Tensor, list[tf.Tensor]], tf.Tensor]:
+    """A function from inputs [B, T, size] and a first state to outputs, on these gates' weights.
 
     On a GPU it holds cuDNN ops, which neither XLA nor a CPU server can load.
     """
-    is_gru = isinstance(rnn, GRU)
     # Float32 runs on every GPU, while cuDNN's bfloat16 needs Ampere or later.
     # This layer's own weights are never read.
-    layer = (keras.layers.GRU if is_gru else keras.layers.LSTM)(
-        rnn.units, return_sequences=True, recurrent_initializer="zeros", dtype="float32"
+    layer = keras_class(
+        state_gates.input_size,
+        return_sequences=True,
+        recurrent_initializer="zeros",
+        dtype="float32",
     )
-    layer.build((None, None, rnn.input_size))
+    layer.build((None, None, input_gates.input_size))
 
-    def call(inputs: tf.Tensor, first: tf.Tensor | None = None) -> tf.Tensor:
-        kernel, bias, recurrent_kernel = (tf.identity(weight.value) for weight in rnn.weights)
-        if is_gru:  # Keras has a second bias, for the state's gates
+    def run(inputs: tf.Tensor, state: list[tf.Tensor]) -> tf.Tensor:
+        bias = tf.identity(input_gates.bias)
+        if keras_class is keras.layers.GRU:  # which has a second bias, for the state's gates
             bias = tf.stack([bias, tf.zeros_like(bias)])
-        weights = [kernel, recurrent_kernel, bias]
-        state = None
-        if first is not None:
-            first = tf.cast(first, tf.float32)
-            state = [first] if is_gru else [first, tf.zeros_like(first)]
-        with keras.StatelessScope(list(zip(layer.trainable_variables, weights, strict=True))):
-            return tf.cast(
-                layer(tf.cast(inputs, tf.float32), initial_state=state), rnn.compute_dtype
-            )
+        stand_ins = [
+            (layer.cell.kernel, tf.identity(input_gates.kernel)),
+            (layer.cell.recurrent_kernel, tf.identity(state_gates.kernel)),
+            (layer.cell.bias, bias),
+        ]
+        state = [tf.cast(part, tf.float32) for part in state]
+        with keras.StatelessScope(stand_ins):
+            outputs = layer(tf.cast(inputs, tf.float32), initial_state=state)
+        return tf.cast(outputs, inputs.dtype)
 
-    return call
+    return run

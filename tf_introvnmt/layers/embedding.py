@@ -2,40 +2,48 @@
 
 from typing import Any
 
-import keras
 import tensorflow as tf
 
-from tf_introvnmt.layers.linear import matmul
+from tf_introvnmt.layers.base import SizedLayer
+from tf_introvnmt.layers.linear import matmul, normal
 from tf_introvnmt.text.vocabulary import BOS
 
 
-def shifted(ids: tf.Tensor) -> tf.Tensor:
-    """The id before each of `ids` [B, T]."""
+def previous_ids(ids: tf.Tensor) -> tf.Tensor:
+    """The id before each of `ids` [B, T]. Before the first comes BOS."""
     return tf.pad(ids[:, :-1], [[0, 0], [1, 0]], constant_values=BOS)
 
 
-class Embedding(keras.layers.Layer):
+class Embedding(SizedLayer):
+    """From ids [...] to their embeddings [..., size]."""
+
     def __init__(self, vocab_size: int, size: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.vocab_size, self.size = vocab_size, size
+        self.vocab_size = vocab_size
+        self.size = size
         # Rows of length one suit the output layer; scaled up, they have unit variance as inputs.
         self.scale = size**0.5
-        self.build()
+        self.build_now()
 
     def build(self, input_shape: None = None) -> None:
-        initializer = keras.initializers.RandomNormal(stddev=1 / self.scale)
-        self.table = self.add_weight(
-            (self.vocab_size, self.size), initializer, name="table", autocast=False
-        )
-
-    def read(self) -> tf.Tensor:
-        """The table. After one lookup in the variable itself, every read of it would be a copy."""
-        return tf.convert_to_tensor(self.table.value)
+        shape = self.vocab_size, self.size
+        self.table = self.add_weight(shape, normal(1 / self.scale), name="table", autocast=False)
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
-        """Ids [...] to embeddings [..., W]."""
-        return tf.cast(tf.gather(self.read(), ids) * self.scale, self.compute_dtype)
+        return tf.cast(tf.gather(self._read_table(), ids) * self.scale, self.compute_dtype)
 
     def similarities(self, x: tf.Tensor) -> tf.Tensor:
         """The product of `x` [..., W] with every row of the table: [..., V]."""
-        return matmul(x, tf.cast(self.read(), self.compute_dtype), transpose=True)
+        return matmul(x, tf.cast(self._read_table(), self.compute_dtype), transpose=True)
+
+    def logits(self, hidden: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+        """The output layer tied to this table: from `hidden` [..., W] to float32 [..., V]."""
+        # While the rows are flat, TensorFlow fuses the bias into the product.
+        rows = tf.reshape(hidden, [-1, self.size])
+        products = tf.cast(self.similarities(rows), tf.float32)
+        logits = tf.nn.bias_add(products, tf.cast(bias, tf.float32))
+        return tf.reshape(logits, [*tf.unstack(tf.shape(hidden))[:-1], self.vocab_size])
+
+    def _read_table(self) -> tf.Tensor:
+        # After one lookup in the variable itself, every read of it would be a copy.
+        return tf.convert_to_tensor(self.table)

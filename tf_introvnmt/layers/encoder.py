@@ -1,97 +1,95 @@
-"""What an encoder gives, and the bidirectional encoders."""
+"""What an encoder gives, and the bidirectional encoders.
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+An encoder takes embeddings and not ids, so that the source and the target can share it.
+"""
 
-import keras
+from typing import Any, ClassVar, NamedTuple
+
 import tensorflow as tf
 
-from tf_introvnmt.layers.bptt import own_gradient
-from tf_introvnmt.layers.gru import GRU
-from tf_introvnmt.layers.lstm import LSTM
+from tf_introvnmt.layers.base import SizedLayer
 from tf_introvnmt.layers.noise import Noise
+from tf_introvnmt.layers.recurrent import GRU, LSTM, RecurrentLayer
 
 
 class Encoded(NamedTuple):
-    memory: tf.Tensor  # [B, S, M], meaningless where `mask` is False
-    mask: tf.Tensor  # [B, S]
-    summary: tf.Tensor  # [B, M], the whole sentence: the papers' h_x, h_y, h_m or b_n
+    """A batch of sentences, as an encoder has read them.
+
+    Attributes:
+        memory: [B, S, M], a state per position. It is meaningless where `mask` is False.
+        mask: [B, S], False on padding.
+        summary: [B, M], the whole sentence in one vector: the papers' h_x, h_y, h_m or b_n.
+    """
+
+    memory: tf.Tensor
+    mask: tf.Tensor
+    summary: tf.Tensor
 
 
 def masked_mean(memory: tf.Tensor, is_text: tf.Tensor) -> tf.Tensor:
-    """The mean [B, M] of `memory` [B, S, M] over all but the padding."""
+    """The mean [B, M] of `memory` [B, S, M] over the positions where `is_text` [B, S] is True."""
     lengths = tf.cast(tf.maximum(_lengths(is_text), 1), tf.float32)
     return _weighted_sum(memory, tf.cast(is_text, tf.float32) / lengths[:, None])
 
 
 def read_backward(
-    rnn: keras.layers.Layer, embedded: tf.Tensor, is_text: tf.Tensor, first: tf.Tensor | None = None
+    rnn: RecurrentLayer, embedded: tf.Tensor, is_text: tf.Tensor, initial: tf.Tensor | None = None
 ) -> tf.Tensor:
     """States [B, S, units], of which each has read from the sentence's end to its own position."""
     # Padding stays last, so the loop needs no mask.
-    rows, length = tf.unstack(tf.shape(is_text))
-    places = tf.where(is_text, _lengths(is_text)[:, None] - 1 - tf.range(length), tf.range(length))
-    places += length * tf.range(rows)[:, None]
-
-    def move(x: tf.Tensor) -> tf.Tensor:  # whole rows, where `reverse_sequence` moves each number
-        return tf.gather(tf.reshape(x, [-1, x.shape[-1]]), places)
-
-    @own_gradient(rnn.trainable)
-    def reverse(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
-        return move(x), move
-
-    return reverse(rnn(reverse(embedded), first))
+    lengths = _lengths(is_text)
+    states = rnn(tf.reverse_sequence(embedded, lengths, seq_axis=1), initial)
+    return tf.reverse_sequence(states, lengths, seq_axis=1)
 
 
-class BidirectionalEncoder(keras.layers.Layer):
-    """Two GRUs, summarized by their mean.
+class GRUEncoder(SizedLayer):
+    """A GRU in each direction. The summary is the mean of their states, and M is 2 `units`."""
 
-    It takes embeddings, not ids, so that source and target can share it.
-    """
-
-    RNN: type[GRU | LSTM] = GRU
+    RNN: ClassVar[type[RecurrentLayer]] = GRU
 
     def __init__(self, input_size: int, units: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.input_size, self.units, self.size = input_size, units, 2 * units
-        self.build()
+        self.input_size = input_size
+        self.units = units
+        self.size = 2 * units
+        self.build_now()
 
     def build(self, input_shape: None = None) -> None:
-        sizes, dtype = (self.input_size, self.units), self.dtype_policy
-        self.forward = self.RNN(*sizes, name="forward", dtype=dtype)
-        self.backward = self.RNN(*sizes, name="backward", dtype=dtype)
+        dtype = self.dtype_policy
+        self.forward = self.RNN(self.input_size, self.units, name="forward", dtype=dtype)
+        self.backward = self.RNN(self.input_size, self.units, name="backward", dtype=dtype)
 
     def call(
         self,
         embedded: tf.Tensor,
         is_text: tf.Tensor,
         noise: Noise | None = None,
-        first: tf.Tensor | None = None,
+        initial: tf.Tensor | None = None,
     ) -> Encoded:
         """Encodes `embedded` [B, S, W]. `is_text` [B, S] is False on the padding at the end.
 
-        It has no dropout of its own. `first` [B, M] is where the two directions start, if not at 0.
+        It has no dropout, and so no use for `noise`. `initial` [B, M] is where the two directions
+        start, if not at zero.
         """
-        there, back = (None, None) if first is None else tf.split(first, 2, -1)
-        states = (
-            self.forward(embedded, there),
-            read_backward(self.backward, embedded, is_text, back),
-        )
-        memory = tf.concat(states, -1)
+        left, right = (None, None) if initial is None else tf.split(initial, 2, -1)
+        forward = self.forward(embedded, left)
+        backward = read_backward(self.backward, embedded, is_text, right)
+        memory = tf.concat([forward, backward], -1)
         return Encoded(memory, is_text, self._summarize(memory, is_text))
 
     def _summarize(self, memory: tf.Tensor, is_text: tf.Tensor) -> tf.Tensor:
         return masked_mean(memory, is_text)
 
 
-class LSTMEncoder(BidirectionalEncoder):
-    """Two LSTMs, summarized by the state in which each ends."""
+class LSTMEncoder(GRUEncoder):
+    """An LSTM in each direction. The summary is the state in which each of them ends."""
 
     RNN = LSTM
 
     def _summarize(self, memory: tf.Tensor, is_text: tf.Tensor) -> tf.Tensor:
-        last = _weighted_sum(memory, tf.one_hot(_lengths(is_text) - 1, tf.shape(memory)[1]))
-        return tf.concat([last[:, : self.units], memory[:, 0, self.units :]], -1)
+        last_word = _weighted_sum(memory, tf.one_hot(_lengths(is_text) - 1, tf.shape(memory)[1]))
+        first_word = memory[:, 0]
+        return tf.concat([last_word[:, : self.units], first_word[:, self.units :]], -1)
 
 
 def _lengths(is_text: tf.Tensor) -> tf.Tensor:

@@ -15,11 +15,11 @@ class GumbelSample(NamedTuple):
 
 
 def gumbel_softmax(logits: tf.Tensor, temperature: float, noise: Noise) -> GumbelSample:
+    """Draws an id at each position of `logits` [B, T, V]."""
     perturbed = logits + tf.ensure_shape(noise.gumbel(tf.shape(logits)), logits.shape)
     ids = tf.argmax(perturbed, axis=-1, output_type=tf.int32)
-    return GumbelSample(
-        ids, tf.nn.softmax(perturbed if temperature == 1 else perturbed / temperature)
-    )
+    scaled = perturbed if temperature == 1 else perturbed / temperature
+    return GumbelSample(ids, tf.nn.softmax(scaled))
 
 
 def embed_straight_through(sample: GumbelSample, embedding: Embedding) -> tf.Tensor:

@@ -1,10 +1,20 @@
-"""An affine map, arranged for use inside a time loop."""
+"""An affine map, which a time loop can use without casting its weights at every step."""
 
-from collections.abc import Callable
+import contextlib
+import contextvars
+from collections.abc import Iterator
 from typing import Any
 
 import keras
 import tensorflow as tf
+
+from tf_introvnmt.layers.base import SizedLayer
+from tf_introvnmt.layers.names import named_layers
+
+KernelAndBias = tuple[tf.Tensor, tf.Tensor | None]
+
+_read_already: contextvars.ContextVar[dict["Linear", KernelAndBias] | None]
+_read_already = contextvars.ContextVar("read_already", default=None)
 
 
 def matmul(x: tf.Tensor, matrix: tf.Tensor, transpose: bool = False) -> tf.Tensor:
@@ -15,53 +25,66 @@ def matmul(x: tf.Tensor, matrix: tf.Tensor, transpose: bool = False) -> tf.Tenso
     return tf.reshape(flat, [*tf.unstack(tf.shape(x))[:-1], flat.shape[-1]])
 
 
-class Linear(keras.layers.Layer):
-    """Like `keras.layers.Dense`, with `bind` to read and cast the weights once for a whole loop."""
+class Linear(SizedLayer):
+    """x W + b, from [..., input_size] to [..., units]."""
 
     def __init__(
         self,
+        input_size: int,
         units: int,
         use_bias: bool = True,
-        initializer: str | keras.Initializer = "glorot_uniform",
+        initializer: Any = "glorot_uniform",
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.units, self.use_bias, self.initializer = units, use_bias, initializer
+        self.input_size = input_size
+        self.units = units
+        self.use_bias = use_bias
+        self.initializer = keras.initializers.get(initializer)
+        self.build_now()
 
-    def build(self, input_shape: tuple[int | None, ...]) -> None:
-        self.kernel = self.add_weight(
-            (input_shape[-1], self.units), self.initializer, name="kernel"
-        )
-        self.bias: Any = (
-            self.add_weight((self.units,), "zeros", name="bias") if self.use_bias else None
-        )
+    def build(self, input_shape: None = None) -> None:
+        shape = self.input_size, self.units
+        self.kernel = self.add_weight(shape, self.initializer, name="kernel", autocast=False)
+        if self.use_bias:
+            self.bias = self.add_weight((self.units,), "zeros", name="bias", autocast=False)
 
-    def read_kernel(self) -> tf.Tensor:
-        return tf.cast(tf.identity(self.kernel), self.compute_dtype)
-
-    def bind(self) -> Callable[[tf.Tensor], tf.Tensor]:
-        kernel = self.read_kernel()
-        if self.bias is None:
-            return lambda x: matmul(x, kernel)
-        bias = tf.cast(tf.identity(self.bias), self.compute_dtype)
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        kernel, bias = (_read_already.get() or {}).get(self) or self.read_weights()
+        product = matmul(x, kernel)
+        if bias is None:
+            return product
         if bias.dtype == tf.bfloat16:
             # The gradient of `bias_add` sums the rows in bfloat16, which loses over half of the sum
             # of 3,000 rows. The gradient of a plain addition sums them in float32.
-            return lambda x: matmul(x, kernel) + bias
-        return lambda x: tf.nn.bias_add(matmul(x, kernel), bias)
+            return product + bias
+        return tf.nn.bias_add(product, bias)
 
-    def call(self, x: tf.Tensor) -> tf.Tensor:
-        return self.bind()(x)
+    def read_weights(self) -> KernelAndBias:
+        """The kernel and the bias, in the dtype that this layer computes in."""
+        kernel = tf.cast(tf.identity(self.kernel), self.compute_dtype)
+        bias = tf.cast(tf.identity(self.bias), self.compute_dtype) if self.use_bias else None
+        return kernel, bias
+
+    def get_config(self) -> dict[str, Any]:
+        initializer = keras.initializers.serialize(self.initializer)
+        return super().get_config() | {"initializer": initializer}
 
 
-def linear(name: str, inputs: int, units: int, **kwargs: Any) -> Linear:
-    """A built `Linear`. Made inside a layer's `build`, its weights are named after that layer."""
-    layer = Linear(units, name=name, **kwargs)
-    layer.build((None, inputs))
-    return layer
+def normal(stddev: float) -> keras.Initializer:
+    return keras.initializers.RandomNormal(stddev=stddev)
 
 
-def faint(name: str, inputs: int, units: int, gain: float, **kwargs: Any) -> Linear:
-    """A map with no bias that at first turns inputs of size 1 into outputs of size `gain`."""
-    small = keras.initializers.RandomNormal(stddev=gain * inputs**-0.5)
-    return linear(name, inputs, units, use_bias=False, initializer=small, **kwargs)
+@contextlib.contextmanager
+def reading_weights_once(layer: keras.layers.Layer) -> Iterator[None]:
+    """Within this block, each `Linear` of `layer` uses the weights that it has as the block begins.
+
+    Without it, a loop in bfloat16 would cast each kernel at every step, and keep all those copies
+    for its gradient.
+    """
+    linears = [each for each in named_layers(layer).values() if isinstance(each, Linear)]
+    token = _read_already.set({linear: linear.read_weights() for linear in linears})
+    try:
+        yield
+    finally:
+        _read_already.reset(token)

@@ -1,63 +1,80 @@
-"""The time loop of the recurrent layers."""
+"""The time loop of the recurrent layers, and the reshaping that a step of search needs."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import keras
 import tensorflow as tf
+
+from tf_introvnmt.layers.linear import reading_weights_once
 
 Tensors = dict[str, tf.Tensor]
 
 
-def swap_batch_and_time(x: tf.Tensor) -> tf.Tensor:
-    return tf.transpose(x, [1, 0, 2])
+def unroll(
+    layer: keras.layers.Layer,
+    step: Callable[[Any, Tensors], tuple[Any, Tensors]],
+    state: Any,
+    inputs: Tensors,
+    output_sizes: Mapping[str, int | None],
+) -> Tensors:
+    """Like `tf.scan`, but it stacks only what is asked for, since each stack slows the gradient.
+
+    Args:
+        layer: The layer whose weights `step` uses. The outputs have its dtype.
+        step: Maps a state and one position's inputs to the next state and that position's outputs.
+        state: The first state.
+        inputs: Each is [B, T, size].
+        output_sizes: The names of the outputs to give as [B, T, size], with their sizes.
+    """
+    length = tf.shape(next(iter(inputs.values())))[1]
+    input_arrays = {name: _by_position(x, length) for name, x in inputs.items()}
+    output_arrays = {
+        name: tf.TensorArray(layer.compute_dtype, length, element_shape=[None, size])
+        for name, size in output_sizes.items()
+    }
+
+    def advance(position: tf.Tensor, state: Any, arrays: Any) -> tuple[tf.Tensor, Any, Any]:
+        now = {name: array.read(position) for name, array in input_arrays.items()}
+        state, outputs = step(state, now)
+        arrays = {
+            name: array.write(position, tf.cast(outputs[name], layer.compute_dtype))
+            for name, array in arrays.items()
+        }
+        return position + 1, state, arrays
+
+    with reading_weights_once(layer):
+        # XLA takes the sizes of what the gradient needs from maximum_iterations.
+        _, _, output_arrays = tf.while_loop(
+            lambda *_: True, advance, (0, state, output_arrays), maximum_iterations=length
+        )
+    return {name: _swap_batch_and_time(array.stack()) for name, array in output_arrays.items()}
 
 
 def merge_beams(tensors: Any) -> Any:
     """Each of `tensors` [B, K, ..., size] as [B K, ..., size]."""
-    return tf.nest.map_structure(
-        lambda x: _lead_with(x, 2, [tf.shape(x)[0] * tf.shape(x)[1]]), tensors
-    )
+
+    def merge(x: tf.Tensor) -> tf.Tensor:
+        rows, hypotheses, *middle, _ = tf.unstack(tf.shape(x))
+        return tf.reshape(x, [rows * hypotheses, *middle, x.shape[-1]])
+
+    return tf.nest.map_structure(merge, tensors)
 
 
 def split_beams(tensors: Any, beams: tf.Tensor) -> Any:
     """Undoes `merge_beams`. `beams` holds B and K."""
-    return tf.nest.map_structure(lambda x: _lead_with(x, 1, tf.unstack(beams)), tensors)
+
+    def split(x: tf.Tensor) -> tf.Tensor:
+        _, *middle, _ = tf.unstack(tf.shape(x))
+        return tf.reshape(x, [*tf.unstack(beams), *middle, x.shape[-1]])
+
+    return tf.nest.map_structure(split, tensors)
 
 
-def _lead_with(x: tf.Tensor, axes: int, sizes: list[tf.Tensor]) -> tf.Tensor:
-    return tf.reshape(x, [*sizes, *tf.unstack(tf.shape(x))[axes:-1], x.shape[-1]])
+def _by_position(x: tf.Tensor, length: tf.Tensor) -> tf.TensorArray:
+    array = tf.TensorArray(x.dtype, length, element_shape=[None, x.shape[2]])
+    return array.unstack(_swap_batch_and_time(x))
 
 
-def unroll(
-    step: Callable[[Any, Tensors], tuple[Any, Tensors]],
-    state: Any,
-    inputs: Tensors,
-    keep: Mapping[str, int | None],
-    dtype: str,
-) -> Tensors:
-    """Like `tf.scan`, but it stacks only what is asked for: each stack slows the gradient.
-
-    Args:
-        step: Maps a state and one position's inputs to the next state and that position's outputs.
-        state: The first state.
-        inputs: Each is [B, T, size].
-        keep: The names of the outputs to give as [B, T, size], with their sizes.
-        dtype: Of those outputs.
-    """
-    length = tf.shape(next(iter(inputs.values())))[1]
-    queues = {
-        name: tf.TensorArray(x.dtype, length, element_shape=[None, x.shape[2]]).unstack(
-            swap_batch_and_time(x)
-        )
-        for name, x in inputs.items()
-    }
-
-    def advance(i: tf.Tensor, state: Any, kept: Any) -> tuple[tf.Tensor, Any, Any]:
-        state, outputs = step(state, {name: queue.read(i) for name, queue in queues.items()})
-        return i + 1, state, {k: v.write(i, tf.cast(outputs[k], dtype)) for k, v in kept.items()}
-
-    kept = {k: tf.TensorArray(dtype, length, element_shape=[None, n]) for k, n in keep.items()}
-    # XLA takes the sizes of what the gradient needs from maximum_iterations.
-    start = 0, state, kept
-    _, _, kept = tf.while_loop(lambda *_: True, advance, start, maximum_iterations=length)
-    return {name: swap_batch_and_time(array.stack()) for name, array in kept.items()}
+def _swap_batch_and_time(x: tf.Tensor) -> tf.Tensor:
+    return tf.transpose(x, [1, 0, 2])

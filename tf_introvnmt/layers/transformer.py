@@ -1,141 +1,215 @@
-"""The Transformer's layers and its encoder (Vaswani et al., 2017).
+"""The Transformer's sublayers and its encoder (Vaswani et al., 2017).
 
-N is the number of heads. The residual stream is float32 at any precision.
+The residual stream is float32 at any precision.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_introvnmt.config.schema import ModelConfig
 from tf_introvnmt.layers.attention import padding_bias
+from tf_introvnmt.layers.base import SizedLayer
 from tf_introvnmt.layers.encoder import Encoded, masked_mean
-from tf_introvnmt.layers.linear import linear
-from tf_introvnmt.layers.noise import Noise, dropout
+from tf_introvnmt.layers.linear import Linear
+from tf_introvnmt.layers.noise import Noise, dropout, noise_for
+
+Norm = Literal["pre", "post"]  # whether the layer norm stands before a sublayer or after it
 
 
-class Memory(NamedTuple):
+class KeysAndValues(NamedTuple):
     keys: tf.Tensor  # [B, N, S, W / N]
     values: tf.Tensor
 
 
 def sinusoids(positions: tf.Tensor, size: int) -> tf.Tensor:
-    """[..., size]: sines in the even places, and cosines in the odd."""
+    """Position embeddings [..., size]: sines in the even places, and cosines in the odd."""
     pairs, is_odd = np.divmod(np.arange(size), 2)
-    frequencies, phases = 10_000 ** (-2 * pairs / size), is_odd * np.pi / 2
+    frequencies = 10_000 ** (-2 * pairs / size)
+    phases = is_odd * np.pi / 2
     return tf.sin(tf.cast(positions, tf.float32)[..., None] * frequencies + phases)
 
 
-def layer_norm(name: str, size: int) -> keras.layers.Layer:
+def layer_norm(size: int, name: str) -> keras.layers.Layer:
     norm = keras.layers.LayerNormalization(epsilon=1e-5, name=name, dtype="float32")
     norm.build((None, None, size))
     return norm
 
 
-class Sublayer(keras.layers.Layer):
-    """A function with dropout, a residual connection and a layer norm around it."""
+def final_norm(size: int, placement: Norm) -> Any:
+    """What ends a stack. After post-norm layers there is nothing left to do."""
+    return layer_norm(size, "final_norm") if placement == "pre" else tf.identity
 
-    def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
-        super().__init__(autocast=False, **kwargs)
-        self.config = config
-        self.build()
+
+class Sublayer(SizedLayer):
+    """A function of the stream, with dropout, a residual connection and a layer norm around it."""
+
+    def __init__(self, size: int, dropout: float, placement: Norm, **kwargs: Any) -> None:
+        super().__init__(**kwargs | {"autocast": False})
+        self.size = size
+        self.dropout = dropout
+        self.placement = placement
 
     def build(self, input_shape: None = None) -> None:
-        self.norm = layer_norm("norm", self.config.embedding_size)
+        self.norm = layer_norm(self.size, "norm")
 
-    def before(self, x: tf.Tensor) -> tf.Tensor:
-        return tf.cast(self.norm(x) if self.config.norm == "pre" else x, self.compute_dtype)
+    def read_stream(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.cast(self.norm(x) if self.placement == "pre" else x, self.compute_dtype)
 
-    def after(self, x: tf.Tensor, change: tf.Tensor, noise: Noise | None) -> tf.Tensor:
-        x += dropout(tf.cast(change, tf.float32), self.config.dropout, noise)
-        return self.norm(x) if self.config.norm == "post" else x
+    def add_to_stream(self, x: tf.Tensor, change: tf.Tensor, noise: Noise | None) -> tf.Tensor:
+        x += dropout(tf.cast(change, tf.float32), self.dropout, noise)
+        return self.norm(x) if self.placement == "post" else x
 
 
 class FeedForward(Sublayer):
+    """Two affine maps with a ReLU between them, applied to each position of [B, T, size]."""
+
+    def __init__(
+        self, size: int, units: int, dropout: float = 0, placement: Norm = "pre", **kwargs: Any
+    ) -> None:
+        super().__init__(size, dropout, placement, **kwargs)
+        self.units = units
+        self.build_now()
+
     def build(self, input_shape: None = None) -> None:
         super().build()
-        w, units = self.config.embedding_size, self.config.feedforward_size
-        self.hidden = linear("hidden", w, units, dtype=self.dtype_policy)
-        self.result = linear("result", units, w, dtype=self.dtype_policy)
+        self.hidden = Linear(self.size, self.units, name="hidden", dtype=self.dtype_policy)
+        self.result = Linear(self.units, self.size, name="result", dtype=self.dtype_policy)
 
-    def call(self, x: tf.Tensor, noise: Noise | None = None) -> tf.Tensor:
-        hidden = tf.nn.relu(self.hidden.bind()(self.before(x)))
-        return self.after(x, self.result.bind()(hidden), noise)
+    def call(self, x: tf.Tensor, noise: Noise | None = None, training: bool = False) -> tf.Tensor:
+        hidden = tf.nn.relu(self.hidden(self.read_stream(x)))
+        return self.add_to_stream(x, self.result(hidden), noise_for(training, noise))
 
 
 class MultiHeadAttention(Sublayer):
+    """Scaled dot-product attention with several heads. Its subclasses say what is attended to."""
+
+    def __init__(
+        self, size: int, heads: int, dropout: float = 0, placement: Norm = "pre", **kwargs: Any
+    ) -> None:
+        super().__init__(size, dropout, placement, **kwargs)
+        self.heads = heads
+        self.build_now()
+
     def build(self, input_shape: None = None) -> None:
         super().build()
-        w, dtype = self.config.embedding_size, self.dtype_policy
-        self.query = linear("query", w, w, dtype=dtype)
+        size, dtype = self.size, self.dtype_policy
+        self.query = Linear(size, size, name="query", dtype=dtype)
         # The softmax would cancel a bias on the keys, and `result` has one for the values.
-        self.key_value = linear("key_value", w, 2 * w, use_bias=False, dtype=dtype)
-        self.result = linear("result", w, w, dtype=dtype)
+        self.key_value = Linear(size, 2 * size, use_bias=False, name="key_value", dtype=dtype)
+        self.result = Linear(size, size, name="result", dtype=dtype)
 
-    def remember(self, x: tf.Tensor) -> Memory:
-        return Memory(*map(self._heads, tf.split(self.key_value.bind()(x), 2, -1)))
+    def keys_and_values(self, x: tf.Tensor) -> KeysAndValues:
+        keys, values = tf.split(self.key_value(x), 2, -1)
+        return KeysAndValues(self._split_heads(keys), self._split_heads(values))
 
-    def to_self(
-        self, x: tf.Tensor, past: Memory | None, bias: tf.Tensor | float, noise: Noise | None
-    ) -> tuple[tf.Tensor, Memory]:
-        """The stream `x` [B, T, W] once it has read `past` and itself, and the memory of both."""
-        inputs = self.before(x)
-        memory = self.remember(inputs)
-        if past is not None:
-            memory = Memory(*(tf.concat(pair, 2) for pair in zip(past, memory, strict=True)))
-        return self.after(x, self._attend(inputs, memory, bias)[0], noise), memory
-
-    def to_source(
-        self, x: tf.Tensor, source: Memory, bias: tf.Tensor, noise: Noise | None
+    def attend(
+        self, x: tf.Tensor, attended: KeysAndValues, bias: tf.Tensor | None
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The stream `x` [B, T, W] once it has read `source`, and the weights [B, N, T, S]."""
-        change, weights = self._attend(self.before(x), source, bias)
-        return self.after(x, change, noise), weights
+        """What the queries of `x` [B, T, W] find [B, T, W], and the weights [B, N, T, S]."""
+        queries = self._split_heads(self.query(x))
+        products = tf.matmul(queries, attended.keys, transpose_b=True)
+        energies = tf.cast(products, tf.float32) * queries.shape[3] ** -0.5
+        weights = tf.nn.softmax(energies if bias is None else energies + bias)
+        contexts = tf.matmul(tf.cast(weights, x.dtype), attended.values)
+        return self.result(self._merge_heads(contexts)), weights
 
-    def _attend(
-        self, x: tf.Tensor, memory: Memory, bias: tf.Tensor | float
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        queries = self._heads(self.query.bind()(x))
-        energies = tf.cast(tf.matmul(queries, memory.keys, transpose_b=True), tf.float32)
-        weights = tf.nn.softmax(energies * queries.shape[3] ** -0.5 + bias)
-        found = tf.transpose(tf.matmul(tf.cast(weights, x.dtype), memory.values), [0, 2, 1, 3])
-        found = tf.reshape(found, [*tf.unstack(tf.shape(x))[:2], x.shape[2]])
-        return self.result.bind()(found), weights
-
-    def _heads(self, x: tf.Tensor) -> tf.Tensor:
-        heads = self.config.heads
-        x = tf.reshape(x, [*tf.unstack(tf.shape(x))[:2], heads, x.shape[2] // heads])
+    def _split_heads(self, x: tf.Tensor) -> tf.Tensor:
+        rows, length, _ = tf.unstack(tf.shape(x))
+        x = tf.reshape(x, [rows, length, self.heads, self.size // self.heads])
         return tf.transpose(x, [0, 2, 1, 3])
 
-
-def sublayers(kind: type[Sublayer], name: str, owner: keras.layers.Layer) -> list[Any]:
-    """One for each layer of `owner`'s stack."""
-    names = (f"{name}_{i}" for i in range(owner.config.layers))
-    return [kind(owner.config, name=each, dtype=owner.dtype_policy) for each in names]
+    def _merge_heads(self, x: tf.Tensor) -> tf.Tensor:
+        rows, _, length, _ = tf.unstack(tf.shape(x))
+        return tf.reshape(tf.transpose(x, [0, 2, 1, 3]), [rows, length, self.size])
 
 
-def final_norm(config: ModelConfig) -> Any:
-    """What ends a stack. After post-norm layers there is nothing left to do."""
-    return layer_norm("final_norm", config.embedding_size) if config.norm == "pre" else tf.identity
+class SelfAttention(MultiHeadAttention):
+    """The stream attends to itself."""
+
+    def call(
+        self,
+        x: tf.Tensor,
+        bias: tf.Tensor | None = None,
+        cache: KeysAndValues | None = None,
+        noise: Noise | None = None,
+        training: bool = False,
+    ) -> tuple[tf.Tensor, KeysAndValues]:
+        """The new stream [B, T, W], and the `cache` of earlier positions with these added."""
+        inputs = self.read_stream(x)
+        attended = self.keys_and_values(inputs)
+        if cache is not None:
+            keys = tf.concat([cache.keys, attended.keys], 2)
+            values = tf.concat([cache.values, attended.values], 2)
+            attended = KeysAndValues(keys, values)
+        change, _ = self.attend(inputs, attended, bias)
+        return self.add_to_stream(x, change, noise_for(training, noise)), attended
 
 
-class TransformerEncoder(keras.layers.Layer):
-    def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
-        super().__init__(autocast=False, **kwargs)
-        self.config, self.size = config, config.embedding_size
-        self.build()
+class CrossAttention(MultiHeadAttention):
+    """The stream attends to a source, whose `keys_and_values` are computed beforehand."""
+
+    def call(
+        self,
+        x: tf.Tensor,
+        source: KeysAndValues,
+        bias: tf.Tensor | None = None,
+        noise: Noise | None = None,
+        training: bool = False,
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The new stream [B, T, W], and the weights [B, N, T, S]."""
+        change, weights = self.attend(self.read_stream(x), source, bias)
+        return self.add_to_stream(x, change, noise_for(training, noise)), weights
+
+
+class TransformerEncoder(SizedLayer):
+    """`depth` layers of self-attention. The summary is the mean of the states, and M is `size`."""
+
+    def __init__(
+        self,
+        size: int,
+        depth: int,
+        heads: int,
+        feedforward_size: int,
+        dropout: float = 0,
+        placement: Norm = "pre",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs | {"autocast": False})
+        self.size = size
+        self.depth = depth
+        self.heads = heads
+        self.feedforward_size = feedforward_size
+        self.dropout = dropout
+        self.placement = placement
+        self.build_now()
 
     def build(self, input_shape: None = None) -> None:
-        self.self_attentions = sublayers(MultiHeadAttention, "self_attention", self)
-        self.feedforwards = sublayers(FeedForward, "feedforward", self)
-        self.final_norm = final_norm(self.config)
+        common = {"dropout": self.dropout, "placement": self.placement, "dtype": self.dtype_policy}
+        self.self_attentions = [
+            SelfAttention(self.size, self.heads, name=f"self_attention_{i}", **common)
+            for i in range(self.depth)
+        ]
+        self.feedforwards = [
+            FeedForward(self.size, self.feedforward_size, name=f"feedforward_{i}", **common)
+            for i in range(self.depth)
+        ]
+        self.final_norm = final_norm(self.size, self.placement)
 
-    def call(self, embedded: tf.Tensor, is_text: tf.Tensor, noise: Noise | None = None) -> Encoded:
+    def call(
+        self,
+        embedded: tf.Tensor,
+        is_text: tf.Tensor,
+        noise: Noise | None = None,
+        training: bool = False,
+    ) -> Encoded:
+        """Encodes `embedded` [B, S, W]. `is_text` [B, S] is False on padding."""
+        noise = noise_for(training, noise)
         x = tf.cast(embedded, tf.float32) + sinusoids(tf.range(tf.shape(is_text)[1]), self.size)
         bias = padding_bias(is_text)[:, None]
         for attention, feedforward in zip(self.self_attentions, self.feedforwards, strict=True):
-            x = feedforward(attention.to_self(x, None, bias, noise)[0], noise=noise)
+            x, _ = attention(x, bias, noise=noise)
+            x = feedforward(x, noise=noise)
         memory = tf.cast(self.final_norm(x), self.compute_dtype)
         return Encoded(memory, is_text, masked_mean(memory, is_text))

@@ -5,43 +5,60 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
-import keras
 import tensorflow as tf
 
-from tf_introvnmt.config.schema import ModelConfig
-from tf_introvnmt.config.systems import Parts
+from tf_introvnmt.layers.base import SizedLayer
 from tf_introvnmt.layers.embedding import Embedding
 from tf_introvnmt.layers.encoder import Encoded
-from tf_introvnmt.layers.linear import Linear, faint
+from tf_introvnmt.layers.linear import Linear, normal
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.layers.noise import Noise
-from tf_introvnmt.layers.prediction import Prediction
+from tf_introvnmt.models.part import ModelPart
 
 
 @dataclasses.dataclass(frozen=True)  # Keras refuses a tuple that mixes tensors with other things
 class WordLatent:
     """How each word gets its z. The decoder does not know whether from a prior or a posterior."""
 
-    choose: Callable[[tf.Tensor, Tensors], tf.Tensor]  # the decoder's features and the cues to z
-    cues: Tensors  # each [B, T, size]; for one step of search, [B, K, size]
+    # From the decoder's features and one position of `inputs` to that position's z.
+    draw: Callable[[tf.Tensor, Tensors], tf.Tensor]
+    inputs: Tensors  # each [B, T, size] or, for one step of search, [B, K, size]
 
 
-class Decoder(keras.layers.Layer, abc.ABC):
-    """Gives p(y_t | y_<t, x, z). `call` and a series of `step`s must give the same logits."""
+class Decoder(ModelPart, SizedLayer, abc.ABC):
+    """Gives p(y_t | y_<t, x, z). `call` and a series of `step`s must give the same logits.
 
+    Attributes:
+        memory_size: M, the size of the encoder's states.
+        embedding: The target's `Embedding`, to which the output layer is tied.
+    """
+
+    ROLE = "decoder"
     # What z adds at first. Small, so that a warm start begins as good as the model it came from.
     Z_GAIN = 0.1
     MAX_HYPOTHESES = 2048  # searched at once, so that memory does not grow with the request
 
-    def __init__(self, config: ModelConfig, vocab_size: int, parts: Parts, **kwargs: Any) -> None:
-        super().__init__(autocast=False, **kwargs)
-        self.config, self.vocab_size, self.parts = config, vocab_size, parts
-        self.build()
+    def __init__(
+        self,
+        *args: Any,
+        memory_size: int,
+        shared_embedding: Embedding | None = None,
+        **kwargs: Any,
+    ) -> None:
+        kwargs["autocast"] = False  # z and the words' epsilon stay float32
+        super().__init__(*args, **kwargs)
+        self.memory_size = memory_size
+        self.vocab_size = self.vocab_sizes[1]
+        self._shared_embedding = shared_embedding
+        self.build_now()
 
     def build(self, input_shape: None = None) -> None:
-        size, dtype = self.config.embedding_size, self.dtype_policy
-        self.embedding = Embedding(self.vocab_size, size, name="embedding", dtype=dtype)
-        self.output_bias = self.add_weight((self.vocab_size,), "zeros", name="output_bias")
+        self.embedding = self._shared_embedding or Embedding(
+            self.vocab_size, self.config.embedding_size, name="embedding", dtype=self.dtype_policy
+        )
+        self.output_bias = self.add_weight(
+            (self.vocab_size,), "zeros", name="output_bias", autocast=False
+        )
         self.build_body()
 
     @abc.abstractmethod
@@ -50,7 +67,10 @@ class Decoder(keras.layers.Layer, abc.ABC):
 
     @abc.abstractmethod
     def start(self, source: Encoded, z: tf.Tensor | None) -> tuple[Any, Any]:
-        """For `source` and its z [B, Z]: what stays fixed, and the first state. All is [B, ...]."""
+        """The condition, which stays fixed for a sentence, and the first state.
+
+        Both are tensors [B, ...], or nests of them. `z` [B, Z] is the sentence's, if it has one.
+        """
 
     @abc.abstractmethod
     def step(
@@ -67,24 +87,37 @@ class Decoder(keras.layers.Layer, abc.ABC):
         words: WordLatent | None = None,
         noise: Noise | None = None,
         keep_attention: bool = False,
+        training: bool = False,
     ) -> Tensors:
         """The outputs [B, T, size] at each position of `target` [B, T], given the ids before it.
 
         `read_out` reads them. On request they hold the `attention` [B, T, S]. With a z for each
-        word they hold that `z`, and the `features` that it was chosen from.
+        word they hold that `z`, and the `features` from which it was drawn.
         """
 
     @abc.abstractmethod
     def read_out(self, outputs: Tensors, noise: Noise | None = None) -> tf.Tensor:
-        """What the output layer reads: [..., W]."""
+        """What the output layer reads [..., W], in training and in search alike."""
 
-    def predict(self, hidden: tf.Tensor) -> Prediction:
-        """The output layer, which is tied to the embeddings."""
-        return Prediction.of(hidden, self.embedding.read(), tf.cast(self.output_bias, tf.float32))
+    def output_layer(self, hidden: tf.Tensor) -> tf.Tensor:
+        """From the result [..., W] of `read_out` to float32 logits [..., V]."""
+        return self.embedding.logits(hidden, self.output_bias)
 
     def logits(self, outputs: Tensors, noise: Noise | None = None) -> tf.Tensor:
-        """Float32 [..., V]."""
-        return self.predict(self.read_out(outputs, noise)).logits
+        """Float32 logits [..., V], from the outputs of `call`."""
+        return self.output_layer(self.read_out(outputs, noise))
 
-    def from_z(self, name: str, units: int) -> Linear:
-        return faint(name, self.config.latent_size, units, self.Z_GAIN, dtype=self.dtype_policy)
+    def z_projection(self, units: int, name: str) -> Linear:
+        """A map from z to `units`, which at first adds little."""
+        return weak_projection(
+            self.config.latent_size, units, self.Z_GAIN, name=name, dtype=self.dtype_policy
+        )
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"memory_size": self.memory_size}
+
+
+def weak_projection(input_size: int, units: int, gain: float, **kwargs: Any) -> Linear:
+    """A map with no bias that at first turns inputs of size 1 into outputs of size `gain`."""
+    initializer = normal(gain * input_size**-0.5)
+    return Linear(input_size, units, use_bias=False, initializer=initializer, **kwargs)

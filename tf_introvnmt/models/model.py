@@ -1,210 +1,269 @@
 """The one model class: an inferer and a decoder, and the ways of running them together."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
-import numpy as np
 import tensorflow as tf
 
-from tf_introvnmt.config.schema import ModelConfig
-from tf_introvnmt.config.systems import Parts
-from tf_introvnmt.errors import UserError
+from tf_introvnmt.layers.base import PACKAGE
+from tf_introvnmt.layers.embedding import Embedding
 from tf_introvnmt.layers.encoder import Encoded
 from tf_introvnmt.layers.gumbel import GumbelSample
 from tf_introvnmt.layers.latent import Latents, kl_divergence
 from tf_introvnmt.layers.loop import Tensors
-from tf_introvnmt.layers.noise import Noise
+from tf_introvnmt.layers.noise import Noise, noise_for
 from tf_introvnmt.models.backbones import classes_of
 from tf_introvnmt.models.decoder import WordLatent
 from tf_introvnmt.models.inferer import Reading
+from tf_introvnmt.models.part import ModelPart
 from tf_introvnmt.text.vocabulary import PAD
 
-Weights = Mapping[str, np.ndarray]
 
+@keras.saving.register_keras_serializable(PACKAGE)
+class TranslationModel(ModelPart, keras.Model):
+    """An inferer E and a decoder D, which in a model with z share no weight.
 
-class TranslationModel(keras.layers.Layer):
-    """An inferer E and a decoder D, which in a model with a z share no variable.
+    It works on ids. Each row of them ends with EOS (3), and is filled up with PAD (0).
 
-    Every z is mean + stddev * epsilon. `epsilon` is [B, L, Z]: a row for the sentence's z and one
-    for each word's, where the model has them. Rows that it lacks count as zero.
+    Every z is mean + stddev * epsilon. An `epsilon` is [B, L, Z]: a row for the sentence's z and
+    one for each word's, where the model has them. Rows that it lacks count as zero.
+
+    Attributes:
+        inferer: E, which holds the source's embeddings, the encoder, the priors and the posteriors.
+        decoder: D, which holds the target's embeddings, the attention and the output layer.
     """
 
-    def __init__(
-        self, parts: Parts, config: ModelConfig, vocab_sizes: tuple[int, int], **kwargs: Any
-    ) -> None:
-        super().__init__(name="model", **kwargs)
-        self.parts, self.config, self.vocab_sizes = parts, config, vocab_sizes
-        self.build()
+    def __init__(self, *args: Any, name: str = "model", **kwargs: Any) -> None:
+        super().__init__(*args, name=name, **kwargs)
+        self.build(None)
+        if not self.trainable:
+            self.trainable = False  # which reaches the parts, now that they exist
 
-    def build(self, input_shape: None = None) -> None:
-        config, sizes, dtype = self.config, self.vocab_sizes, self.dtype_policy
-        inferer, decoder = classes_of(self.parts.backbone, config)
-        make_E = functools.partial(inferer, config, sizes, self.parts, name="inferer", dtype=dtype)
-        make_D = functools.partial(
-            decoder, config, sizes[1], self.parts, name="decoder", dtype=dtype
-        )
-        if config.shared_embedding and not self.parts.has_z:
-            self.decoder = make_D()
-            self.inferer = make_E(self.decoder.embedding)
+    def build(self, input_shape: Any = None) -> None:
+        if self.built:
+            return
+        inferer_class, decoder_class = classes_of(self.parts, self.config)
+        shared = None
+        if self.config.shared_embedding and not self.parts.has_z:
+            size = self.config.embedding_size
+            shared = Embedding(self.vocab_sizes[1], size, name="embedding", dtype=self.dtype_policy)
+        common: dict[str, Any] = {
+            "parts": self.parts,
+            "config": self.config,
+            "vocab_sizes": self.vocab_sizes,
+            "shared_embedding": shared,
+            "dtype": self.dtype_policy,
+        }
+        self.inferer = inferer_class(name="inferer", **common)
+        self.decoder = decoder_class(name="decoder", memory_size=self.encoder.size, **common)
+
+    @property
+    def encoder(self) -> keras.layers.Layer:
+        """The source's encoder, which is a part of the inferer."""
+        return self.inferer.encoder
+
+    def call(
+        self, inputs: Sequence[tf.Tensor] | Mapping[str, tf.Tensor], training: bool = False
+    ) -> tf.Tensor:
+        """The logits [B, T, V] of each target id, given the source and the target ids before it.
+
+        Args:
+            inputs: The ids `source` [B, S] and `target` [B, T], as a pair or as a dict.
+            training: If false, z is the prior's mean, as in search. If true, there is dropout, z is
+                drawn from the posterior, and its KL per target token is added with `add_loss`.
+        """
+        if isinstance(inputs, Mapping):
+            inputs = inputs["source"], inputs["target"]
+        source_ids, target = (tf.cast(ids, tf.int32) for ids in inputs)
+        noise = noise_for(training)
+        source = self.encode(source_ids, noise)
+        epsilon = self.epsilon(target, noise)
+        if noise and self.parts.infers_z_from_target:
+            mask = tf.not_equal(target, PAD)
+            reading = self.inferer.read(source, target, mask)
+            outputs, latents = self.reconstruct(source, reading, target, mask, epsilon, noise)
+            self.add_loss(tf.reduce_sum(latents.kl()) / tf.reduce_sum(tf.cast(mask, tf.float32)))
         else:
-            self.inferer, self.decoder = make_E(), make_D()
+            outputs = self.generate(source, target, epsilon, noise)
+        return self.decoder.logits(outputs, noise)
+
+    # Teacher forcing
+
+    def encode(self, source: tf.Tensor, noise: Noise | None = None) -> Encoded:
+        """E's encoding of the ids `source` [B, S]. With `noise` it has dropout."""
+        encoded: Encoded = self.inferer(source, noise=noise, training=noise is not None)
+        return encoded
+
+    def epsilon(self, target: tf.Tensor, noise: Noise | None) -> tf.Tensor:
+        """Standard normal [B, L, Z] for every z of `target` [B, T]. Without `noise` it is zero."""
+        rows, length = tf.unstack(tf.shape(target))
+        size = self.config.latent_size
+        shape = tf.stack([rows, self.latent_count(length), size])
+        epsilon = noise.normal(shape) if noise and self.parts.has_z else tf.zeros(shape)
+        return tf.ensure_shape(epsilon, [None, None, size])
 
     def latent_count(self, target_length: tf.Tensor) -> tf.Tensor:
         """L, for a target of this many tokens."""
         return int(self.parts.sentence_z) + int(self.parts.word_z) * target_length
 
-    def epsilon(self, target: tf.Tensor, noise: Noise | None) -> tf.Tensor:
-        """Standard normal for every z of `target` [B, T]; without `noise`, zero."""
-        (rows, length), size = tf.unstack(tf.shape(target)), self.config.latent_size
-        shape = tf.stack([rows, self.latent_count(length), size])
-        epsilon = noise.normal(shape) if noise and self.parts.has_z else tf.zeros(shape)
-        return tf.ensure_shape(epsilon, [None, None, size])
-
-    def generate(self, x: Encoded, target: tf.Tensor, epsilon: tf.Tensor, **kwargs: Any) -> Tensors:
-        """D's outputs for `target` [B, T], with z from the prior. `kwargs` go to D."""
-        first, rest = self._split(epsilon, tf.shape(target)[1])
-        z, words = self._from_prior(x, first), self._from_word_prior(rest)
-        source = self._given(x, z)
-        return dict(self.decoder(source=source, z=z, target=target, words=words, **kwargs))
+    def generate(
+        self,
+        source: Encoded,
+        target: tf.Tensor,
+        epsilon: tf.Tensor,
+        noise: Noise | None = None,
+        keep_attention: bool = False,
+    ) -> Tensors:
+        """D's outputs for the ids `target` [B, T], with every z from its prior."""
+        for_sentence, for_words = self._split_epsilon(epsilon, tf.shape(target)[1])
+        z = self._draw_from_prior(source, for_sentence)
+        words = self._words_from_prior(for_words)
+        return self._decode(source, z, target, words, noise, keep_attention)
 
     def reconstruct(
         self,
-        x: Encoded,
+        source: Encoded,
         reading: Reading,
         target: tf.Tensor,
         mask: tf.Tensor,
         epsilon: tf.Tensor,
         noise: Noise | None = None,
-        frozen: bool = False,
+        stop_gradient: bool = False,
     ) -> tuple[Tensors, Latents]:
-        """D's outputs for `target` [B, T], with z from the posterior, and those z.
+        """D's outputs for the ids `target` [B, T], with every z from its posterior, and those z.
 
-        With `frozen`, the latents' KL sends no gradient through D's states.
+        Args:
+            source: The result of `encode`.
+            reading: What `inferer.read` made of the pair.
+            target: The ids that D reads.
+            mask: [B, T], False on padding.
+            epsilon: [B, L, Z].
+            noise: For dropout.
+            stop_gradient: Whether the KL of a word's z sends no gradient through D's states.
         """
-        first, rest = self._split(epsilon, tf.shape(target)[1])
-        z, words, levels = None, None, []
-        if reading.posterior is not None:
-            z = reading.posterior.draw(first)
-            sentence = z, self.inferer.prior(x), reading.posterior, mask[:, 0]
-            levels.append(tf.nest.map_structure(lambda part: part[:, None], sentence))
+        for_sentence, for_words = self._split_epsilon(epsilon, tf.shape(target)[1])
+        z = None if reading.posterior is None else reading.posterior.draw(for_sentence)
+        words = None
         if reading.cues is not None:
-            posterior = self.inferer.bind_word_posterior()
-            words = WordLatent(
-                lambda features, now: posterior(features, now["cues"]).draw(now["epsilon"]),
-                {"cues": reading.cues, "epsilon": rest},
-            )
-        source = self._given(x, z)
-        outputs = self.decoder(source=source, z=z, target=target, words=words, noise=noise)
-        if reading.cues is not None:  # outside the loop, all positions take one product
-            features = tf.stop_gradient(outputs["features"]) if frozen else outputs["features"]
-            gaussians = self.inferer.word_prior(features), posterior(features, reading.cues)
-            levels.append((tf.cast(outputs["z"], tf.float32), *gaussians, mask))
-        return outputs, Latents(*tf.nest.map_structure(lambda *x: tf.concat(x, 1), *levels))
+            inputs = {"epsilon": for_words, "cues": reading.cues}
+            words = WordLatent(self._draw_word_from_posterior, inputs)
+        outputs = self._decode(source, z, target, words, noise)
+
+        latents = []
+        if reading.posterior is not None:
+            prior = self.inferer.prior(source)
+            assert prior is not None
+            latents.append(Latents.of_sentence(z, prior, reading.posterior, mask[:, 0]))
+        if reading.cues is not None:  # outside D's loop, all positions take one product
+            features = outputs["features"]
+            if stop_gradient:
+                features = tf.stop_gradient(features)
+            word_z = tf.cast(outputs["z"], tf.float32)
+            word_prior = self.inferer.word_prior(features)
+            word_posterior = self.inferer.read_word(features, reading.cues)
+            latents.append(Latents(word_z, word_prior, word_posterior, mask))
+        return outputs, Latents.joined(latents)
 
     def judge(
         self,
-        x: Encoded,
-        targets: Sequence[tf.Tensor | GumbelSample],
+        source: Encoded,
+        target: tf.Tensor | GumbelSample,
         mask: tf.Tensor,
         noise: Noise | None = None,
-        frozen: bool = False,
-    ) -> list[tf.Tensor]:
-        """E's verdict, the KL [B], on each target.
+        stop_gradient: bool = False,
+    ) -> tf.Tensor:
+        """E's verdict on a pair: the KL [B] from its posterior to its prior.
 
-        From the verdict on a `GumbelSample`, gradient reaches D through that sample alone. With
-        `frozen`, none reaches it from the verdict on bare ids.
+        `target` is ids [B, T], or a sample through which gradient flows back to D. The other
+        arguments are those of `reconstruct`.
         """
-        kls, prior = [], self.inferer.prior(x)
-        for target, reading in zip(targets, self.inferer.read(x, targets, mask), strict=True):
-            if prior is not None and reading.posterior is not None and reading.cues is None:
-                kls.append(kl_divergence(reading.posterior, prior))
-                continue
-            # A word's prior and posterior read D's state. D gets the noise here that it gets on a
-            # real pair, or E could tell the two apart by that alone.
-            ids, stop = (target.ids, True) if isinstance(target, GumbelSample) else (target, frozen)
-            epsilon = self.epsilon(ids, noise)
-            kls.append(self.reconstruct(x, reading, ids, mask, epsilon, noise, stop)[1].kl())
-        return kls
-
-    def start(self, source: tf.Tensor, epsilon: tf.Tensor) -> tuple[Any, Any]:
-        """The condition and the state with which `step` begins on the ids `source` [B, S]."""
-        x = self.inferer(source)
-        first, rest = self._split(epsilon, tf.shape(epsilon)[1] + 1)  # the last row is zero
-        z = self._from_prior(x, first)
-        condition, state = self.decoder.start(self._given(x, z), z)
-        position = tf.zeros([tf.shape(source)[0]], tf.int32)
-        return (condition, rest), tf.nest.map_structure(lambda s: s[:, None], (state, position))
-
-    def step(
-        self, previous: tf.Tensor, state: tuple[Any, tf.Tensor], condition: tuple[Any, tf.Tensor]
-    ) -> tuple[tf.Tensor, tuple[Any, tf.Tensor]]:
-        """`generate` for one position of K hypotheses: from ids [B, K] to logits [B, K, V]."""
-        (inner, position), (fixed, epsilon) = state, condition
-        now = tf.gather(epsilon, tf.minimum(position, tf.shape(epsilon)[1] - 1), batch_dims=1)
-        logits, inner = self.decoder.step(previous, inner, fixed, self._from_word_prior(now))
-        return logits, (inner, position + 1)
-
-    def call(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
-        """Scores pairs of ids [B, S] and [B, T] as search sees them. Every result is [B]."""
-        x, mask = self.inferer(source), tf.not_equal(target, PAD)
-        outputs = self.generate(x, target, self.epsilon(target, None))
-        log_probs, tokens = self.log_probs(outputs, target), tf.math.count_nonzero(mask, 1)
-        scores = {"log_prob": tf.reduce_sum(log_probs, 1), "tokens": tf.cast(tokens, tf.int32)}
-        if self.parts.has_z:
-            (scores["kl"],) = self.judge(x, [target], mask)
-            chances = tf.reduce_sum(tf.where(mask, tf.exp(log_probs), 0.0), 1)
-            scores["mean_probability"] = chances / tf.cast(tokens, tf.float32)
-            scores["end_log_prob"] = tf.gather(log_probs, tokens - 1, batch_dims=1)
-        return scores
+        reading = self.inferer.read(source, target, mask)
+        prior = self.inferer.prior(source)
+        if reading.cues is None:
+            assert reading.posterior is not None
+            assert prior is not None
+            return kl_divergence(reading.posterior, prior)
+        # A word's prior and posterior read D's state. D gets the noise here that it gets on a
+        # real pair, or E could tell the two apart by that alone.
+        ids = target.ids if isinstance(target, GumbelSample) else target
+        epsilon = self.epsilon(ids, noise)
+        _, latents = self.reconstruct(source, reading, ids, mask, epsilon, noise, stop_gradient)
+        return latents.kl()
 
     def log_probs(self, outputs: Tensors, target: tf.Tensor) -> tf.Tensor:
         """The log-probability [B, T] of each id of `target` under D's outputs; 0 on padding."""
         log_probs = tf.gather(tf.nn.log_softmax(self.decoder.logits(outputs)), target, batch_dims=2)
         return tf.where(tf.not_equal(target, PAD), log_probs, 0.0)
 
-    def _split(self, epsilon: tf.Tensor, words: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    # Search
+
+    def start(self, source: tf.Tensor, epsilon: tf.Tensor) -> tuple[Any, Any]:
+        """The condition and the state with which `step` begins on the ids `source` [B, S]."""
+        encoded = self.encode(source)
+        # One row more than there are, so that the last is zero. All later words take that one.
+        for_sentence, for_words = self._split_epsilon(epsilon, tf.shape(epsilon)[1] + 1)
+        z = self._draw_from_prior(encoded, for_sentence)
+        condition, state = self.decoder.start(self._attended(encoded, z), z)
+        position = tf.zeros([tf.shape(source)[0]], tf.int32)
+        one_hypothesis = tf.nest.map_structure(lambda x: x[:, None], (state, position))
+        return (condition, for_words), one_hypothesis
+
+    def step(
+        self, previous: tf.Tensor, state: tuple[Any, tf.Tensor], condition: tuple[Any, tf.Tensor]
+    ) -> tuple[tf.Tensor, tuple[Any, tf.Tensor]]:
+        """`generate` for one position of K hypotheses: from ids [B, K] to logits [B, K, V]."""
+        decoder_state, position = state
+        decoder_condition, epsilon = condition
+        row = tf.minimum(position, tf.shape(epsilon)[1] - 1)
+        words = self._words_from_prior(tf.gather(epsilon, row, batch_dims=1))
+        logits, decoder_state = self.decoder.step(previous, decoder_state, decoder_condition, words)
+        return logits, (decoder_state, position + 1)
+
+    # What the two have in common
+
+    def _decode(
+        self,
+        source: Encoded,
+        z: tf.Tensor | None,
+        target: tf.Tensor,
+        words: WordLatent | None,
+        noise: Noise | None,
+        keep_attention: bool = False,
+    ) -> Tensors:
+        outputs: Tensors = self.decoder(
+            source=self._attended(source, z),
+            z=z,
+            target=target,
+            words=words,
+            noise=noise,
+            keep_attention=keep_attention,
+            training=noise is not None,
+        )
+        return outputs
+
+    def _attended(self, source: Encoded, z: tf.Tensor | None) -> Encoded:
+        return source if z is None else self.inferer.given(source, z)
+
+    def _split_epsilon(self, epsilon: tf.Tensor, words: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The sentence's row [B, Z], and the rows [B, words, Z] of that many words."""
-        first = int(self.parts.sentence_z)
-        missing = tf.maximum(first + words - tf.shape(epsilon)[1], 0)
+        first_word = int(self.parts.sentence_z)
+        missing = tf.maximum(first_word + words - tf.shape(epsilon)[1], 0)
         epsilon = tf.pad(epsilon, [[0, 0], [0, missing], [0, 0]])
         epsilon = tf.ensure_shape(epsilon, [None, None, self.config.latent_size])
-        return epsilon[:, 0], epsilon[:, first : first + words]
+        return epsilon[:, 0], epsilon[:, first_word : first_word + words]
 
-    def _given(self, x: Encoded, z: tf.Tensor | None) -> Encoded:
-        return x if z is None else self.inferer.given(x, z)
-
-    def _from_prior(self, x: Encoded, epsilon: tf.Tensor) -> tf.Tensor | None:
-        prior = self.inferer.prior(x)
+    def _draw_from_prior(self, source: Encoded, epsilon: tf.Tensor) -> tf.Tensor | None:
+        prior = self.inferer.prior(source)
         return None if prior is None else prior.draw(epsilon)
 
-    def _from_word_prior(self, epsilon: tf.Tensor) -> WordLatent | None:
+    def _words_from_prior(self, epsilon: tf.Tensor) -> WordLatent | None:
         if not self.parts.word_z:
             return None
-        prior = self.inferer.word_prior.bind()
-        return WordLatent(
-            lambda features, now: prior(features).draw(now["epsilon"]), {"epsilon": epsilon}
-        )
+        return WordLatent(self._draw_word_from_prior, {"epsilon": epsilon})
 
-    def named_weights(self) -> dict[str, np.ndarray]:
-        return {variable.path: variable.numpy() for variable in self.weights}
+    def _draw_word_from_prior(self, features: tf.Tensor, inputs: Tensors) -> tf.Tensor:
+        return self.inferer.word_prior(features).draw(inputs["epsilon"])
 
-    def assign_weights(self, weights: Weights) -> None:
-        for variable in self.weights:
-            variable.assign(weights[variable.path])
-
-    def warm_start(self, weights: Weights) -> None:
-        """Takes over the weights of an earlier stage. Parts that it lacked stay as initialised."""
-        # E has not read the target language before; D's embeddings are a better start than noise.
-        # E lacks a source table only if it shared D's.
-        table = weights["model/decoder/embedding/table"]
-        borrowed = {f"model/inferer/{side}_embedding/table": table for side in ("source", "target")}
-        own = self.named_weights()
-        for name in own.keys() & weights.keys():
-            if own[name].shape != weights[name].shape:
-                raise UserError(
-                    f"{name} has the shape {own[name].shape}, but {weights[name].shape} in the "
-                    "model to start from. Start from one with the same parts, or without a z."
-                )
-        self.assign_weights({**own, **borrowed, **weights})
+    def _draw_word_from_posterior(self, features: tf.Tensor, inputs: Tensors) -> tf.Tensor:
+        return self.inferer.read_word(features, inputs["cues"]).draw(inputs["epsilon"])

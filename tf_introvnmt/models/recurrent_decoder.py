@@ -1,44 +1,84 @@
 """What the recurrent decoders share: teacher forcing and the search step, over one recurrence."""
 
 import abc
-from collections.abc import Callable
+import dataclasses
 from typing import NamedTuple
 
 import keras
 import tensorflow as tf
 
-from tf_introvnmt.layers.attention import AdditiveAttention, Attendable
-from tf_introvnmt.layers.embedding import shifted
+from tf_introvnmt.layers.attention import AdditiveAttention, AttendedSource
+from tf_introvnmt.layers.embedding import previous_ids
 from tf_introvnmt.layers.encoder import Encoded
-from tf_introvnmt.layers.linear import linear
+from tf_introvnmt.layers.linear import Linear
 from tf_introvnmt.layers.loop import Tensors, merge_beams, split_beams, unroll
-from tf_introvnmt.layers.noise import Noise, dropout
+from tf_introvnmt.layers.noise import Noise, dropout, noise_for
 from tf_introvnmt.models.decoder import Decoder, WordLatent
 
 
-class Condition(NamedTuple):
+class RecurrentCondition(NamedTuple):
     """What stays fixed while a sentence is decoded."""
 
-    source: Attendable
+    source: AttendedSource
     latent_gates: tf.Tensor  # [B, 1, gates], what a sentence's z adds at every step
 
 
-Choose = Callable[[tf.Tensor], tf.Tensor]
-# (state, one position's inputs, source, features to z or None) -> (next state, outputs)
-Recurrence = Callable[[Tensors, Tensors, Attendable, Choose | None], tuple[Tensors, Tensors]]
+@dataclasses.dataclass(frozen=True)
+class Position:
+    """All that the recurrence is given at one position of the target, besides its state."""
+
+    source: AttendedSource
+    inputs: Tensors
+    words: WordLatent | None
+
+    @property
+    def gates(self) -> tf.Tensor:
+        """[B K, gates], what the last word and the sentence's z give to the gates of `word_rnn`."""
+        return self.inputs["gates"]
+
+    @property
+    def embedded(self) -> tf.Tensor:
+        """[B K, W], the last word. Only a decoder that sets `LOOP_READS_WORD` has it."""
+        return self.inputs["embedded"]
+
+    def draw_z(self, features: tf.Tensor) -> tf.Tensor:
+        """This word's z [B K, Z], in a model that has one for each word."""
+        assert self.words is not None
+        return tf.cast(self.words.draw(features, self.inputs), features.dtype)
 
 
 class RecurrentDecoder(Decoder):
-    """Teacher forcing (`call`) and search (`step`) are both `_inputs`, `_recurrence` and `logits`.
+    """A decoder that is defined by one `recurrence`, which training and search both run.
 
-    The first and the last do not depend on the state, so they stay outside the time loop.
+    The embeddings, their product with the gates and the readout do not depend on the state, so
+    teacher forcing computes them outside its time loop.
     """
 
-    ATTENDS_WITH_WORD = False  # whether attention reads the last word's embedding
+    LOOP_READS_WORD = False  # each input of the loop slows its gradient, so this one is optional
+
+    @abc.abstractmethod
+    def build_recurrence(self) -> None:
+        """Makes `word_rnn`, whose gates get the last word and z, and the subclass's other parts."""
+
+    @abc.abstractmethod
+    def first_state(self, source: Encoded, z: tf.Tensor | None) -> Tensors:
+        """The state before the first word. Each of its parts is [B, ..., size]."""
+
+    @abc.abstractmethod
+    def recurrence(self, state: Tensors, position: Position) -> tuple[Tensors, Tensors]:
+        """The next state and the outputs, each [B K, size]. One output is the `attention`."""
+
+    @abc.abstractmethod
+    def output_sizes(self) -> dict[str, int]:
+        """The size of each output of `recurrence` that is needed after the loop."""
+
+    @abc.abstractmethod
+    def pre_activation(self, outputs: Tensors) -> tf.Tensor:
+        """The readout [..., W] before its activation. `outputs` also hold the `embedded` words."""
 
     def build_body(self) -> None:
-        self._build_attention()
-        self._build_recurrence()
+        self.build_attention()
+        self.build_recurrence()
         self.activation = tf.tanh
         if self.config.readout == "rms_norm":
             self.activation = keras.layers.RMSNormalization(
@@ -46,26 +86,46 @@ class RecurrentDecoder(Decoder):
             )
             self.activation.build((None, self.config.embedding_size))
         if self.parts.has_z:
-            self._build_latent()
+            self.build_latent()
 
-    def start(self, source: Encoded, z: tf.Tensor | None) -> tuple[Condition, Tensors]:
-        state = self._first_state(source)
-        rows, dtype = tf.shape(source.summary)[0], self.compute_dtype
-        gates = tf.zeros([rows, self.word_rnn.input_gates.units], dtype)
-        if self.parts.word_z:  # the sentence's z, if there is one, only begins the chain
-            no_z = tf.zeros([rows, self.config.latent_size], dtype)
-            state["z"] = no_z if z is None else tf.cast(z, dtype)
-        elif z is not None:
-            gates = self.latent_gates(z)
-        return Condition(self.attention.prepare(source), tf.expand_dims(gates, 1)), state
+    def build_attention(self) -> None:
+        """Makes `attention`, and `initial_state`, which reads the source's summary."""
+        h, m, dtype = self.config.decoder_size, self.memory_size, self.dtype_policy
+        self.initial_state = Linear(m, h, name="initial_state", dtype=dtype)
+        self.attention: keras.layers.Layer = AdditiveAttention(
+            self.query_size(), m, self.config.attention_size, name="attention", dtype=dtype
+        )
+
+    def query_size(self) -> int:
+        return self.config.decoder_size
+
+    def build_latent(self) -> None:
+        """Makes the weights through which z enters."""
+        self.latent_gates = self.z_projection(self.word_rnn.input_gates.units, "latent")
+
+    def sentence_gates(self, z: tf.Tensor | None) -> tf.Tensor | None:
+        """What the sentence's z [B, Z] adds to the gates of `word_rnn` at every step."""
+        return None if z is None else self.latent_gates(z)
+
+    def start(self, source: Encoded, z: tf.Tensor | None) -> tuple[RecurrentCondition, Tensors]:
+        gates = self.sentence_gates(z)
+        if gates is None:
+            gates = self.zeros(source, self.word_rnn.input_gates.units)
+        condition = RecurrentCondition(self.attention.prepare(source), gates[:, None])
+        return condition, self.first_state(source, z)
 
     def step(
-        self, previous: tf.Tensor, state: Tensors, condition: Condition, words: WordLatent | None
+        self,
+        previous: tf.Tensor,
+        state: Tensors,
+        condition: RecurrentCondition,
+        words: WordLatent | None,
     ) -> tuple[tf.Tensor, Tensors]:
         embedded = self.embedding(previous)
-        flat = merge_beams((state, self._inputs(embedded, condition, words)))
-        state, outputs = self._bind(condition, words)(*flat)
-        outputs = {name: outputs[name] for name in self._output_sizes()}
+        inputs = merge_beams(self._loop_inputs(embedded, condition, words))
+        position = Position(condition.source, inputs, words)
+        state, outputs = self.recurrence(merge_beams(state), position)
+        outputs = {name: outputs[name] for name in self.output_sizes()}
         state, outputs = split_beams((state, outputs), tf.shape(previous))
         return self.logits(outputs | {"embedded": embedded}), state
 
@@ -77,73 +137,32 @@ class RecurrentDecoder(Decoder):
         words: WordLatent | None = None,
         noise: Noise | None = None,
         keep_attention: bool = False,
+        training: bool = False,
     ) -> Tensors:
+        noise = noise_for(training, noise)
         condition, state = self.start(source, z)
-        embedded = dropout(self.embedding(shifted(target)), self.config.dropout, noise)
-        keep: dict[str, int | None] = {**self._output_sizes()}
+        embedded = dropout(self.embedding(previous_ids(target)), self.config.dropout, noise)
+        inputs = self._loop_inputs(embedded, condition, words)
+        sizes: dict[str, int | None] = {**self.output_sizes()}
         if keep_attention:
-            keep["attention"] = None
-        inputs, step = self._inputs(embedded, condition, words), self._bind(condition, words)
-        return unroll(step, state, inputs, keep, self.compute_dtype) | {"embedded": embedded}
+            sizes["attention"] = None
+
+        def advance(state: Tensors, inputs: Tensors) -> tuple[Tensors, Tensors]:
+            return self.recurrence(state, Position(condition.source, inputs, words))
+
+        return unroll(self, advance, state, inputs, sizes) | {"embedded": embedded}
 
     def read_out(self, outputs: Tensors, noise: Noise | None = None) -> tf.Tensor:
-        return dropout(self.activation(self._readout(outputs)), self.config.dropout, noise)
+        return dropout(self.activation(self.pre_activation(outputs)), self.config.dropout, noise)
 
-    def _inputs(
-        self, embedded: tf.Tensor, condition: Condition, words: WordLatent | None
+    def zeros(self, source: Encoded, size: int) -> tf.Tensor:
+        """Zeros [B, size], with a row for each sentence of `source`."""
+        return tf.zeros([tf.shape(source.mask)[0], size], self.compute_dtype)
+
+    def _loop_inputs(
+        self, embedded: tf.Tensor, condition: RecurrentCondition, words: WordLatent | None
     ) -> Tensors:
         inputs = {"gates": self.word_rnn.input_gates(embedded) + condition.latent_gates}
-        if words or self.ATTENDS_WITH_WORD:  # each input of the loop slows its gradient
+        if self.LOOP_READS_WORD:
             inputs["embedded"] = embedded
-        return inputs | words.cues if words else inputs
-
-    def _bind(
-        self, condition: Condition, words: WordLatent | None
-    ) -> Callable[[Tensors, Tensors], tuple[Tensors, Tensors]]:
-        recurrence = self._recurrence()
-        if words is None:
-            return lambda state, inputs: recurrence(state, inputs, condition.source, None)
-
-        def step(state: Tensors, inputs: Tensors) -> tuple[Tensors, Tensors]:
-            def choose(features: tf.Tensor) -> tf.Tensor:
-                return tf.cast(words.choose(features, inputs), self.compute_dtype)
-
-            return recurrence(state, inputs, condition.source, choose)
-
-        return step
-
-    def _build_attention(self) -> None:
-        """Makes `attention`, and whatever else reads the source."""
-        config, dtype = self.config, self.dtype_policy
-        h, m = config.decoder_size, 2 * config.encoder_size
-        query = h + config.embedding_size * self.ATTENDS_WITH_WORD
-        self.initial_state = linear("initial_state", m, h, dtype=dtype)
-        self.attention: keras.layers.Layer = AdditiveAttention(
-            query, m, config.attention_size, name="attention", dtype=dtype
-        )
-
-    def _build_latent(self) -> None:
-        self.latent_gates = self.from_z("latent", self.word_rnn.input_gates.units)
-
-    def _first_hidden(self, source: Encoded) -> tf.Tensor:
-        return tf.tanh(self.initial_state(source.summary))
-
-    @abc.abstractmethod
-    def _build_recurrence(self) -> None:
-        """Makes `word_rnn`, whose gates get the last word and z, and the subclass's other parts."""
-
-    @abc.abstractmethod
-    def _first_state(self, source: Encoded) -> Tensors:
-        """Each part is [B, ..., size]."""
-
-    @abc.abstractmethod
-    def _recurrence(self) -> Recurrence:
-        """One step on tensors [B K, size]. Besides the outputs below it gives `attention`."""
-
-    @abc.abstractmethod
-    def _output_sizes(self) -> dict[str, int]:
-        """What a step gives for the readout and for the KL."""
-
-    @abc.abstractmethod
-    def _readout(self, outputs: Tensors) -> tf.Tensor:
-        """[..., W], before the activation."""
+        return inputs | words.inputs if words else inputs

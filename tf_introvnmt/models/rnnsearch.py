@@ -1,61 +1,65 @@
-"""The conditional GRU of RNNSearch and VNMT and, with a z for each word, of VRNMT."""
+"""RNNSearch (Bahdanau et al., 2015), with the conditional GRU of dl4mt.
+
+    h = [GRU(x); GRU(reversed x)]      s_0 = tanh(W mean(h))
+    s'_i = GRU(s_{i-1}, y_{i-1})       c_i = attention(s'_i, h)       s_i = GRU(s'_i, c_i)
+    logits = W_o tanh(W [y_{i-1}; s_i; c_i])
+
+With VNMT's z (`vnmt.py`), the first GRU reads z beside y_{i-1}.
+"""
 
 import tensorflow as tf
 
-from tf_introvnmt.layers.attention import Attendable
-from tf_introvnmt.layers.encoder import Encoded
-from tf_introvnmt.layers.gru import GRU
-from tf_introvnmt.layers.linear import linear
+from tf_introvnmt.layers.attention import AttendedSource
+from tf_introvnmt.layers.encoder import Encoded, GRUEncoder
+from tf_introvnmt.layers.linear import Linear
 from tf_introvnmt.layers.loop import Tensors
-from tf_introvnmt.models.recurrent_decoder import Choose, Recurrence, RecurrentDecoder
+from tf_introvnmt.layers.recurrent import GRU
+from tf_introvnmt.models.recurrent_decoder import Position, RecurrentDecoder
+from tf_introvnmt.models.vnmt import VNMTInferer
+
+
+class GRUInferer(VNMTInferer):
+    """The inferer of RNNSearch, VNMT and IntroVNMT, whose encoder is a bidirectional GRU."""
+
+    def make_encoder(self) -> GRUEncoder:
+        return self.bidirectional_gru("encoder")
+
+    def bidirectional_gru(self, name: str) -> GRUEncoder:
+        w, units = self.config.embedding_size, self.config.encoder_size
+        return GRUEncoder(w, units, name=name, dtype=self.dtype_policy)
 
 
 class GRUDecoder(RecurrentDecoder):
-    """One GRU reads the last word and z, and a second reads what attention then finds.
+    """The decoder of RNNSearch, VNMT and IntroVNMT.
 
-    A word's z is chosen from [y_{i-1}; s_i; c_i]. It enters that word's readout and the next state.
+    One GRU reads the last word and z, and a second reads what attention then finds.
     """
 
-    def _build_recurrence(self) -> None:
-        config, dtype = self.config, self.dtype_policy
-        w, h, m = config.embedding_size, config.decoder_size, 2 * config.encoder_size
+    def build_recurrence(self) -> None:
+        w, h, m = self.config.embedding_size, self.config.decoder_size, self.memory_size
+        dtype = self.dtype_policy
         self.word_rnn = GRU(w, h, name="word_gru", dtype=dtype)
         self.context_gru = GRU(m, h, name="context_gru", dtype=dtype)
-        self.readout = linear("readout", w + h + m, w, dtype=dtype)
-        if self.parts.word_z:
-            self.latent_readout = self.from_z("latent_readout", w)
+        self.readout = Linear(w + h + m, w, name="readout", dtype=dtype)
 
-    def _first_state(self, source: Encoded) -> Tensors:
-        return {"s": self._first_hidden(source)}
+    def first_state(self, source: Encoded, z: tf.Tensor | None) -> Tensors:
+        return {"s": tf.tanh(self.initial_state(source.summary))}
 
-    def _recurrence(self) -> Recurrence:
-        read_word, attend = self.word_rnn.bind(), self.attention.bind()
-        context_gates, read_context = self.context_gru.input_gates.bind(), self.context_gru.bind()
-        latent_gates = self.latent_gates.bind() if self.parts.word_z else None
+    def recurrence(self, state: Tensors, position: Position) -> tuple[Tensors, Tensors]:
+        s, c, attention = self.conditional_gru(state["s"], position.gates, position.source)
+        return {"s": s}, {"s": s, "c": c, "attention": attention}
 
-        def recurrence(
-            state: Tensors, inputs: Tensors, source: Attendable, choose: Choose | None
-        ) -> tuple[Tensors, Tensors]:
-            gates = inputs["gates"] + latent_gates(state["z"]) if latent_gates else inputs["gates"]
-            s = read_word(state["s"], gates)
-            c, attention = attend(s, source)
-            s = read_context(s, context_gates(c))
-            if choose is None:
-                return {"s": s}, {"s": s, "c": c, "attention": attention}
-            features = tf.concat([inputs["embedded"], s, c], -1)
-            z = choose(features)
-            return {"s": s, "z": z}, {"features": features, "z": z, "attention": attention}
+    def conditional_gru(
+        self, s: tf.Tensor, gates: tf.Tensor, source: AttendedSource
+    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """From s_{i-1} and the last word's gates to s_i, c_i and the attention's weights."""
+        s = self.word_rnn.step(s, gates)
+        c, attention = self.attention(s, source)
+        s = self.context_gru.step(s, self.context_gru.input_gates(c))
+        return s, c, attention
 
-        return recurrence
+    def output_sizes(self) -> dict[str, int]:
+        return {"s": self.config.decoder_size, "c": self.memory_size}
 
-    def _output_sizes(self) -> dict[str, int]:
-        config = self.config
-        w, h, m = config.embedding_size, config.decoder_size, 2 * config.encoder_size
-        if self.parts.word_z:
-            return {"features": w + h + m, "z": config.latent_size}
-        return {"s": h, "c": m}
-
-    def _readout(self, outputs: Tensors) -> tf.Tensor:
-        if self.parts.word_z:
-            return self.readout(outputs["features"]) + self.latent_readout(outputs["z"])
+    def pre_activation(self, outputs: Tensors) -> tf.Tensor:
         return self.readout(tf.concat([outputs["embedded"], outputs["s"], outputs["c"]], -1))

@@ -1,63 +1,108 @@
-"""The Transformer's decoder. In search, each position's keys and values are computed once."""
+"""The Transformer (Vaswani et al., 2017). Its sublayers are in `layers/transformer.py`.
+
+With VNMT's z (`vnmt.py`), a projection of z is added to every input of the decoder. In search, the
+keys and values of each position are computed once, and cached.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_introvnmt.layers.attention import padding_bias
-from tf_introvnmt.layers.embedding import shifted
+from tf_introvnmt.layers.attention import MASKED_ENERGY, padding_bias
+from tf_introvnmt.layers.embedding import previous_ids
 from tf_introvnmt.layers.encoder import Encoded
 from tf_introvnmt.layers.loop import Tensors, merge_beams, split_beams
-from tf_introvnmt.layers.noise import Noise, dropout
+from tf_introvnmt.layers.noise import Noise, dropout, noise_for
 from tf_introvnmt.layers.transformer import (
+    CrossAttention,
     FeedForward,
-    Memory,
-    MultiHeadAttention,
+    KeysAndValues,
+    SelfAttention,
+    TransformerEncoder,
     final_norm,
     sinusoids,
-    sublayers,
 )
 from tf_introvnmt.models.decoder import Decoder, WordLatent
+from tf_introvnmt.models.vnmt import VNMTInferer
 
-Cache = Sequence[Memory]  # for each layer, of the positions so far
+Cache = Sequence[KeysAndValues]  # for each layer, of the positions so far
 
 
-class Condition(NamedTuple):
-    memories: Sequence[Memory]  # of the source, for each layer
-    bias: tf.Tensor  # [B, 1, 1, S]
-    offset: tf.Tensor  # [B, 1, W], what z adds to every position's input
+class TransformerCondition(NamedTuple):
+    """What stays fixed while a sentence is decoded."""
+
+    sources: Sequence[KeysAndValues]  # for each layer
+    padding_bias: tf.Tensor  # [B, 1, 1, S]
+    latent_input: tf.Tensor  # [B, 1, W], what z adds to every position's input
+
+
+class TransformerInferer(VNMTInferer):
+    """The inferer of the Transformer systems. With a z, its one encoder reads both sentences."""
+
+    def make_encoder(self) -> TransformerEncoder:
+        return TransformerEncoder(
+            size=self.config.embedding_size,
+            depth=self.config.layers,
+            heads=self.config.heads,
+            feedforward_size=self.config.feedforward_size,
+            dropout=self.config.dropout,
+            placement=self.config.norm,
+            name="encoder",
+            dtype=self.dtype_policy,
+        )
 
 
 class TransformerDecoder(Decoder):
+    """The decoder of the Transformer systems. The encoder's states must have its width."""
+
     MAX_HYPOTHESES = 512  # each holds its cache
 
     def build_body(self) -> None:
-        self.self_attentions = sublayers(MultiHeadAttention, "self_attention", self)
-        self.source_attentions = sublayers(MultiHeadAttention, "source_attention", self)
-        self.feedforwards = sublayers(FeedForward, "feedforward", self)
-        self.final_norm = final_norm(self.config)
+        config, w = self.config, self.config.embedding_size
+        common = {"dropout": config.dropout, "placement": config.norm, "dtype": self.dtype_policy}
+        self.self_attentions = [
+            SelfAttention(w, config.heads, name=f"self_attention_{i}", **common)
+            for i in range(config.layers)
+        ]
+        self.source_attentions = [
+            CrossAttention(w, config.heads, name=f"source_attention_{i}", **common)
+            for i in range(config.layers)
+        ]
+        self.feedforwards = [
+            FeedForward(w, config.feedforward_size, name=f"feedforward_{i}", **common)
+            for i in range(config.layers)
+        ]
+        self.final_norm = final_norm(w, config.norm)
         if self.parts.has_z:
-            self.latent = self.from_z("latent", self.config.embedding_size)
+            self.latent = self.z_projection(w, "latent")
 
-    def start(self, source: Encoded, z: tf.Tensor | None) -> tuple[Condition, Cache]:
-        memories = [attention.remember(source.memory) for attention in self.source_attentions]
-        offset = tf.zeros_like(source.summary) if z is None else self.latent(z)
-        bias, empty = padding_bias(source.mask)[:, None], memories[0].keys[:, :, :0]
-        condition = Condition(memories, bias, tf.cast(offset, tf.float32)[:, None])
-        return condition, [Memory(empty, empty)] * len(memories)
+    def start(self, source: Encoded, z: tf.Tensor | None) -> tuple[TransformerCondition, Cache]:
+        sources = [attention.keys_and_values(source.memory) for attention in self.source_attentions]
+        latent_input = tf.zeros_like(source.summary) if z is None else self.latent(z)
+        condition = TransformerCondition(
+            sources, padding_bias(source.mask)[:, None], tf.cast(latent_input, tf.float32)[:, None]
+        )
+        no_positions = sources[0].keys[:, :, :0]
+        return condition, [KeysAndValues(no_positions, no_positions)] * len(sources)
 
     def step(
-        self, previous: tf.Tensor, state: Cache, condition: Condition, words: WordLatent | None
+        self,
+        previous: tf.Tensor,
+        state: Cache,
+        condition: TransformerCondition,
+        words: WordLatent | None,
     ) -> tuple[tf.Tensor, Cache]:
-        beams, cache = tf.shape(previous), []
-        x = self._inputs(self.embedding(previous), tf.shape(state[0].keys)[3], condition)
-        for i, past in enumerate(merge_beams(state)):
-            x, new = self.self_attentions[i].to_self(merge_beams(x)[:, None], past, 0.0, None)
+        beams = tf.shape(previous)
+        position = tf.shape(state[0].keys)[3]
+        x = self._stream(self.embedding(previous), position, condition)  # [B, K, W]
+        new_state = []
+        for layer, cache in enumerate(merge_beams(state)):
+            x, cache = self.self_attentions[layer](merge_beams(x)[:, None], cache=cache)
+            new_state.append(cache)
             # To the source, K hypotheses are as K positions, so they share its keys and values.
-            x, _ = self._read_source(i, split_beams(x[:, 0], beams), condition, None)
-            cache.append(new)
-        return self.logits({"stream": x}), split_beams(cache, beams)
+            x, _ = self._finish_layer(layer, split_beams(x[:, 0], beams), condition, noise=None)
+        return self.logits({"stream": x}), split_beams(new_state, beams)
 
     def call(
         self,
@@ -67,28 +112,36 @@ class TransformerDecoder(Decoder):
         words: WordLatent | None = None,
         noise: Noise | None = None,
         keep_attention: bool = False,
+        training: bool = False,
     ) -> Tensors:
         """The `attention` is the last layer's, averaged over its heads."""
-        condition, positions = self.start(source, z)[0], tf.range(tf.shape(target)[1])
-        embedded = dropout(self.embedding(shifted(target)), self.config.dropout, noise)
-        x = self._inputs(embedded, positions, condition)
-        future = tf.where(positions > positions[:, None], -1e9, 0.0)
-        for i, attention in enumerate(self.self_attentions):
-            x, _ = attention.to_self(x, None, future, noise)
-            x, weights = self._read_source(i, x, condition, noise)
-        return {"stream": x} | ({"attention": tf.reduce_mean(weights, 1)} if keep_attention else {})
+        noise = noise_for(training, noise)
+        condition, _ = self.start(source, z)
+        positions = tf.range(tf.shape(target)[1])
+        causal_bias = tf.where(positions > positions[:, None], MASKED_ENERGY, 0.0)
+        embedded = dropout(self.embedding(previous_ids(target)), self.config.dropout, noise)
+        x = self._stream(embedded, positions, condition)
+        for layer, self_attention in enumerate(self.self_attentions):
+            x, _ = self_attention(x, causal_bias, noise=noise)
+            x, weights = self._finish_layer(layer, x, condition, noise)
+        if keep_attention:
+            return {"stream": x, "attention": tf.reduce_mean(weights, 1)}
+        return {"stream": x}
 
     def read_out(self, outputs: Tensors, noise: Noise | None = None) -> tf.Tensor:
         return tf.cast(self.final_norm(outputs["stream"]), self.compute_dtype)
 
-    def _inputs(self, embedded: tf.Tensor, positions: tf.Tensor, condition: Condition) -> tf.Tensor:
+    def _stream(
+        self, embedded: tf.Tensor, positions: tf.Tensor, condition: TransformerCondition
+    ) -> tf.Tensor:
+        """The residual stream as it enters the first layer."""
         x = tf.cast(embedded, tf.float32) + sinusoids(positions, self.config.embedding_size)
-        return x + condition.offset if self.parts.has_z else x
+        return x + condition.latent_input if self.parts.has_z else x
 
-    def _read_source(
-        self, layer: int, x: tf.Tensor, condition: Condition, noise: Noise | None
+    def _finish_layer(
+        self, layer: int, x: tf.Tensor, condition: TransformerCondition, noise: Noise | None
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The rest of a layer, after its self-attention."""
-        attention, memory = self.source_attentions[layer], condition.memories[layer]
-        x, weights = attention.to_source(x, memory, condition.bias, noise)
+        """The stream after the sublayers that follow self-attention, and the source's weights."""
+        attention, source = self.source_attentions[layer], condition.sources[layer]
+        x, weights = attention(x, source, condition.padding_bias, noise=noise)
         return self.feedforwards[layer](x, noise=noise), weights

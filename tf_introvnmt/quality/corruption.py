@@ -9,27 +9,29 @@ from tf_introvnmt.data.readers.reading import Pair
 FAULTS = "misaligned", "copied", "truncated", "spliced", "extended"
 
 
-def damaged_pairs(
+def corrupted_pairs(
     pairs: Sequence[Pair], rng: np.random.Generator, faults: Sequence[str] = FAULTS
 ) -> list[Pair]:
     """Each source with a faulty target. The `faults` take turns."""
-    strangers = [pairs[row][1] for row in rng.permutation(len(pairs))]
+    other_targets = [pairs[row][1] for row in rng.permutation(len(pairs))]
     return [
-        (source, _faulty(faults[row % len(faults)], source, target, strangers[row], rng))
+        (source, _faulty(faults[row % len(faults)], source, target, other_targets[row], rng))
         for row, (source, target) in enumerate(pairs)
     ]
 
 
 def unsound_pairs(sound: Sequence[Pair], seed: int) -> list[Pair]:
-    """`damaged_pairs`, less any that chance has left equal to a sound pair."""
+    """`corrupted_pairs`, less any that chance has left equal to a sound pair."""
     known = set(sound)
-    return [pair for pair in damaged_pairs(sound, np.random.default_rng(seed)) if pair not in known]
+    corrupted = corrupted_pairs(sound, np.random.default_rng(seed))
+    return [pair for pair in corrupted if pair not in known]
 
 
-def _faulty(fault: str, source: str, target: str, stranger: str, rng: np.random.Generator) -> str:
-    first, second = (target, stranger) if rng.random() < 0.5 else (stranger, target)
+def _faulty(fault: str, source: str, target: str, other: str, rng: np.random.Generator) -> str:
+    """`target` with that fault. `other` is another pair's target."""
+    first, second = (target, other) if rng.random() < 0.5 else (other, target)
     return {
-        "misaligned": stranger,
+        "misaligned": other,
         "copied": source,
         "truncated": target[: _word_end(target, rng.uniform(0.25, 0.75))],
         "spliced": first[: _word_end(first, 0.5)] + second[_word_end(second, 0.5) :],
@@ -40,4 +42,5 @@ def _faulty(fault: str, source: str, target: str, stranger: str, rng: np.random.
 def _word_end(text: str, share: float) -> int:
     """About that share into `text`: at a space, unless there is none before, as in Chinese."""
     place = max(1, round(share * len(text)))
-    return space if (space := text.rfind(" ", 0, place + 1)) > 0 else place
+    space = text.rfind(" ", 0, place + 1)
+    return space if space > 0 else place

@@ -1,13 +1,34 @@
-"""A pair's `quality`: the chance that it is a sound translation, and not a damaged one."""
+"""A pair's `quality`: the chance that it is a sound translation, and not a corrupted one."""
 
 import tensorflow as tf
 
 from tf_introvnmt.layers.loop import Tensors
-from tf_introvnmt.storage.manifest import Calibration
+from tf_introvnmt.models.model import TranslationModel
+from tf_introvnmt.quality.calibration import Calibration
 from tf_introvnmt.text.sentence_pairs import SentencePairs
+from tf_introvnmt.text.vocabulary import PAD
 
 SHORT_COPY = 20  # characters. A sentence such as "OK." may rightly be the same in both languages.
 MIN_RATIO_DEVIATION = 0.05
+
+
+def model_evidence(model: TranslationModel, source: tf.Tensor, target: tf.Tensor) -> Tensors:
+    """What the model makes of the ids `source` [B, S] and `target` [B, T]. Every result is [B].
+
+    Any z is at its prior's mean, as in search. A model without z gives `log_prob` and `tokens`.
+    """
+    encoded = model.encode(source)
+    mask = tf.not_equal(target, PAD)
+    outputs = model.generate(encoded, target, model.epsilon(target, None))
+    log_probs = model.log_probs(outputs, target)
+    tokens = tf.math.count_nonzero(mask, 1, dtype=tf.int32)
+    evidence = {"log_prob": tf.reduce_sum(log_probs, 1), "tokens": tokens}
+    if model.parts.has_z:
+        probabilities = tf.where(mask, tf.exp(log_probs), 0.0)
+        evidence["kl"] = model.judge(encoded, target, mask)
+        evidence["mean_probability"] = tf.reduce_sum(probabilities, 1) / tf.cast(tokens, tf.float32)
+        evidence["end_log_prob"] = tf.gather(log_probs, tokens - 1, batch_dims=1)
+    return evidence
 
 
 def text_evidence(source: tf.Tensor, target: tf.Tensor) -> Tensors:

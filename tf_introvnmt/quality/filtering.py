@@ -2,8 +2,7 @@
 
 import itertools
 import json
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,7 +12,7 @@ from tf_introvnmt.data.cache import scratch_folder
 from tf_introvnmt.data.readers.reading import Pair, Record
 from tf_introvnmt.data.selection import CHUNK, Selection
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.inference.translator import PairScore, Translator, scores_within_limit
+from tf_introvnmt.quality.pair_score import PairScore, trust
 from tf_introvnmt.text.cleaning import clean_pair
 
 EMPTY, TOO_LONG, DISTRUSTED = "with an empty side", "too long to score", "of lower quality"
@@ -21,17 +20,15 @@ EMPTY, TOO_LONG, DISTRUSTED = "with an empty side", "too long to score", "of low
 Row = TypeVar("Row", Pair, Record)
 
 
-def trust(score: PairScore) -> float:
-    """`quality` or, from a model that has none, the geometric mean of the tokens' probabilities."""
-    return math.exp(score.log_prob / score.tokens) if score.quality is None else score.quality
-
-
 class Filter:
-    """Gives rows as they came and in their order, and counts in `selection` those that it drops."""
+    """Gives rows as they came and in their order, and counts in `selection` those that it drops.
 
-    def __init__(self, translator: Translator, batch_size: int) -> None:
-        self._translator = translator
-        self._batch_size = batch_size
+    Args:
+        try_scoring: Scores pairs, with None for one that is too long: `Translator.try_scoring`.
+    """
+
+    def __init__(self, try_scoring: Callable[[list[Pair]], list[PairScore | None]]) -> None:
+        self._try_scoring = try_scoring
         self.selection = Selection()
 
     def at_least(self, threshold: float, rows: Iterable[Row]) -> Iterator[Row]:
@@ -61,7 +58,7 @@ class Filter:
             with_text = [row for row in chunk if all(clean_pair((row[0], row[1])))]
             self.selection.drop(EMPTY, len(chunk) - len(with_text))
             pairs = [(row[0], row[1]) for row in with_text]
-            scores = scores_within_limit(self._translator, pairs, self._batch_size)
+            scores = self._try_scoring(pairs)
             fit = [row for row, score in zip(with_text, scores, strict=True) if score]
             self.selection.drop(TOO_LONG, len(with_text) - len(fit))
             qualities = np.array([trust(score) for score in scores if score], np.float64)

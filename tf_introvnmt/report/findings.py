@@ -12,10 +12,8 @@ from tf_introvnmt.inference.translator import (
     DEFAULT_BATCH_SIZE,
     DEFAULT_SEED,
     Translator,
-    scores_within_limit,
 )
-from tf_introvnmt.quality.filtering import trust
-from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.quality.pair_score import trust
 
 MAX_SENTENCES = 3003  # as many as WMT's test sets have
 JUDGED_PAIRS = 500
@@ -48,8 +46,10 @@ class Findings(NamedTuple):
     doubts: list[Doubt]
 
 
-def examine(stages: Mapping[str, Translator], manifest: Manifest, corpus: Corpus) -> Findings:
-    """`manifest` is that of the last of `stages`. Every sentence of `corpus` has a reference."""
+def examine(stages: Mapping[str, Translator], corpus: Corpus) -> Findings:
+    """Measures the `stages` on `corpus`, in which every sentence has a reference."""
+    name, last = list(stages.items())[-1]
+    manifest = last.manifest
     rows = evenly_spaced(range(len(corpus)), MAX_SENTENCES)
     sources, every = [corpus.sources[i] for i in rows], corpus.references()
     references = [every[i] for i in rows]
@@ -63,13 +63,12 @@ def examine(stages: Mapping[str, Translator], manifest: Manifest, corpus: Corpus
     ]
     differing = [each for each in examples if len(set(each.translations.values())) > 1]
     shown = evenly_spaced(differing or examples, EXAMPLES)
-    name, last = list(stages.items())[-1]
     pairs = some_pairs(corpus.all_pairs(), JUDGED_PAIRS, manifest)
     return Findings(
         len(rows),
         dict(zip(stages, scores, strict=True)),
         shown,
-        verdicts(last, manifest, pairs, DEFAULT_SEED, DEFAULT_BATCH_SIZE),
+        verdicts(last, pairs, DEFAULT_SEED, DEFAULT_BATCH_SIZE),
         _attention(last, shown),
         _least_trusted(last, name, examples),
     )
@@ -85,6 +84,6 @@ def _attention(translator: Translator, examples: Sequence[Example]) -> list[Deta
 
 def _least_trusted(translator: Translator, stage: str, examples: Sequence[Example]) -> list[Doubt]:
     rows = [(each.source, each.translations[stage], each.reference) for each in examples]
-    scores = scores_within_limit(translator, [row[:2] for row in rows])
+    scores = translator.try_scoring([row[:2] for row in rows])
     doubts = [Doubt(trust(score), *row) for score, row in zip(scores, rows, strict=True) if score]
     return sorted(doubts)[:EXAMPLES]

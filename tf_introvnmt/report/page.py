@@ -12,7 +12,7 @@ from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.report import charts
 from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.report.findings import examine
-from tf_introvnmt.storage.folders import RESULTS, manifest_of
+from tf_introvnmt.storage.folders import RESULTS
 from tf_introvnmt.storage.records import read_results
 
 
@@ -26,9 +26,9 @@ def check_corpus(run: Path, stages: Mapping[str, Translator], corpus: Corpus, ab
 
 def render(run: Path, stages: Mapping[str, Translator], corpus: Corpus, about: str) -> bytes:
     """The page for the `stages` of `run`, measured on `corpus`, which `about` names."""
-    manifest = manifest_of(run / list(stages)[-1])
+    manifest = list(stages.values())[-1].manifest
     scored = corpus.referenced()
-    found = examine(stages, manifest, scored)
+    found = examine(stages, scored)
     curves = {stage: read_curves(run / stage) for stage in stages}
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),

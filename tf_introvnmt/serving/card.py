@@ -7,20 +7,21 @@ import keras
 import tensorflow as tf
 import tensorflow_text
 
-import tf_introvnmt
 from tf_introvnmt.console import warn
-from tf_introvnmt.data.splits import languages
+from tf_introvnmt.data.run_languages import languages
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_json
 from tf_introvnmt.inference.checks import MAX_SCORED_PIECES
-from tf_introvnmt.serving.protocol import BYTES_A_PIECE, BYTES_A_SENTENCE
+from tf_introvnmt.serving.protocol import BYTES_PER_PIECE, BYTES_PER_SENTENCE
 from tf_introvnmt.serving.signatures import INPUTS
 from tf_introvnmt.storage.folders import EXPORT_EXTRAS, RESULTS, RUN
-from tf_introvnmt.storage.manifest import FORMAT_VERSION, Manifest
+from tf_introvnmt.storage.formats import FORMAT_VERSION
+from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.records import read_record, read_results
+from tf_introvnmt.version import __version__
 
 CARD = "card.json"
-LIBRARIES = tf_introvnmt, tf, tensorflow_text, keras
+LIBRARIES = tf, tensorflow_text, keras
 
 
 def write_card(
@@ -38,11 +39,14 @@ def write_card(
         "signatures": list(INPUTS),
         "limits": {
             "row_bytes": max_row_bytes,
-            "row_pieces": max_row_bytes // BYTES_A_PIECE,
-            "row_sentences": max_row_bytes // BYTES_A_SENTENCE,
+            "row_pieces": max_row_bytes // BYTES_PER_PIECE,
+            "row_sentences": max_row_bytes // BYTES_PER_SENTENCE,
             "scored_pieces": MAX_SCORED_PIECES,
         },
-        "versions": {library.__name__: library.__version__ for library in LIBRARIES},
+        "versions": {
+            "tf_introvnmt": __version__,
+            **{library.__name__: library.__version__ for library in LIBRARIES},
+        },
     }
     write_json(export / EXPORT_EXTRAS / CARD, card)
 

@@ -14,12 +14,14 @@ import tensorflow_text  # noqa: F401 (registers the ops that a SavedModel of our
 
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference.graph import InferenceGraph
+from tf_introvnmt.inference.interface import functions_of
 from tf_introvnmt.serving.card import CARD, write_card
 from tf_introvnmt.serving.signatures import signatures
 from tf_introvnmt.serving.warmup import WARMUP, check_warmup, write_warmup
 from tf_introvnmt.storage.drafts import draft_in
 from tf_introvnmt.storage.folders import EXPORT_EXTRAS, is_export, manifest_of, next_version
-from tf_introvnmt.storage.manifest import Manifest, damaged
+from tf_introvnmt.storage.formats import damaged
+from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.migrations import upgraded_export
 from tf_introvnmt.storage.stages import load_stage
 
@@ -36,7 +38,7 @@ def export_version(model: Path, export_dir: Path, max_row_bytes: int) -> Path:
         if is_export(model):
             shutil.copytree(model, draft)
         else:
-            save_stage(model, draft, max_row_bytes)
+            write_saved_model(model, draft, max_row_bytes)
             write_card(draft, model, max_row_bytes)
         return publish(draft)
 
@@ -59,23 +61,24 @@ def publish(draft: Path) -> Path:
     return draft.rename(next_version(draft.parents[1]))
 
 
-def save_stage(stage: Path, folder: Path, max_row_bytes: int) -> None:
+def write_saved_model(stage: Path, folder: Path, max_row_bytes: int) -> None:
     graph = InferenceGraph(*load_stage(stage))
     # A bare module: the functions and what they capture, with none of Keras in the file.
     module = tf.Module()
     module.weights = [weight.value for weight in graph.model.weights]
     module.tokenizers = [graph.source_tokenizer, graph.target_tokenizer]
-    for name in graph.functions:
+    functions = functions_of(graph.manifest.parts)
+    for name in functions:
         setattr(module, name, getattr(graph, name))
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, os.fspath(folder), signatures(graph, max_row_bytes), options)
     (folder / EXPORT_EXTRAS).mkdir()
-    graph.manifest.save(folder / EXPORT_EXTRAS)
+    graph.manifest.model_copy(update={"functions": functions}).save(folder / EXPORT_EXTRAS)
     write_warmup(folder / EXPORT_EXTRAS)
 
 
 def load_export(folder: Path) -> tuple[Any, Manifest]:
-    """An object with the functions of an `InferenceGraph` and `signatures`, and its manifest."""
+    """An `interface.Graph` that also has the SavedModel's `signatures`, and its manifest."""
     manifest = manifest_of(folder)
     try:
         # TensorFlow reads the path as a glob, so it is given one without the user's [ or *.

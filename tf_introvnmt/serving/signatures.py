@@ -7,7 +7,7 @@ import tensorflow as tf
 from tf_introvnmt.inference.checks import MAX_SAMPLES, MAX_SCORED_PIECES
 from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.layers.loop import Tensors
-from tf_introvnmt.serving.protocol import BYTES_A_PIECE, BYTES_A_SENTENCE, REFUSED, SEED_STRIDE
+from tf_introvnmt.serving.protocol import BYTES_PER_PIECE, BYTES_PER_SENTENCE, REFUSED, SEED_STRIDE
 
 REFUSED_PAIR = {"log_prob": REFUSED, "tokens": 0, "kl": -REFUSED, "quality": 0.0}
 
@@ -32,8 +32,9 @@ def signatures(graph: InferenceGraph, max_row_bytes: int) -> dict[str, Any]:
 
 class _Signatures:
     def __init__(self, graph: InferenceGraph, max_row_bytes: int) -> None:
-        self.graph, self.max_row_bytes = graph, max_row_bytes
-        self.search = graph.manifest.search.beam_size, graph.manifest.search.length_penalty
+        self.graph = graph
+        self.max_row_bytes = max_row_bytes
+        self.beam = graph.manifest.search.model_dump(include={"beam_size", "length_penalty"})
 
     def serving_default(self, text: tf.Tensor) -> Tensors:
         found = self.n_best(text)
@@ -42,27 +43,34 @@ class _Signatures:
     def n_best(self, text: tf.Tensor) -> Tensors:
         """The whole beam [B, K], best first."""
         text, fits = self._admit(text)
-        found = self.graph.search(text, *self.search)
+        found = self.graph.search(text=text, **self.beam)
         found["scores"] = tf.where(fits[:, None], found["scores"], REFUSED)
-        return {name: tf.ensure_shape(x, [None, self.search[0]]) for name, x in found.items()}
+        shape = None, self.beam["beam_size"]
+        return {name: tf.ensure_shape(x, shape) for name, x in found.items()}
 
     def sample(self, text: tf.Tensor, seed: tf.Tensor) -> Tensors:
         """Draws z from the prior and searches or, for a model without z, draws the words."""
         _check_rows(text=text, seed=seed)
-        (text, fits), model = self._admit(text), self.graph.model
-        centre = tf.zeros([tf.size(text), 0, model.config.latent_size])
-        seeds = seed % SEED_STRIDE * MAX_SAMPLES + seed // SEED_STRIDE
-        temperature = 0.0 if model.parts.has_z else 1.0
-        found = self.graph.decode(text, centre, seeds, 1.0, temperature, *self.search)
+        text, fits = self._admit(text)
+        found = self.graph.decode(
+            text=text,
+            z=self.graph.no_z(text),
+            seeds=seed % SEED_STRIDE * MAX_SAMPLES + seed // SEED_STRIDE,
+            spread=1.0,
+            temperature=0.0 if self.graph.model.parts.has_z else 1.0,
+            **self.beam,
+        )
         score = tf.where(fits, found["scores"][:, 0], REFUSED)
         return {"translation": found["translations"][:, 0], "score": score}
 
     def score(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
         _check_rows(source=source, target=target)
         fits = self._has_few_bytes(source) & self._has_few_bytes(target)
-        pieces = self.graph.count_pieces(tf.where(fits, source, ""), tf.where(fits, target, ""))
+        source, target = tf.where(fits, source, ""), tf.where(fits, target, "")
+        pieces = self.graph.count_pieces(source=source, target=target)
         fits &= pieces["row"] <= MAX_SCORED_PIECES
-        found = self.graph.score(tf.where(fits, source, ""), tf.where(fits, target, ""))
+        source, target = tf.where(fits, source, ""), tf.where(fits, target, "")
+        found = self.graph.score(source=source, target=target)
         return {name: tf.where(fits, scores, REFUSED_PAIR[name]) for name, scores in found.items()}
 
     def _admit(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -71,10 +79,10 @@ class _Signatures:
         text = tf.where(fits, text, "")  # a row of too many bytes is not even read
 
         pieces = self.graph.source_tokenizer.encode(text).row_lengths()
-        fits &= pieces <= self.max_row_bytes // BYTES_A_PIECE
+        fits &= pieces <= self.max_row_bytes // BYTES_PER_PIECE
         rows = self.graph.split_sources(text).rows
         sentences = tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, tf.size(text))
-        fits &= sentences <= self.max_row_bytes // BYTES_A_SENTENCE
+        fits &= sentences <= self.max_row_bytes // BYTES_PER_SENTENCE
         return tf.where(fits, text, ""), fits
 
     def _has_few_bytes(self, text: tf.Tensor) -> tf.Tensor:

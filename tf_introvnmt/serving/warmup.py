@@ -7,7 +7,7 @@ import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
 from tf_introvnmt.serving.signatures import INPUTS
-from tf_introvnmt.storage.manifest import damaged
+from tf_introvnmt.storage.formats import damaged
 
 WARMUP = "tf_serving_warmup_requests"  # the name that TF Serving looks for
 

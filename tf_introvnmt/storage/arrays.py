@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tf_introvnmt.files import replacing
-from tf_introvnmt.storage.manifest import damaged
+from tf_introvnmt.storage.formats import damaged
 
 
 def save_arrays(path: Path, arrays: Mapping[str, Any], old_to: Path | None = None) -> None:

@@ -13,6 +13,7 @@ from tf_introvnmt.storage.drafts import check_new_folder, draft_in
 from tf_introvnmt.storage.folders import BEST, RUN, VOCABULARIES, find_stage, kept_checkpoints
 from tf_introvnmt.storage.manifest import MANIFEST, Manifest
 from tf_introvnmt.storage.records import read_record
+from tf_introvnmt.storage.vocabularies import load_vocabularies
 
 # A mean of weights is a model only if each hidden unit has the same job in all of them, which
 # shows as a correlation of their weights. docs/training.md has the measurements.
@@ -76,9 +77,10 @@ def _weights_of(stage: Path, last: int | None) -> list[Path]:
 
 def _check_related(first: Path, other: Path) -> None:
     """Refuses two stages that read text differently, or of which neither grew out of the other."""
-    if any((first / name).read_bytes() != (other / name).read_bytes() for name in VOCABULARIES):
+    manifest, other_manifest = Manifest.load(first), Manifest.load(other)
+    if load_vocabularies(first, manifest) != load_vocabularies(other, other_manifest):
         raise _unlike("vocabularies")
-    if Manifest.load(first).text.cleaning != Manifest.load(other).text.cleaning:
+    if manifest.text.cleaning != other_manifest.text.cleaning:
         raise _unlike("ways of cleaning text")
     weights, other_weights = load_arrays(first / BEST), load_arrays(other / BEST)
     _check_same_shapes(weights, other_weights)

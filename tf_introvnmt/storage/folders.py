@@ -1,15 +1,15 @@
 """Where the files of a run, a stage and an export are, and which of them a path means."""
 
-import json
 from pathlib import Path
 
-from tf_introvnmt.config.systems import SYSTEMS, System, lineage
+from tf_introvnmt.config.systems import SYSTEMS, in_training_order, lineage, stage_number
 from tf_introvnmt.console import note
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath, user_path
-from tf_introvnmt.storage.arrays import load_arrays
-from tf_introvnmt.storage.manifest import MANIFEST, RESTORE, Manifest
+from tf_introvnmt.storage.formats import RESTORE
+from tf_introvnmt.storage.manifest import MANIFEST, Manifest
 from tf_introvnmt.storage.records import read_results
+from tf_introvnmt.storage.stage_state import StageState
 
 RUN = "run.json"
 CONFIG = "config.yaml"
@@ -40,7 +40,9 @@ def is_export(folder: Path) -> bool:
 
 def manifest_of(folder: Path) -> Manifest:
     """The manifest of a stage or a SavedModel."""
-    return Manifest.load(folder / EXPORT_EXTRAS if is_export(folder) else folder)
+    if is_export(folder):
+        return Manifest.load(folder / EXPORT_EXTRAS, of_export=True)
+    return Manifest.load(folder)
 
 
 def run_holding(model: Path) -> Path | None:
@@ -48,13 +50,13 @@ def run_holding(model: Path) -> Path | None:
     return next((run for run in model.resolve().parents[:2] if (run / RUN).is_file()), None)
 
 
-def latest_stage(run: Path) -> System | None:
+def latest_stage(run: Path) -> str | None:
     """The last stage of which `run` holds any weights."""
-    begun = [s for s in SYSTEMS if any((run / s / n).exists() for n in (BEST, LAST, PREVIOUS))]
-    return begun[-1] if begun else None
+    with_weights = _stages_with(run, BEST, LAST, PREVIOUS)
+    return with_weights[-1] if with_weights else None
 
 
-def trained_stages(run: Path) -> list[System]:
+def trained_stages(run: Path) -> list[str]:
     """The stages of `run` that can be loaded, in the order of training.
 
     Raises:
@@ -64,12 +66,14 @@ def trained_stages(run: Path) -> list[System]:
     if newest is None:
         return []
     if not (run / newest / BEST).is_file():
-        others = [run / system for system in _stages_with_model(run)]
+        others = [run / stage for stage in _stages_with(run, BEST)]
         raise UserError(
             f"The run in {run} has lost its newest model: {run / newest / BEST} is missing. "
             + _remedy(_whole_versions(run / EXPORT)[-1:] + others[-1:])
         )
-    return [s for s in _stages_with_model(run) if SYSTEMS.index(s) <= SYSTEMS.index(newest)]
+    return [
+        stage for stage in _stages_with(run, BEST) if stage_number(stage) <= stage_number(newest)
+    ]
 
 
 def kept_checkpoints(stage: Path) -> list[Path]:
@@ -127,16 +131,18 @@ def find_stage(path: StrPath) -> Path:
     return folder
 
 
-def _stages_with_model(run: Path) -> list[System]:
-    return [system for system in SYSTEMS if (run / system / BEST).is_file()]
+def _stages_with(run: Path, *files: str) -> list[str]:
+    """The stages whose folder holds any of these `files`, in the order of training."""
+    stages = (stage for stage in SYSTEMS if any((run / stage / name).is_file() for name in files))
+    return in_training_order(stages)
 
 
-def _newest_validated_stage(run: Path) -> System | None:
+def _newest_validated_stage(run: Path) -> str | None:
     """The last stage of `run` that has had a model, whether or not it still has it."""
     if (run / RESULTS).exists():
-        last: System = read_results(run / RESULTS)["system"]
+        last: str = read_results(run / RESULTS)["system"]
         return last
-    for system in reversed(SYSTEMS):
+    for system in reversed(in_training_order(SYSTEMS)):
         stage = run / system
         if (stage / BEST).is_file() or _has_validated_checkpoint(stage):
             return system
@@ -153,9 +159,8 @@ def _has_validated_checkpoint(stage: Path) -> bool:
     for checkpoint in stage / LAST, stage / PREVIOUS:
         if checkpoint.exists():
             try:
-                state = json.loads(load_arrays(checkpoint, only=["state"])["state"].item())
-                return state["best_bleu"] is not None
-            except (UserError, KeyError, ValueError, TypeError):
+                return StageState.read(checkpoint).best_bleu is not None
+            except UserError:
                 return True  # it cannot show that there never was a model
     return False
 

@@ -1,103 +1,92 @@
-"""model.json: what a stored model is and how it is meant to be run."""
+"""model.json: what a stored model is, and how it is meant to be run."""
 
-import json
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import pydantic
 
 from tf_introvnmt.config.schema import (
+    BaseSystemName,
     BleuConfig,
     Config,
     ModelConfig,
     SearchConfig,
-    Section,
+    SystemName,
     TargetUnit,
 )
-from tf_introvnmt.config.systems import Parts, System, VariationalSystem, parts_of
-from tf_introvnmt.data.splits import bleu_settings
-from tf_introvnmt.errors import UserError
+from tf_introvnmt.config.section import Section
+from tf_introvnmt.config.systems import Parts, parts_of
+from tf_introvnmt.data.run_languages import bleu_settings
 from tf_introvnmt.files import write_json
+from tf_introvnmt.quality.calibration import Calibration
+from tf_introvnmt.storage.formats import FORMAT_VERSION, damaged, read_versioned
 from tf_introvnmt.storage.migrations import upgraded_manifest
 from tf_introvnmt.text.rules import TextRules
+from tf_introvnmt.text.vocabulary import Vocabularies
 
-FORMAT_VERSION = 4  # of runs, stages and exports alike
 MANIFEST = "model.json"
-RESTORE = "Restore it from a copy."
 
 
-class QualityWeights(Section):
-    mean_probability: float
-    end_log_prob: float
-    log_kl: float
-    odd_length: float
-    is_copy: float
+class VocabularyDetails(Section):
+    """What the two `Vocabulary` objects hold besides their SentencePiece models."""
 
+    source_prefix: str = ""
+    source_pieces: tuple[str, ...] | None = None
+    target_pieces: tuple[str, ...] | None = None
 
-class Calibration(Section):
-    """The logistic regression that gives `quality`."""
-
-    weights: QualityWeights
-    bias: float
-    usual_ratios: tuple[float, float]  # of target to source characters, as logarithms
+    @classmethod
+    def of(cls, vocabularies: Vocabularies) -> Self:
+        return cls(
+            source_prefix=vocabularies.source.prefix,
+            source_pieces=vocabularies.source.text_pieces,
+            target_pieces=vocabularies.target.text_pieces,
+        )
 
 
 class Manifest(Section):
     format_version: int = FORMAT_VERSION
-    system: System
-    base_system: VariationalSystem = "vnmt"  # the only one in format 1
+    system: SystemName
+    base_system: BaseSystemName
     model: ModelConfig
     max_length: int
-    target_unit: TargetUnit = "subwords"  # the only one before format 3
+    target_unit: TargetUnit
     search: SearchConfig
     bleu: BleuConfig
-    calibration: Calibration | None = None  # none before format 3
+    calibration: Calibration | None
     text: TextRules
+    vocabulary: VocabularyDetails
+    # Those of `inference.interface.Graph` that an export holds. A stage has all that apply to it.
+    functions: tuple[str, ...] | None = None
 
     @classmethod
-    def of(cls, system: System, config: Config, text: TextRules | None = None) -> Self:
+    def of(
+        cls, stage: str, config: Config, vocabularies: Vocabularies, text: TextRules | None = None
+    ) -> Self:
+        """The manifest of one stage of a run, before it is calibrated."""
         return cls(
-            system=system,
+            system=stage,
             base_system=config.base_system,
             model=config.model,
             max_length=config.text.max_length,
             target_unit=config.text.target_unit,
             search=config.search,
             bleu=bleu_settings(config),
+            calibration=None,
             text=text or TextRules(),
+            vocabulary=VocabularyDetails.of(vocabularies),
         )
 
     @property
     def parts(self) -> Parts:
-        return parts_of(self.system, self.base_system)
+        return parts_of(self.system, self.base_system, self.model.backbone)
 
     def save(self, folder: Path) -> None:
         write_json(folder / MANIFEST, self.model_dump() | {"format_version": FORMAT_VERSION})
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, of_export: bool = False) -> Self:
+        stored = read_versioned(folder / MANIFEST)
         try:
-            return cls.model_validate(upgraded_manifest(read_versioned(folder / MANIFEST)))
+            return cls.model_validate(upgraded_manifest(stored, of_export))
         except pydantic.ValidationError as error:
             raise damaged(folder / MANIFEST, error.errors()[0]["msg"]) from None
-
-
-def read_versioned(path: Path, remedy: str = RESTORE) -> dict[str, Any]:
-    """Reads one of our JSON files, unless a later release wrote it."""
-    try:
-        content = dict(json.loads(path.read_bytes()))
-        version = int(content["format_version"])
-    except (OSError, json.JSONDecodeError) as error:
-        raise damaged(path, error, remedy) from None
-    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
-        raise damaged(path, "it has no valid 'format_version'", remedy) from None
-    if version > FORMAT_VERSION:
-        raise UserError(
-            f"{path} has format version {version}, and this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade tf_introvnmt."
-        )
-    return content
-
-
-def damaged(path: Path, cause: object, remedy: str = RESTORE) -> UserError:
-    return UserError(f"{path} is missing or damaged ({cause}). {remedy}")

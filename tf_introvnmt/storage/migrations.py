@@ -1,26 +1,106 @@
-"""Everything that brings what an earlier format stored up to the present one, at load."""
+"""Everything that brings what an earlier format stored up to the present one, at load.
+
+No other module asks which format a file has. tests/stored holds a run of each.
+"""
 
 import hashlib
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from tf_introvnmt.console import warn
 from tf_introvnmt.data.corpus import spaced
 
+# What was in force before each key existed. A default may change, and these may not.
+EARLIER_MODEL = {"readout": "tanh", "shared_embedding": False, "backbone": None}
+EARLIER_STAGE = {"keep": "best"}
+EARLIER_VARIATIONAL_STAGE = EARLIER_STAGE | {
+    "kl_weight": 1.0,
+    "kl_cycle_steps": None,
+    "word_dropout": 0.0,
+    "bag_of_words": 0.0,
+}
+EARLIER_INTROSPECTIVE_STAGE = EARLIER_STAGE | {"objective": "paper"}
+EARLIER_CONFIG = {
+    "base_system": "vnmt",
+    "warm_start": True,
+    "text": {"target_unit": "subwords"},
+    "model": EARLIER_MODEL,
+    "training": {"optimizer": "adamw", "accumulate": 1, "r_drop": 0.0, "freeze": []},
+    "stages": {
+        **dict.fromkeys(["rnnsearch", "lstm"], EARLIER_STAGE),
+        **dict.fromkeys(["vnmt", "vrnmt", "sent", "sdec"], EARLIER_VARIATIONAL_STAGE),
+        **dict.fromkeys(["introvnmt", "introvnmt_transformer"], EARLIER_INTROSPECTIVE_STAGE),
+    },
+}
+EARLIER_MANIFEST = {
+    "base_system": "vnmt",
+    "model": EARLIER_MODEL,
+    "target_unit": "subwords",
+    "calibration": None,
+}
+
+# Before format 4, a checkpoint held the state of an Adam of our own.
+EARLIER_OPTIMIZERS = {
+    "adam": "model",
+    "adam_E": "inferer",
+    "adam_D": "decoder",
+    "adam_adversary": "adversary",
+}
+EARLIER_SLOTS = {"m": "momentum", "v": "velocity", "sum": "gradient_accumulator"}
+
 USUAL_PIECE_BYTES = 4
 
 
-def upgraded_manifest(stored: dict[str, Any]) -> dict[str, Any]:
-    """The contents of a model.json, with every key that has been added since it was written."""
-    manifest, version = dict(stored), int(stored["format_version"])
-    if version < 4:
-        manifest["text"] = {"cleaning": "plain"}
-        # 13a was written down even where nobody chose it, and it cannot score Chinese. Left open,
-        # the tokenizer follows the references, and is still 13a for text with spaces.
-        if isinstance(bleu := manifest.get("bleu"), dict) and bleu.get("tokenize") == "13a":
-            manifest["bleu"] = bleu | {"tokenize": None}
+def upgraded_config(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The config of a run.json, with the keys that have been added since it was written."""
+    return _filled_in(stored, EARLIER_CONFIG)
+
+
+def upgraded_manifest(stored: Mapping[str, Any], of_export: bool) -> dict[str, Any]:
+    """The contents of a model.json, with the keys that have been added since it was written."""
+    version = int(stored["format_version"])
+    if version >= 4:
+        return dict(stored)
+    manifest = _filled_in(stored, EARLIER_MANIFEST)
+    manifest["text"] = {"cleaning": "plain"}
+    manifest["vocabulary"] = {}
+    # 13a was written down even where nobody chose it, and it cannot score Chinese. Left open, the
+    # tokenizer follows the references, and is still 13a for text with spaces.
+    if isinstance(bleu := manifest.get("bleu"), dict) and bleu.get("tokenize") == "13a":
+        manifest["bleu"] = bleu | {"tokenize": None}
+    if of_export:  # `upgraded_export` adds count_pieces. Only a model with z has reconstruct.
+        since_format_2 = ["decode", "explain", "reconstruct"] if version >= 2 else []
+        manifest["functions"] = ["search", "score", "count_pieces", *since_format_2]
     return manifest
+
+
+def upgraded_checkpoint(stored: Mapping[str, np.ndarray], accumulate: int) -> dict[str, np.ndarray]:
+    """The arrays of a checkpoint, with an earlier optimizer's state under the names of Keras's.
+
+    The names tell the format, since a run that was resumed has stages of several.
+
+    Args:
+        stored: The arrays as they were read.
+        accumulate: The run's `training.accumulate`.
+    """
+    arrays = {}
+    for name, value in stored.items():
+        earlier = re.fullmatch(r"(adam\w*)/(m|v|sum|updates|added)(?:/(.+))?", name)
+        if earlier is None or earlier[1] not in EARLIER_OPTIMIZERS:
+            arrays["adversary/baseline" if name == "baseline" else name] = value
+            continue
+        optimizer, slot, weight = earlier.groups()
+        prefix = f"optimizer/{EARLIER_OPTIMIZERS[optimizer]}"
+        if weight is None:  # Keras counts batches, and not updates
+            arrays[f"{prefix}/iteration"] = stored.get(f"{optimizer}/added", value)
+        else:  # Keras divides the accumulated gradients only when it applies them
+            scale = np.float32(accumulate if slot == "sum" else 1)
+            arrays[f"{prefix}/{weight.replace('/', '.')}_{EARLIER_SLOTS[slot]}"] = scale * value
+    return arrays
 
 
 def upgraded_export(graph: Any, version: int, folder: Path) -> Any:
@@ -37,13 +117,6 @@ def upgraded_export(graph: Any, version: int, folder: Path) -> Any:
     return graph
 
 
-def _estimate_pieces(sources: list[str], targets: list[str]) -> dict[str, list[int]]:
-    """Such an export scores each row whole, and does not give out its vocabulary."""
-    pairs = zip(sources, targets, strict=True)
-    pieces = [max(len(text.encode()) for text in pair) // USUAL_PIECE_BYTES for pair in pairs]
-    return {"row": pieces, "sentence": pieces}
-
-
 def has_earlier_checksum(pairs: Iterable[tuple[str, str]], checksum: str, version: int) -> bool:
     """Whether a run of that format `version` recorded `checksum` for a table with these pairs.
 
@@ -56,3 +129,21 @@ def has_earlier_checksum(pairs: Iterable[tuple[str, str]], checksum: str, versio
         for text in pair:
             digest.update(f"{spaced(text)}\n".encode())
     return digest.hexdigest() == checksum
+
+
+def _filled_in(stored: Mapping[str, Any], earlier: Mapping[str, Any]) -> dict[str, Any]:
+    """`stored`, with the `earlier` value of each key that it lacks. No section is added."""
+    filled = dict(stored)
+    for key, value in earlier.items():
+        if not isinstance(value, Mapping):
+            filled.setdefault(key, value)
+        elif isinstance(stored.get(key), Mapping):
+            filled[key] = _filled_in(stored[key], value)
+    return filled
+
+
+def _estimate_pieces(*, source: list[str], target: list[str]) -> dict[str, list[int]]:
+    """Such an export scores each row whole, and does not give out its vocabulary."""
+    pairs = zip(source, target, strict=True)
+    pieces = [max(len(text.encode()) for text in pair) // USUAL_PIECE_BYTES for pair in pairs]
+    return {"row": pieces, "sentence": pieces}

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 import pydantic
 
-from tf_introvnmt.config.schema import Config, stages_of
-from tf_introvnmt.config.systems import System
-from tf_introvnmt.storage.manifest import damaged, read_versioned
+from tf_introvnmt.config.schema import Config, Split, SystemName, stages_of
+from tf_introvnmt.data.corpus import Pairs, Splits
+from tf_introvnmt.files import write_json
+from tf_introvnmt.storage.formats import FORMAT_VERSION, damaged, read_versioned
+from tf_introvnmt.storage.migrations import has_earlier_checksum, upgraded_config
 
 
 class _Strict(pydantic.BaseModel):
@@ -25,7 +27,7 @@ class _StageSummary(_Strict):
 
 
 class _Results(_Strict):
-    system: System
+    system: SystemName
     export: str
     beam_size: int
     scores: dict[str, dict[str, _Score]]  # by split, and then by metric
@@ -49,8 +51,23 @@ class RunRecord(NamedTuple):
     """What a run began with."""
 
     config: Config
-    written: dict[str, Any]  # the config as it is stored, which lacks the keys of later releases
     checksums: dict[str, str | None]  # of each split
+    format_version: int
+
+    def has_corpus(self, split: Split, corpus: Pairs | None) -> bool:
+        """Whether `corpus` is the text that the run had for that split."""
+        checksum = self.checksums[split]
+        if corpus is None or checksum is None:
+            return corpus is None and checksum is None
+        if corpus.fingerprint() == checksum:
+            return True
+        return has_earlier_checksum(corpus.pairs(), checksum, self.format_version)
+
+
+def write_record(path: Path, config: Config, splits: Splits) -> None:
+    checksums = {name: split and split.fingerprint() for name, split in splits._asdict().items()}
+    record = {"corpus_sha256": checksums, "config": config.model_dump()}
+    write_json(path, {"format_version": FORMAT_VERSION, **record})
 
 
 def read_results(path: Path) -> dict[str, Any]:
@@ -69,16 +86,17 @@ def read_results(path: Path) -> dict[str, Any]:
 
 def read_record(path: Path) -> RunRecord:
     """The content of a run.json."""
+    stored = read_versioned(path)
     try:
-        record = _Record.model_validate(read_versioned(path))
-        config = Config.model_validate(record.config)
+        record = _Record.model_validate(stored)
+        config = Config.model_validate(upgraded_config(record.config))
     except pydantic.ValidationError as error:
         raise damaged(path, _first_fault(error)) from None
     except TypeError as error:  # from a validator of Config that reads a section before its check
         raise damaged(path, error) from None
     if not stages_of(config).keys() <= record.config.get("stages", {}).keys():
         raise damaged(path, "its config lacks the settings of a stage")
-    return RunRecord(config, record.config, record.corpus_sha256.model_dump())
+    return RunRecord(config, record.corpus_sha256.model_dump(), int(stored["format_version"]))
 
 
 def _first_fault(error: pydantic.ValidationError) -> str:

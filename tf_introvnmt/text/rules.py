@@ -1,6 +1,6 @@
 """What a stored model knows about its text, besides its vocabularies."""
 
-from tf_introvnmt.config.schema import Section
+from tf_introvnmt.config.section import Section
 from tf_introvnmt.text.cleaning import DEFAULT_CLEANING, Cleaning
 
 

@@ -27,13 +27,13 @@ class Splitter:
     def __init__(self, tokenizer: Tokenizer, rules: SentenceRules | None) -> None:
         self._tokenizer = tokenizer
         self._rules = rules
-        self._traced_split = traced_once(self._split, tf.TensorSpec([None], tf.string))
+        self._traced_split = traced_once(self._split, rows=tf.TensorSpec([None], tf.string))
 
     def __call__(self, rows: tf.Tensor) -> Sentences:
         return Sentences(*self._traced_split(rows))
 
     def _split(self, rows: tf.Tensor) -> Sentences:
-        rules = self._rules or vocabulary_rules(self._tokenizer.pieces())
+        rules = self._rules or vocabulary_rules(self._tokenizer.vocabulary.pieces)
         lines, layout = split_lines(valid_utf8(rows))
         texts, owners = split_sentences(self._tokenizer.clean(lines), rules)
         return Sentences(texts, tf.gather(layout.rows, owners), owners, layout)

@@ -2,12 +2,12 @@
 
 import hashlib
 
+import numpy as np
 import tensorflow as tf
 import tensorflow_text as text
 
-from tf_introvnmt.data.vocabulary_learning import pieces_of
 from tf_introvnmt.text.cleaning import CLEANERS, DEFAULT_CLEANING, Cleaning, Rule, Side
-from tf_introvnmt.text.vocabulary import EOS
+from tf_introvnmt.text.vocabulary import EOS, Vocabulary
 
 
 def valid_utf8(rows: tf.Tensor) -> tf.Tensor:
@@ -34,40 +34,46 @@ def _apply(rules: tuple[Rule, ...], lines: tf.Tensor) -> tf.Tensor:
     return lines
 
 
-def with_eos(pieces: tf.RaggedTensor) -> tf.RaggedTensor:
-    """Ends each row of ids with EOS, as the model expects of both sides."""
-    return tf.concat([pieces, tf.fill([pieces.nrows(), 1], EOS)], axis=1)
-
-
 class Tokenizer(tf.Module):
-    """The vocabulary of one side of a model, with that side's cleaning."""
+    """A `Vocabulary` in TensorFlow ops, with the cleaning of its side."""
 
     def __init__(
-        self, model: bytes, side: Side = "source", cleaning: Cleaning = DEFAULT_CLEANING
+        self, vocabulary: Vocabulary, side: Side = "source", cleaning: Cleaning = DEFAULT_CLEANING
     ) -> None:
         super().__init__()
+        self.vocabulary = vocabulary
         # A loaded SavedModel finds a vocabulary by its op's name, so no two may have the same.
-        name = f"sentencepiece_{hashlib.sha256(model).hexdigest()[:16]}"
-        self._sentencepiece = text.SentencepieceTokenizer(model, name=name)
-        self._model = model
+        name = f"sentencepiece_{hashlib.sha256(vocabulary.model).hexdigest()[:16]}"
+        self._sentencepiece = text.SentencepieceTokenizer(vocabulary.model, name=name)
         self._side = side
         self._cleaning = cleaning
-
-    def pieces(self) -> list[str]:
-        return pieces_of(self._model)
 
     def clean(self, lines: tf.Tensor) -> tf.Tensor:
         return clean(lines, self._side, self._cleaning)
 
     def encode(self, lines: tf.Tensor) -> tf.RaggedTensor:
-        """Strings [B] to ids [B, (pieces)]. A blank line has none."""
-        return self._sentencepiece.tokenize(self.clean(lines))
+        """Strings [B] to ids [B, (pieces)], without the prefix and EOS. A blank line has none."""
+        own_ids = self._sentencepiece.tokenize(self.clean(lines))
+        return _mapped(own_ids, self.vocabulary.from_sentencepiece)
+
+    def model_input(self, ids: tf.RaggedTensor) -> tf.RaggedTensor:
+        """Each row of ids as a model takes it: after the prefix, and with EOS at the end."""
+        rows = ids.nrows()
+        parts = [ids, tf.fill([rows, 1], EOS)]
+        if prefix := self.vocabulary.prefix_ids:
+            parts.insert(0, tf.repeat([prefix], rows, axis=0))
+        return tf.concat(parts, axis=1)
 
     def spell(self, ids: tf.Tensor) -> tf.Tensor:
         """The piece that each id stands for."""
-        return self._sentencepiece.id_to_string(ids)
+        return tf.gather(self.vocabulary.pieces, ids)
 
     def decode(self, ids: tf.RaggedTensor) -> tf.Tensor:
         """Ids [B, (pieces)] to strings [B]. PAD and EOS leave no trace."""
+        own_ids = _mapped(ids, self.vocabulary.to_sentencepiece)
         # Byte pieces can spell a line break, so the output is cleaned as well.
-        return self.clean(self._sentencepiece.detokenize(ids))
+        return self.clean(self._sentencepiece.detokenize(own_ids))
+
+
+def _mapped(ids: tf.RaggedTensor, id_map: list[int]) -> tf.RaggedTensor:
+    return ids.with_flat_values(tf.gather(np.array(id_map, np.int32), ids.flat_values))

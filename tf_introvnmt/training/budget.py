@@ -12,8 +12,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tf_introvnmt.config.schema import Config, StageConfig, stages_of
-from tf_introvnmt.config.systems import System
+from tf_introvnmt.config.schema import Config, stages_of
+from tf_introvnmt.config.stages import StageConfig
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.errors import UserError
@@ -31,19 +31,20 @@ from tf_introvnmt.storage.folders import (
 )
 from tf_introvnmt.storage.manifest import MANIFEST
 from tf_introvnmt.storage.records import read_record
-from tf_introvnmt.training.checkpoint import StageState, read_state, recover, replace_state
-from tf_introvnmt.training.schedule import MAX_RESERVED_SHARE, Clock
+from tf_introvnmt.storage.stage_state import StageState
+from tf_introvnmt.training.checkpoint import read_state, recover, replace_state
+from tf_introvnmt.training.clock import MAX_RESERVED_SHARE, Clock
 
 # Kept back from max_minutes for the export, the scores and the report, on two slow cores.
 EXPORT_SECONDS = 30
-REPORT_SECONDS_A_STAGE = 5
-SECONDS_A_SCORED_SENTENCE = 0.012
+REPORT_SECONDS_PER_STAGE = 5
+SECONDS_PER_SCORED_SENTENCE = 0.012
 
 
 class Continuation(NamedTuple):
     """The stage from which a run with more time goes on, and the state to go on from."""
 
-    system: System
+    system: str
     state: StageState
 
 
@@ -51,7 +52,7 @@ def closing_seconds(config: Config, splits: Splits) -> float:
     """The time that the export, the final scores and the report are expected to take."""
     stages = len(stages_of(config))
     scored = len(splits.dev) + len(splits.test or ()) + stages * min(len(splits.dev), MAX_SENTENCES)
-    return EXPORT_SECONDS + REPORT_SECONDS_A_STAGE * stages + SECONDS_A_SCORED_SENTENCE * scored
+    return EXPORT_SECONDS + REPORT_SECONDS_PER_STAGE * stages + SECONDS_PER_SCORED_SENTENCE * scored
 
 
 def use_added_time(run: Path, config: Config, clock: Clock) -> None:
@@ -136,7 +137,7 @@ def plan_continuation(run: Path, config: Config, clock: Clock) -> Continuation |
     return None  # it resumes where it stopped
 
 
-def seconds_spent(states: Mapping[System, StageState]) -> float:
+def seconds_spent(states: Mapping[str, StageState]) -> float:
     """The run's time up to its newest checkpoint."""
     begun = [state for state in states.values() if state.step]
     return begun[-1].run_seconds if begun else 0.0
@@ -157,7 +158,7 @@ def _could_train_longer(state: StageState, stage: StageConfig) -> bool:
     return 0 < state.step < stage.steps and state.stale_validations < stage.patience
 
 
-def _training_seconds(states: Mapping[System, StageState]) -> dict[System, float]:
+def _training_seconds(states: Mapping[str, StageState]) -> dict[str, float]:
     """About how long each stage has spent on its steps.
 
     Checkpoints give two measures, and either can be far too high: the time since the stage before
@@ -172,7 +173,7 @@ def _training_seconds(states: Mapping[System, StageState]) -> dict[System, float
     return seconds
 
 
-def _set_aside(run: Path, systems: Sequence[System], reopened: System) -> Path:
+def _set_aside(run: Path, systems: Sequence[str], reopened: str) -> Path:
     """Keeps all that going on from `reopened` would replace, in a new folder, which it gives."""
     folders = (run / SUPERSEDED / str(number) for number in itertools.count(1))
     kept = next(folder for folder in folders if not folder.exists())

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from tf_introvnmt.config.schema import Config
-from tf_introvnmt.config.systems import System
 from tf_introvnmt.console import note, warn
 from tf_introvnmt.data.corpus import Corpus, Splits
-from tf_introvnmt.data.splits import bleu_settings
+from tf_introvnmt.data.run_languages import bleu_settings
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation.metrics import corpus_scores
 from tf_introvnmt.files import write_bytes, write_json
@@ -18,15 +17,16 @@ from tf_introvnmt.serving.loading import load_translator
 from tf_introvnmt.serving.protocol import MAX_ROW_BYTES
 from tf_introvnmt.storage.drafts import TRAINING_DRAFT_PREFIX, draft_in
 from tf_introvnmt.storage.folders import EXPORT, REPORT, RESULTS, find_model, trained_stages
-from tf_introvnmt.storage.manifest import FORMAT_VERSION
-from tf_introvnmt.training.checkpoint import StageState
-from tf_introvnmt.training.schedule import Clock
+from tf_introvnmt.storage.formats import FORMAT_VERSION
+from tf_introvnmt.storage.records import read_results
+from tf_introvnmt.storage.stage_state import StageState
+from tf_introvnmt.training.clock import Clock
 
 SAMPLES = 5
 
 
 def finish_run(
-    config: Config, run: Path, splits: Splits, states: Mapping[System, StageState], clock: Clock
+    config: Config, run: Path, splits: Splits, states: Mapping[str, StageState], clock: Clock
 ) -> dict[str, Any]:
     """Exports and scores the last stage, and writes the results, which it gives, and the report."""
     note("Exporting and scoring the model.")
@@ -36,7 +36,7 @@ def finish_run(
         "system": config.system,
         "export": str(version.relative_to(run)),
         **scores,
-        "stages": {system: state.summary() for system, state in states.items() if state.step},
+        "stages": summaries(states),
         "minutes": clock.elapsed() / 60,
     }
     # A report from before the end must go first, or after a kill it would pass for the final one.
@@ -44,6 +44,20 @@ def finish_run(
     write_json(run / RESULTS, results)
     write_report(run, splits.dev, exported)
     return results
+
+
+def finished_results(run: Path, splits: Splits) -> dict[str, Any]:
+    """The results of a run that needs no more training. Its report is made up for, if missing."""
+    find_model(run)  # which refuses a run that has lost its model
+    note(f"The run in {run} is already finished. For a new one, give another --run_dir.")
+    if not (run / REPORT).exists():
+        write_report(run, splits.dev)
+    return read_results(run / RESULTS)
+
+
+def summaries(states: Mapping[str, StageState]) -> dict[str, Any]:
+    """Of each stage that has a checkpoint."""
+    return {stage: state.summary() for stage, state in states.items() if state.step}
 
 
 def write_report(run: Path, dev: Corpus, last_stage: Translator | None = None) -> None:
@@ -71,11 +85,11 @@ def _export_and_score(
 ) -> tuple[Path, Translator, dict[str, Any]]:
     """The draft is scored before it gets its number, so that its card has the scores."""
     from tf_introvnmt.serving.card import write_card
-    from tf_introvnmt.serving.export import explaining_failed_writes, publish, save_stage
+    from tf_introvnmt.serving.export import explaining_failed_writes, publish, write_saved_model
 
     stage, export_dir = find_model(run / config.system), run / EXPORT
     with explaining_failed_writes(export_dir), draft_in(export_dir, TRAINING_DRAFT_PREFIX) as draft:
-        save_stage(stage, draft, MAX_ROW_BYTES)
+        write_saved_model(stage, draft, MAX_ROW_BYTES)
         with using_tensorflow():  # a lack of memory in scoring is not a failed write
             translator = load_translator(draft)
             final = _final_scores(translator, splits, config)

@@ -1,63 +1,17 @@
-"""Builds the model and the trainer of a system on the hardware at hand."""
+"""What the hardware at hand decides about training: the precision, cuDNN and XLA."""
 
 from pathlib import Path
 
-import keras
 import tensorflow as tf
 
 from tf_introvnmt import gpus
-from tf_introvnmt.config.schema import Config, is_contrastive
-from tf_introvnmt.config.systems import System, parts_of
+from tf_introvnmt.config.schema import Config
 from tf_introvnmt.console import warn
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.models.model import TranslationModel
-from tf_introvnmt.objectives.adversarial import AdversarialTrainer
-from tf_introvnmt.objectives.contrastive import ContrastiveTrainer
-from tf_introvnmt.objectives.introspective import IntrospectiveTrainer
-from tf_introvnmt.objectives.likelihood import (
-    AutoEncodingTrainer,
-    LikelihoodTrainer,
-    VariationalTrainer,
-)
-from tf_introvnmt.training.trainer import Trainer
-
-TRAINERS: dict[System, type[Trainer]] = {
-    "rnnsearch": LikelihoodTrainer,
-    "lstm": LikelihoodTrainer,
-    "vnmt": VariationalTrainer,
-    "vrnmt": VariationalTrainer,
-    "sent": VariationalTrainer,
-    "sdec": VariationalTrainer,
-    "introvnmt": IntrospectiveTrainer,
-    "bpechar": LikelihoodTrainer,
-    "recatten": LikelihoodTrainer,
-    "convencoder": LikelihoodTrainer,
-    "aevnmt": AutoEncodingTrainer,
-    "adversarial": AdversarialTrainer,
-    "transformer": LikelihoodTrainer,
-    "vnmt_transformer": VariationalTrainer,
-    "introvnmt_transformer": IntrospectiveTrainer,
-}
 
 
-def build_trainer(
-    system: System,
-    config: Config,
-    vocab_sizes: tuple[int, int],
-    strategy: tf.distribute.Strategy,
-) -> Trainer:
-    """A trainer for a new model, whose weights depend on `config.seed` alone."""
-    _check_hardware(config, strategy)
-    keras.utils.set_random_seed(config.seed)
-    policy = "mixed_bfloat16" if precision(config) == "bfloat16" else "float32"
-    parts = parts_of(system, config.base_system)
-    with strategy.scope():
-        model = TranslationModel(parts, config.model, vocab_sizes, dtype=policy)
-    if _has_gpu() and config.training.cudnn and not config.training.jit_compile:
-        model.inferer.use_cudnn()
-    stage = getattr(config.stages, system)
-    trainer = ContrastiveTrainer if is_contrastive(stage) else TRAINERS[system]
-    return trainer(model, config, stage, strategy)
+def uses_cudnn(config: Config) -> bool:
+    return _has_gpu() and config.training.cudnn and not config.training.jit_compile
 
 
 def precision(config: Config) -> str:
@@ -66,7 +20,7 @@ def precision(config: Config) -> str:
     return "bfloat16" if _has_bfloat16() else "float32"
 
 
-def _check_hardware(config: Config, strategy: tf.distribute.Strategy) -> None:
+def check_hardware(config: Config, strategy: tf.distribute.Strategy) -> None:
     if config.training.jit_compile and strategy.num_replicas_in_sync > 1 and not _has_gpu():
         raise UserError(
             "XLA can compile a step for several workers or devices only if they are GPUs, and "

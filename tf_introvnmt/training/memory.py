@@ -4,16 +4,15 @@ import contextlib
 import math
 import os
 import resource
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import tensorflow as tf
 
 from tf_introvnmt.config.schema import Config, ModelConfig
-from tf_introvnmt.config.systems import parts_of
 from tf_introvnmt.console import note
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.storage.stages import weight_shapes
+from tf_introvnmt.models.model import TranslationModel
 
 BYTES_PER_WEIGHT = 4  # weights are float32 under every precision
 TRAINED_COPIES = 4  # the weights, Adam's two moments and the moving average
@@ -23,17 +22,19 @@ CONTROL_GROUPS = Path("/sys/fs/cgroup")
 OWN_CONTROL_GROUPS = Path("/proc/self/cgroup")
 
 
-def check_memory(config: Config, vocab_sizes: tuple[int, int]) -> None:
+def check_memory(config: Config, outline: TranslationModel) -> None:
     """Refuses a model whose weights alone, with the optimizer's state, cannot fit.
 
     What a batch needs comes on top. TensorFlow reports a lack of that, and of a GPU's memory.
     """
-    # No earlier stage has more weights than the last, which starts from them.
-    shapes = weight_shapes(parts_of(config.system, config.base_system), config.model, vocab_sizes)
-    weights = sum(math.prod(shape) for shape in shapes.values())
-    needed, limit = weights * BYTES_PER_WEIGHT * _copies_in_main_memory(config), memory_limit()
+    weights = sum(math.prod(weight.shape) for weight in outline.weights)
+    trained = sum(math.prod(weight.shape) for weight in outline.trainable_weights)
+    trained_copies = TRAINED_COPIES + (config.training.accumulate > 1)  # the sum of the gradients
+    copies = trained * _at_the_peak(trained_copies) + (weights - trained) * _at_the_peak(1)
+    needed, limit = copies * BYTES_PER_WEIGHT, memory_limit()
     if needed > limit:
-        remedy = f"Lower {_largest_sizes(config, vocab_sizes)}, or use a machine with more memory."
+        sizes = _largest_sizes(config, outline.vocab_sizes)
+        remedy = f"Lower {sizes}, or use a machine with more memory."
         raise UserError(
             f"The model has {weights / 1e6:,.0f} million weights. Training them takes at least "
             f"{needed / 1e9:,.1f} GB of memory, and there are {limit / 1e9:,.1f} GB. {remedy}"
@@ -68,15 +69,14 @@ def _control_group_limit_files() -> Iterator[Path]:
                 yield CONTROL_GROUPS / "memory" / folder / "memory.limit_in_bytes"
 
 
-def _copies_in_main_memory(config: Config) -> int:
-    """Of each weight at the peak, which is when a checkpoint has copied them all for saving."""
-    trained = TRAINED_COPIES + (config.training.accumulate > 1)  # the sum of the gradients
+def _at_the_peak(copies: int) -> int:
+    """How often main memory holds a weight while a checkpoint has copied everything for saving."""
     if tf.config.list_logical_devices("GPU"):
-        return trained
-    return 2 * trained + 1  # validation has a model of its own
+        return copies
+    return 2 * copies + 1  # validation has a model of its own
 
 
-def _largest_sizes(config: Config, vocab_sizes: tuple[int, int]) -> str:
+def _largest_sizes(config: Config, vocab_sizes: Sequence[int]) -> str:
     """The keys that are furthest above their defaults, with their values."""
     usual = ModelConfig()
     sizes = {

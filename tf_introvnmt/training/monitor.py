@@ -13,10 +13,9 @@ import tensorflow as tf
 from tqdm import tqdm
 
 from tf_introvnmt.config.schema import Config
-from tf_introvnmt.config.systems import System
 from tf_introvnmt.console import note, warn
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.training.checkpoint import StageState
+from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.training.diagnosis import GENERATED, diagnose, generated_kl
 
 LOG_EVERY = 50  # steps; also the window of every mean that is shown
@@ -28,14 +27,17 @@ class Monitor:
 
     def __init__(
         self,
-        system: System,
+        stage: str,
         config: Config,
         folder: Path | None,
         state: StageState,
         now: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._system, self._config, self._state = system, config, state
-        self._folder, self._now = folder, now
+        self._name = stage
+        self._settings = config.stage(stage)
+        self._state = state
+        self._folder = folder
+        self._now = now
         self._last_line_at = now()
         self._window: collections.deque[Mapping[str, float]] = collections.deque(maxlen=LOG_EVERY)
         self._times: collections.deque[float] = collections.deque([now()], LOG_EVERY + 1)
@@ -45,7 +47,7 @@ class Monitor:
             with self._writing_curves():
                 self._writer = tf.summary.create_file_writer(str(folder))
         self._bar = tqdm(
-            desc=system,
+            desc=stage,
             total=1.0,
             initial=state.progress,
             bar_format="{desc} {percentage:3.0f}%|{bar}| {remaining} left{postfix}",
@@ -71,7 +73,7 @@ class Monitor:
         self._write({f"dev/{name}": value for name, value in dev.items() if name != "units"})
         with self._writing_curves():
             self._writer.flush()
-        chooses = getattr(self._config.stages, self._system).keep == "best"
+        chooses = self._settings.keep == "best"
         best = " (best)" if chooses and self._state.best_step == self._state.step else ""
         self._print_line(f"{self._status()}, greedy dev BLEU {dev['bleu']:.2f}{best}")
 
@@ -82,7 +84,7 @@ class Monitor:
             self._writer.close()
 
     def _print_line(self, status: str) -> None:
-        note(f"{self._system} {self._state.progress:4.0%}: {status}")
+        note(f"{self._name} {self._state.progress:4.0%}: {status}")
         self._last_line_at = self._now()
 
     @contextlib.contextmanager
@@ -100,14 +102,16 @@ class Monitor:
         if not self._window:
             return {}
         means = {key: statistics.fmean(m[key] for m in self._window) for key in self._window[0]}
-        seconds_a_step = (self._times[-1] - self._times[0]) / len(self._window)
-        return means | {"tokens_per_second": means["tokens"] / seconds_a_step}
+        seconds_per_step = (self._times[-1] - self._times[0]) / len(self._window)
+        return means | {"tokens_per_second": means["tokens"] / seconds_per_step}
 
     def _status(self) -> str:
         parts = [f"step {self._state.step:,}"]
         if means := self._means():
+            parts.append(f"{means['tokens_per_second']:,.0f} tokens/s")
+        if "loss/cross_entropy" in means:  # which a plugin's objective need not have
             per_token = means["loss/cross_entropy"] / means["tokens"] * means["sentences"]
-            parts += [f"{means['tokens_per_second']:,.0f} tokens/s", f"CE {per_token:.2f}"]
+            parts.append(f"CE {per_token:.2f}")
         if "kl/E_real" in means:
             parts.append(f"KL {means['kl/E_real']:.2f}")
         if GENERATED & means.keys():
@@ -120,9 +124,8 @@ class Monitor:
         state = self._state
         state.metrics = self._means()
         self._write(state.metrics | {"skipped_updates": state.skipped_updates})
-        for kind, message in diagnose(
-            self._system, self._config, state.step, state.metrics
-        ).items():
+        warnings = diagnose(self._name, self._settings, state.step, state.metrics)
+        for kind, message in warnings.items():
             if kind not in self._warned:
                 self._warned.add(kind)
                 warn(message)

@@ -1,98 +1,166 @@
-"""Adam for a custom loop under a distribution strategy."""
+"""A Keras optimizer in a custom loop, such that any number of devices equals one.
 
-from collections.abc import Sequence
+Under a distribution strategy, Keras clips each replica's gradient before it sums them, and its
+update cannot be skipped by a condition. So the gradients are summed here, and each replica then
+gives the sum to a plain Keras optimizer of its own, which knows only that replica's variables.
+"""
+
+import collections
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import keras
 import tensorflow as tf
 
-from tf_introvnmt.config.schema import TrainingConfig
+from tf_introvnmt.config.schema import ADAM_FAMILY, TrainingConfig
+from tf_introvnmt.errors import UserError
+
+ADAM_EPSILON = 1e-8
 
 
-def local_variable(initial_value: tf.Tensor) -> tf.Variable:
-    """A variable that every replica updates alike in its own copy, so nothing is merged."""
-    return tf.Variable(
-        initial_value,
-        trainable=False,
-        synchronization=tf.VariableSynchronization.ON_READ,
-        aggregation=tf.VariableAggregation.ONLY_FIRST_REPLICA,
-    )
-
-
-class Adam:
-    """Sums gradients over replicas, clips their global norm, and applies the fused Adam kernel.
-
-    `keras.optimizers.Adam` gives the same updates on one device, but it clips before the sum, so
-    two replicas do not equal one, and it takes several times as long on a CPU.
-    """
-
-    EPSILON = 1e-8
+class MirroredOptimizer:
+    """Trains the `weights`, which are given by name. Make it outside `strategy.scope()`."""
 
     def __init__(
-        self, name: str, weights: Sequence[keras.Variable], config: TrainingConfig
+        self,
+        weights: Mapping[str, keras.Variable],
+        config: TrainingConfig,
+        strategy: tf.distribute.Strategy,
     ) -> None:
-        self._config = config
-        self._weights = [weight.value for weight in weights]
-        self._updates = local_variable(tf.zeros([], tf.int64))
-        self._moments = [[local_variable(tf.zeros(w.shape)) for _ in "mv"] for w in weights]
-        self.state = {f"{name}/updates": self._updates}
-        for weight, (m, v) in zip(weights, self._moments, strict=True):
-            self.state |= {f"{name}/m/{weight.path}": m, f"{name}/v/{weight.path}": v}
-        if config.accumulate > 1:
-            self._added = local_variable(tf.zeros([], tf.int64))
-            self._sums = [local_variable(tf.zeros(weight.shape)) for weight in weights]
-            self.state[f"{name}/added"] = self._added
-            self.state |= {
-                f"{name}/sum/{w.path}": s for w, s in zip(weights, self._sums, strict=True)
-            }
+        self._variables = [weight.value for weight in weights.values()]
+        copies = [strategy.experimental_local_results(variable) for variable in self._variables]
+        # If every weight is frozen, there are no replicas and nothing is ever done.
+        self.replicas = [
+            ReplicaOptimizer(weights, own, config) for own in zip(*copies, strict=True)
+        ]
 
-    def minimize(self, loss: tf.Tensor, tape: tf.GradientTape, rate: tf.Tensor) -> tf.Tensor:
+    def set_learning_rate(self, rate: tf.Tensor) -> None:
+        if self.replicas:
+            self._own_replica().rate.assign(rate)
+
+    def minimize(self, loss: tf.Tensor, tape: tf.GradientTape) -> tf.Tensor:
         """Takes a step on this replica's part of the loss.
 
         Returns:
             The norm of the whole gradient. If it is not finite, nothing has been changed.
         """
-        gradients = [tf.convert_to_tensor(g) for g in tape.gradient(loss, self._weights)]
-        if (replica := tf.distribute.get_replica_context()).num_replicas_in_sync > 1:
-            gradients = replica.all_reduce("SUM", gradients)
+        if not self.replicas:
+            return tf.zeros([])
+        gradients = tape.gradient(loss, self._variables, unconnected_gradients="zero")
+        gradients = [tf.convert_to_tensor(gradient) for gradient in gradients]
+        context = tf.distribute.get_replica_context()
+        if context.num_replicas_in_sync > 1:
+            gradients = context.all_reduce("SUM", gradients)
+        return self._own_replica().apply_if_finite(gradients)
+
+    def state(self) -> dict[str, list[keras.Variable]]:
+        """Each of the optimizer's variables by name, with its copy on every replica."""
+        copies = collections.defaultdict(list)
+        for replica in self.replicas:
+            for name, variable in replica.state().items():
+                copies[name].append(variable)
+        return dict(copies)
+
+    def _own_replica(self) -> "ReplicaOptimizer":
+        number = tf.get_static_value(tf.distribute.get_replica_context().replica_id_in_sync_group)
+        return self.replicas[int(number) % len(self.replicas)]  # it counts other workers' too
+
+
+class ReplicaOptimizer:
+    """The Keras optimizer of one device, which holds its own `copies` of the `weights`."""
+
+    def __init__(
+        self,
+        weights: Mapping[str, keras.Variable],
+        copies: Sequence[tf.Variable],
+        config: TrainingConfig,
+    ) -> None:
+        with tf.device(copies[0].device):
+            variables = [
+                _renamed(copy, name, weights[name])
+                for name, copy in zip(weights, copies, strict=True)
+            ]
+            self.rate = tf.Variable(0.0, trainable=False)
+            self.keras_optimizer = keras_optimizer(config, _CurrentRate(self.rate))
+            # Biases and the scales of norms are spared. A decay of 0 is not worth its arithmetic.
+            spared = [each for each in variables if each.ndim < 2 or not config.weight_decay]
+            self.keras_optimizer.exclude_from_weight_decay(spared)
+            self.keras_optimizer.build(variables)
+            # Traced here, where no strategy is in force, it does nothing to distribute itself.
+            gradients = [tf.TensorSpec(copy.shape) for copy in copies]
+            traced = tf.function(self._apply_if_finite, autograph=False)
+            self.apply_if_finite = traced.get_concrete_function(gradients)
+
+    def state(self) -> dict[str, keras.Variable]:
+        state: dict[str, keras.Variable] = {}
+        for variable in self.keras_optimizer.variables:
+            name = variable.name
+            while name in state:  # Adafactor gives one name to two of them
+                name += "_next"
+            state[name] = variable
+        return state
+
+    def _apply_if_finite(self, gradients: list[tf.Tensor]) -> tf.Tensor:
         norm = tf.linalg.global_norm(gradients)
-        if self._config.accumulate > 1:
-            tf.cond(tf.math.is_finite(norm), lambda: self._add(gradients, rate), lambda: None)
-        else:
-            tf.cond(
-                tf.math.is_finite(norm), lambda: self._apply(gradients, norm, rate), lambda: None
-            )
+        tf.cond(
+            tf.math.is_finite(norm), lambda: self.keras_optimizer.apply(gradients), lambda: None
+        )
         return norm
 
-    def _add(self, gradients: Sequence[tf.Tensor], rate: tf.Tensor) -> None:
-        """Adds to the sums, and applies their mean once they hold `accumulate` gradients."""
-        count = self._config.accumulate
-        means = [s.assign_add(g / count) for s, g in zip(self._sums, gradients, strict=True)]
 
-        def apply() -> None:
-            self._apply(means, tf.linalg.global_norm(means), rate)
-            for each in self._sums:
-                each.assign(tf.zeros_like(each))
+def keras_optimizer(config: TrainingConfig, learning_rate: Any) -> keras.optimizers.Optimizer:
+    """The optimizer that `config` asks for.
 
-        tf.cond(tf.equal(self._added.assign_add(1) % count, 0), apply, lambda: None)
+    Raises:
+        UserError: It does not take one of `config.optimizer_options`.
+    """
+    optimizer_class = type(keras.optimizers.get(config.optimizer))
+    _check_options(optimizer_class, config)
+    arguments: dict[str, Any] = {}
+    if config.optimizer in ADAM_FAMILY:
+        arguments = {
+            "beta_1": config.adam_beta_1,
+            "beta_2": config.adam_beta_2,
+            "epsilon": ADAM_EPSILON,
+        }
+    arguments |= config.optimizer_options
+    try:
+        return optimizer_class(
+            learning_rate=learning_rate,
+            weight_decay=config.weight_decay,
+            global_clipnorm=config.clip_norm,
+            gradient_accumulation_steps=config.accumulate if config.accumulate > 1 else None,
+            **arguments,
+        )
+    except (TypeError, ValueError) as error:
+        raise UserError(f"Correct training.optimizer_options. Keras says: {error}") from None
 
-    def _apply(self, gradients: Sequence[tf.Tensor], norm: tf.Tensor, rate: tf.Tensor) -> None:
-        gradients, _ = tf.clip_by_global_norm(gradients, self._config.clip_norm, norm)
-        beta_1, beta_2 = self._config.adam_beta_1, self._config.adam_beta_2
-        updates = tf.cast(self._updates.assign_add(1), tf.float32)
-        for weight, (m, v), gradient in zip(self._weights, self._moments, gradients, strict=True):
-            if self._config.weight_decay and weight.shape.rank > 1:  # biases are spared
-                tf.raw_ops.ResourceApplyGradientDescent(
-                    var=weight.handle, alpha=rate * self._config.weight_decay, delta=weight
-                )
-            tf.raw_ops.ResourceApplyAdam(
-                var=weight.handle,
-                m=m.handle,
-                v=v.handle,
-                beta1_power=beta_1**updates,
-                beta2_power=beta_2**updates,
-                lr=rate,
-                beta1=beta_1,
-                beta2=beta_2,
-                epsilon=self.EPSILON,
-                grad=gradient,
-            )
+
+def _check_options(optimizer_class: type, config: TrainingConfig) -> None:
+    """What all optimizers take, such as the learning rate, has a config key of its own."""
+    own = inspect.signature(optimizer_class).parameters
+    common = inspect.signature(keras.optimizers.SGD).parameters.keys() - {"momentum", "nesterov"}
+    allowed = [name for name in own if name not in common]
+    for name in config.optimizer_options.keys() - set(allowed):
+        raise UserError(
+            f"Unknown config key 'training.optimizer_options.{name}'. The options of "
+            f"{config.optimizer} are: {', '.join(allowed)}."
+        )
+
+
+def _renamed(copy: tf.Variable, name: str, weight: keras.Variable) -> keras.Variable:
+    """One replica's `copy` of a weight under our name, after which Keras names its state."""
+    variable = keras.Variable(copy, name=name.replace("/", "."))
+    variable.constraint = weight.constraint
+    return variable
+
+
+class _CurrentRate(keras.optimizers.schedules.LearningRateSchedule):
+    """The rate that `schedule.py` has set. A callback that sets another gets Keras's error."""
+
+    def __init__(self, rate: tf.Variable) -> None:
+        self._rate = rate
+
+    def __call__(self, step: tf.Tensor) -> tf.Tensor:
+        return tf.convert_to_tensor(self._rate)

@@ -1,33 +1,45 @@
-"""What a run takes over from the model named by `init_from`."""
+"""Settles a config once, before a run begins. What comes out is in force, and is config.yaml."""
 
 from pathlib import Path
 
+from tf_introvnmt.config.dotted_keys import flatten, nest
 from tf_introvnmt.config.loading import config_of
 from tf_introvnmt.config.schema import Config
-from tf_introvnmt.config.systems import lineage, parts_of
+from tf_introvnmt.config.systems import lineage
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.storage.folders import find_stage, latest_stage
 from tf_introvnmt.storage.manifest import Manifest
 
+# The keys of `model` that fine-tuning may change. All the others are the initial model's.
+TUNABLE_MODEL_KEYS = {"dropout", "inferer", "decoder"}
 
-def fitted_to_initial_model(config: Config, run: Path) -> Config:
-    """`config` with that model's sizes and, unless it names one, its system."""
+
+def resolve_config(config: Config, run: Path) -> Config:
+    """`config`, with all that the model named by `init_from` decides."""
     if config.init_from is None:
-        return config
-    begun = latest_stage(run)  # from then on the initial model is not needed, and may be gone
-    manifest = Manifest.load(run / begun if begun else find_stage(config.init_from))
-    unset = {"system", "base_system"} - config.model_fields_set
-    own = config.model.model_dump(include={"dropout", "inferer", "decoder"}, exclude_none=True)
-    settings = config.model_dump() | {name: getattr(manifest, name) for name in unset}
-    settings["model"] = manifest.model.model_dump() | own
-    settings["text"]["target_unit"] = manifest.target_unit
-    config = config_of(settings)
-    base = config.base_system
-    if not begun and manifest.parts not in (
-        parts_of(s, base) for s in lineage(config.system, base)
-    ):
+        return config_of(config.model_dump())
+    # Once a stage has begun, the initial model is not needed, and may be gone.
+    own_stage = latest_stage(run)
+    initial = Manifest.load(run / own_stage if own_stage else find_stage(config.init_from))
+    resolved = _fitted_to(initial, config)
+    stages = lineage(resolved.system, resolved.base_system)
+    if not own_stage and initial.parts not in map(resolved.parts, stages):
         raise UserError(
-            f"{config.init_from} is a {manifest.system} model, whose parts {config.system} does "
-            f"not have. Give --system={manifest.system}, or another --init_from."
+            f"{config.init_from} is a {initial.system} model, whose parts {resolved.system} does "
+            f"not have. Give --system={initial.system}, or another --init_from."
         )
-    return config
+    return resolved
+
+
+def _fitted_to(initial: Manifest, config: Config) -> Config:
+    """`config` with that model's sizes and, unless it names one, its system."""
+    values = flatten(config.model_dump())
+    for key in {"system", "base_system"} - config.model_fields_set:
+        values[key] = getattr(initial, key)
+    values |= config.for_system.get(values["system"], {})
+    settings = nest(values)
+    own = {key: settings["model"][key] for key in TUNABLE_MODEL_KEYS}
+    chosen = {key: value for key, value in own.items() if value is not None}
+    settings["model"] = initial.model.model_dump() | chosen
+    settings["text"]["target_unit"] = initial.target_unit
+    return config_of(settings)

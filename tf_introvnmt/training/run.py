@@ -1,85 +1,119 @@
-"""Trains a run's stages in turn, from wherever it last stopped."""
+"""The story of a run, from a config to an exported model. Read it from top to bottom.
 
+TensorFlow is imported only once the config, the corpus and the folder are known to be sound.
+"""
+
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from tf_introvnmt.config.schema import Config, stages_of
-from tf_introvnmt.config.systems import System
+from tf_introvnmt.config.schema import Config
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.preparation import encode_corpus
+from tf_introvnmt.data.run_languages import languages
 from tf_introvnmt.data.sentence_rules import learn_text_rules
-from tf_introvnmt.data.splits import languages
+from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
-from tf_introvnmt.errors import UserError
-from tf_introvnmt.storage.folders import find_stage, latest_stage
+from tf_introvnmt.runtime import using_tensorflow
+from tf_introvnmt.storage.folders import RESULTS, find_stage, latest_stage
 from tf_introvnmt.storage.manifest import Manifest
-from tf_introvnmt.storage.stages import load_vocabularies
+from tf_introvnmt.storage.stage_state import StageState
+from tf_introvnmt.storage.vocabularies import load_vocabularies
 from tf_introvnmt.text.rules import TextRules
-from tf_introvnmt.training.budget import seconds_spent
-from tf_introvnmt.training.checkpoint import StageState, read_state, recover
+from tf_introvnmt.text.vocabulary import Vocabularies
+from tf_introvnmt.training import finishing, resumption, run_folder
+from tf_introvnmt.training.budget import closing_seconds, plan_continuation
+from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.cluster import this_task
-from tf_introvnmt.training.hardware import precision
-from tf_introvnmt.training.interruption import immediate_interruption
-from tf_introvnmt.training.memory import check_memory
-from tf_introvnmt.training.schedule import Clock
-from tf_introvnmt.training.stage import Run, Stage
-from tf_introvnmt.training.team import Team, default_strategy
+from tf_introvnmt.training.resolution import resolve_config
+
+
+def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> dict[str, Any]:
+    """Does what `tf_introvnmt.train` promises."""
+    # 1. Settle the config, read the corpus, and keep time back for the end.
+    clock = Clock(config.max_minutes)
+    is_chief = this_task().number == 0
+    config = resolve_config(config, folder)
+    splits = load_splits(config)
+    clock.reserve(closing_seconds(config, splits))
+    if not is_chief:
+        _train_beside_the_chief(config, folder, splits, clock)
+        return {}
+
+    # 2. Lock the folder. If it holds a run, that must have this config and this corpus.
+    with run_folder.claim(folder, config, splits, clock):
+        if (folder / RESULTS).exists():
+            return finishing.finished_results(folder, splits)
+        with using_tensorflow():
+            # 3. Train.
+            states = train_stages(config, folder, splits, clock, callbacks)
+            if not states[config.system].finished:
+                note("A callback has stopped the run. Train again to go on with its next stage.")
+                return {"stages": finishing.summaries(states)}
+
+            # 4. Export the last stage, score that export, and write the results and the report.
+            return finishing.finish_run(config, folder, splits, states, clock)
 
 
 def train_stages(
-    config: Config, folder: Path, splits: Splits, clock: Clock
-) -> dict[System, StageState]:
-    """With several workers, the chief must have claimed `folder`, and the others only read it."""
-    if (task := this_task()).total > 1:
-        note(f"Worker {task.number} of {task.total} is waiting for the others.")
-        with immediate_interruption():
-            strategy = default_strategy()
-    else:
-        strategy = default_strategy()
-    team = Team(strategy)
-    with team.watching_for_losses():
-        return _train_stages(config, folder, splits, clock, team)
+    config: Config, folder: Path, splits: Splits, clock: Clock, callbacks: Sequence[Any] = ()
+) -> dict[str, StageState]:
+    """Trains the stages in turn, from wherever the run last stopped. Every worker runs this."""
+    from tf_introvnmt.training import hardware
+    from tf_introvnmt.training.context import RunContext
+    from tf_introvnmt.training.preflight import check_can_train
+    from tf_introvnmt.training.stage import Stage
+    from tf_introvnmt.training.team import join_team
 
+    team = join_team()
+    with team.reporting_lost_workers():
+        # 3a. Find out how far the run has come.
+        if team.is_chief:
+            resumption.recover_checkpoints(config, folder)
+        job = config.model_dump(exclude={"data", "init_from"}), splits.train.fingerprint()
+        team.check_same("config and corpus", job, "Give each the same command and files.")
+        states = resumption.read_states(config, folder)
+        progress = latest_stage(folder), states
+        team.check_same("checkpoints", progress, "Give each the same, shared --run_dir.")
+        pending = resumption.pending_stages(config, folder, states, clock)
+        if not pending:
+            return states
 
-def _train_stages(
-    config: Config, folder: Path, splits: Splits, clock: Clock, team: Team
-) -> dict[System, StageState]:
-    systems = list(stages_of(config))
-    for system in systems if team.is_chief else ():
-        recover(folder / system)
-    job = config.model_dump(exclude={"data", "init_from"}), splits.train.fingerprint()
-    team.check_same("config and corpus", job, "Give each the same command and files.")
-    latest = latest_stage(folder)
-    states = {system: read_state(folder / system) for system in systems}
-    team.check_same("checkpoints", (latest, states), "Give each the same, shared --run_dir.")
-    spent = seconds_spent(states)
-    clock.add(spent)
-    # Stages before the latest are over, even if they have since been deleted to save space.
-    pending = [s for s in systems[systems.index(latest or systems[0]) :] if not states[s].finished]
-    if not pending:
+        # 3b. Get the vocabulary, and turn the corpus into ids.
+        vocabularies, text_rules = _vocabularies_and_rules(config, folder, splits)
+        team.check_same("vocabulary", vocabularies, "Install the same versions on each.")
+        check_can_train(config, vocabularies.sizes(), callbacks)
+        ids = encode_corpus(splits.train, vocabularies, config.text, text_rules.cleaning)
+        run = RunContext(config, folder, vocabularies, text_rules, ids, splits.dev, clock, team)
+
+        # 3c. Train each stage, which starts from the best model of the one before.
+        note(f"Training {', '.join(pending)} on {team.devices()} in {hardware.precision(config)}.")
+        for name in pending:
+            states[name], is_stopped = Stage(run, name, callbacks).train()
+            if is_stopped:
+                break
         return states
-    if latest and not clock.covers(spent):
-        raise UserError(
-            f"The run in {folder} has already taken {spent / 60:.1f} minutes, which "
-            f"leaves none of max_minutes={config.max_minutes:g} to train in. The budget is for "
-            "the whole run: give a larger --max_minutes."
-        )
 
-    if latest or config.init_from is not None:
-        known = folder / latest if latest else find_stage(config.init_from or "")
-        vocabularies = load_vocabularies(known)
-        inherited_rules = Manifest.load(known).text
+
+def _vocabularies_and_rules(
+    config: Config, folder: Path, splits: Splits
+) -> tuple[Vocabularies, TextRules]:
+    """Weights are bound to their vocabulary and their cleaning, so any that exist decide both."""
+    own_stage = latest_stage(folder)
+    if own_stage is None and config.init_from is None:
+        vocabularies, inherited = learn_vocabularies(splits.train, config.text), TextRules()
     else:
-        vocabularies = learn_vocabularies(splits.train, config.text)
-        inherited_rules = TextRules()
-    text_rules = learn_text_rules(splits.train, languages(config.data), inherited_rules)
-    team.check_same("vocabulary", vocabularies, "Install the same versions on each.")
-    check_memory(config, vocabularies.sizes())
-    train = encode_corpus(splits.train, vocabularies, config.text, text_rules.cleaning)
-    run = Run(config, folder, vocabularies, text_rules, train, splits.dev, clock, team)
-    names = team.strategy.extended.worker_devices
-    devices = ", ".join(name.rpartition("device:")[2] for name in names)
-    note(f"Training {', '.join(pending)} on {devices} in {precision(config)}.")
-    for system in pending:
-        states[system] = Stage(run, system).train()
-    return states
+        stage = folder / own_stage if own_stage else find_stage(str(config.init_from))
+        manifest = Manifest.load(stage)
+        vocabularies, inherited = load_vocabularies(stage, manifest), manifest.text
+    return vocabularies, learn_text_rules(splits.train, languages(config.data), inherited)
+
+
+def _train_beside_the_chief(config: Config, folder: Path, splits: Splits, clock: Clock) -> None:
+    """Any other worker only reads the folder, and takes its part in step 3."""
+    run_folder.check_same_run(folder, config, splits)
+    # In this order: the chief sets the results aside before it records a larger budget.
+    if plan_continuation(folder, config, clock) or not (folder / RESULTS).exists():
+        with using_tensorflow():
+            train_stages(config, folder, splits, clock)

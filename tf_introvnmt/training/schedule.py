@@ -1,41 +1,34 @@
 """How far a stage has come, by steps or by the clock, and the learning rate that follows."""
 
-import math
-import time
-from collections.abc import Callable
+from typing import Any
+
+import keras
+from keras.optimizers import schedules
 
 from tf_introvnmt.config.schema import Config, stages_of
-from tf_introvnmt.config.systems import System
+from tf_introvnmt.training.clock import Clock
 
-MAX_RESERVED_SHARE = 1 / 3  # of the budget, for what follows training
+NEARLY_ZERO = 1e-9  # keeps a division finite when no time or no share is left
+
+# Factors of the peak rate. They are given the run's progress from 0 to 1 in place of a step, since
+# a run that ends by the clock does not know its number of steps.
+DECAYS_OVER_THE_RUN = {
+    "linear": schedules.PolynomialDecay(1.0, decay_steps=1, end_learning_rate=0.0),
+    "cosine": schedules.CosineDecay(1.0, decay_steps=1),
+}
 
 
-class Clock:
-    """Seconds that a run has taken, over all the times it was started, and those it has left."""
+class InverseSqrtDecay(schedules.LearningRateSchedule):
+    """The factor of Vaswani et al. (2017): 1 up to `peak_step`, and then falling as 1 / √step."""
 
-    def __init__(
-        self, max_minutes: float | None, now: Callable[[], float] = time.monotonic
-    ) -> None:
-        self._budget = math.inf if max_minutes is None else 60 * max_minutes
-        self._now, self._start = now, now()
+    def __init__(self, peak_step: int) -> None:
+        self.peak_step = peak_step
 
-    def add(self, seconds: float) -> None:
-        """Counts time spent before this process began."""
-        self._start -= seconds
+    def __call__(self, step: int) -> Any:
+        return keras.ops.minimum(1.0, keras.ops.sqrt(self.peak_step / (step + 1)))
 
-    def reserve(self, seconds: float) -> None:
-        """Keeps time back for what follows training, but no more than a third of the budget."""
-        self._budget -= min(seconds, self._budget * MAX_RESERVED_SHARE)
-
-    def covers(self, seconds: float) -> bool:
-        """Whether a run that has taken so long has any of its budget left for training."""
-        return seconds < self._budget
-
-    def elapsed(self) -> float:
-        return self._now() - self._start
-
-    def left(self) -> float:
-        return self._budget - self.elapsed()
+    def get_config(self) -> dict[str, int]:
+        return {"peak_step": self.peak_step}
 
 
 class Schedule:
@@ -46,34 +39,42 @@ class Schedule:
     """
 
     def __init__(
-        self,
-        config: Config,
-        system: System,
-        clock: Clock,
-        progress: float = 0.0,
-        steps_before: int = 0,
+        self, config: Config, stage: str, clock: Clock, progress: float = 0.0, steps_before: int = 0
     ) -> None:
         stages = stages_of(config)
-        shares, index = [stage.share for stage in stages.values()], list(stages).index(system)
-        self._stage, self._training, self._clock = stages[system], config.training, clock
-        self._from, self._span = sum(shares[:index]) / sum(shares), shares[index] / sum(shares)
+        self._stage = stages[stage]
+        self._training = config.training
+        self._clock = clock
         self._steps_before = steps_before
-        self._peak_step = next(iter(stages.values())).warmup_steps + 1
-        ahead = shares[index] * max(1 - progress, 1e-9)
-        self._seconds = max(clock.left(), 1e-9) * ahead / (ahead + sum(shares[index + 1 :]))
-        self._began, self._progress_then = clock.elapsed(), progress
+        first_stage = next(iter(stages.values()))
+        self._inverse_sqrt = InverseSqrtDecay(peak_step=first_stage.warmup_steps + 1)
+
+        shares = [each.share for each in stages.values()]
+        index = list(stages).index(stage)
+        self._run_progress_before = sum(shares[:index]) / sum(shares)
+        self._share_of_run = shares[index] / sum(shares)
+
+        share_left = shares[index] * max(1 - progress, NEARLY_ZERO)
+        later_shares = sum(shares[index + 1 :])
+        self._seconds = max(clock.left(), NEARLY_ZERO) * share_left / (share_left + later_shares)
+        self._began_at = clock.elapsed()
+        self._first_progress = progress
 
     def progress(self, step: int) -> float:
         """1 when the steps or the time are used up, whichever comes first."""
-        time_used = (self._clock.elapsed() - self._began) / self._seconds
-        by_time = self._progress_then + (1 - self._progress_then) * time_used
+        time_used = (self._clock.elapsed() - self._began_at) / self._seconds
+        by_time = self._first_progress + (1 - self._first_progress) * time_used
         return min(1.0, max(step / self._stage.steps, by_time))
 
     def learning_rate(self, step: int, progress: float) -> float:
-        # Each stage warms up, because each starts Adam afresh.
-        rate = self._training.learning_rate * min(1, (step + 1) / (self._stage.warmup_steps + 1))
-        if self._training.decay == "linear":
-            rate *= 1 - self._from - self._span * progress
-        elif self._training.decay == "inverse_sqrt":
-            rate *= min(1, math.sqrt(self._peak_step / (self._steps_before + step + 1)))
-        return rate
+        # Each stage warms up, because each starts its optimizer afresh.
+        warmup = min(1, (step + 1) / (self._stage.warmup_steps + 1))
+        return self._training.learning_rate * warmup * self._decay(step, progress)
+
+    def _decay(self, step: int, progress: float) -> float:
+        if self._training.decay == "none":
+            return 1.0
+        if self._training.decay == "inverse_sqrt":
+            return float(self._inverse_sqrt(self._steps_before + step))
+        run_progress = self._run_progress_before + self._share_of_run * progress
+        return float(DECAYS_OVER_THE_RUN[self._training.decay](run_progress))

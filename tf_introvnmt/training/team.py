@@ -8,8 +8,21 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
+from tf_introvnmt.console import note
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.training.cluster import this_task
+from tf_introvnmt.training.interruption import immediate_interruption
+
+
+def join_team() -> "Team":
+    """This process's team. With several workers, it waits until all have come."""
+    task = this_task()
+    if task.total == 1:
+        return Team(default_strategy())
+    note(f"Worker {task.number} of {task.total} is waiting for the others.")
+    with immediate_interruption():
+        strategy = default_strategy()
+    return Team(strategy)
 
 
 def default_strategy() -> tf.distribute.Strategy:
@@ -48,14 +61,21 @@ class Team:
     """Every process must make the same calls, in the same order. Alone, they cost nothing."""
 
     def __init__(self, strategy: tf.distribute.Strategy) -> None:
-        self.strategy, self._task = strategy, this_task()
-        self.is_chief, self.is_alone = self._task.number == 0, self._task.total == 1
+        self.strategy = strategy
+        self._task = this_task()
+        self.is_chief = self._task.number == 0
+        self.is_alone = self._task.total == 1
 
         @tf.function(input_signature=[tf.TensorSpec([None, None], tf.float64)], autograph=False)
         def mean(values: tf.Tensor) -> tf.Tensor:
             return strategy.reduce("MEAN", strategy.run(tf.identity, (values,)), None)
 
         self._mean = mean
+
+    def devices(self) -> str:
+        """This process's devices, as in "GPU:0, GPU:1"."""
+        names = self.strategy.extended.worker_devices
+        return ", ".join(name.rpartition("device:")[2] for name in names)
 
     def gather(self, *values: float) -> np.ndarray:
         """Each process's values [processes, len(values)], once all have come this far."""
@@ -72,7 +92,7 @@ class Team:
             raise UserError(f"The workers do not have the same {what}. {remedy}")
 
     @contextlib.contextmanager
-    def watching_for_losses(self) -> Iterator[None]:
+    def reporting_lost_workers(self) -> Iterator[None]:
         try:
             yield
         except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError):

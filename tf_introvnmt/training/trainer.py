@@ -1,146 +1,150 @@
-"""What every system's train step shares: one graph, run on each replica's rows of a batch."""
+"""The train step of every stage: one graph, which runs an objective on each replica's rows."""
 
-import abc
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
-from tf_introvnmt.config.schema import Config, StageConfig
-from tf_introvnmt.layers.loop import Tensors
+from tf_introvnmt.config.schema import Config
+from tf_introvnmt.layers.names import children, named_layers, named_variables
 from tf_introvnmt.layers.noise import Noise
-from tf_introvnmt.layers.prediction import Prediction
+from tf_introvnmt.layers.recurrent import RecurrentLayer
 from tf_introvnmt.models.model import TranslationModel
-from tf_introvnmt.objectives.cross_entropy import cross_entropy, symmetric_kl
+from tf_introvnmt.models.weights import check_shapes, shapes_of, weights_of
+from tf_introvnmt.objectives.batch import Batch
+from tf_introvnmt.objectives.objective import Metrics, Objective
+from tf_introvnmt.objectives.table import objective_named
 from tf_introvnmt.text.vocabulary import PAD
+from tf_introvnmt.training import hardware
+from tf_introvnmt.training.freezing import freeze
 from tf_introvnmt.training.moving_average import MovingAverage
-from tf_introvnmt.training.optimizer import Adam
+from tf_introvnmt.training.optimizer import MirroredOptimizer
 
-Metrics = dict[str, tf.Tensor]
+IDS = tf.TensorSpec([None, None], tf.int32)
+# The source, the target, the step's number and the learning rate. With a fixed signature the step
+# is traced once, whatever shapes the batches have.
+STEP_SIGNATURE = IDS, IDS, tf.TensorSpec([], tf.int64), tf.TensorSpec([], tf.float32)
 
 
-class Batch(NamedTuple):
-    """One replica's part of a batch. Rows of nothing but padding may fill it up.
+def build_trainer(
+    stage: str, config: Config, vocab_sizes: tuple[int, int], strategy: tf.distribute.Strategy
+) -> "Trainer":
+    """A trainer for a new model of that stage, whose weights depend on `config.seed` alone."""
+    hardware.check_hardware(config, strategy)
+    keras.utils.set_random_seed(config.seed)
+    settings = config.stage(stage)
+    policy = "mixed_bfloat16" if hardware.precision(config) == "bfloat16" else "float32"
+    with strategy.scope():
+        model = TranslationModel(config.parts(stage), config.model, vocab_sizes, dtype=policy)
+        objective = objective_named(settings.objective)(model, settings, config.training)
+    freeze(model, config.training.freeze)
+    if hardware.uses_cudnn(config):
+        for layer in named_layers(model.inferer).values():
+            if isinstance(layer, RecurrentLayer):
+                layer.use_cudnn()
+    return Trainer(objective, config, strategy)
 
-    With R-Drop its second half repeats its first, and each copy has half the weight.
+
+class Trainer:
+    """An objective with its optimizers, and the moving average of its model.
+
+    Attributes:
+        train_step: The `tf.function` that trains on one batch. See `_train_step`.
     """
-
-    source: tf.Tensor  # [B, S]
-    target: tf.Tensor  # [B, T]
-    mask: tf.Tensor  # [B, T], False on padding
-    stranger: tf.Tensor  # [B, T], the next row's target in the whole batch
-    weights: tf.Tensor  # [B], 1 / (sentences in the whole batch), and 0 for a filler row
-    step: tf.Tensor
-    rate: tf.Tensor
-    noise: Noise
-
-    def mean(self, values: tf.Tensor) -> tf.Tensor:
-        """This replica's part of the mean of `values` [B] over the whole batch."""
-        return tf.reduce_sum(values * self.weights)
-
-
-class Trainer(abc.ABC):
-    """A model, its optimizers, and the `train_step` that a subclass fills in.
-
-    Build the model under `strategy.scope()`.
-    """
-
-    GRAPH_NAME = "train_step"
 
     def __init__(
-        self,
-        model: TranslationModel,
-        config: Config,
-        stage: StageConfig,
-        strategy: tf.distribute.Strategy,
+        self, objective: Objective, config: Config, strategy: tf.distribute.Strategy
     ) -> None:
-        self.model, self.config, self.stage, self.strategy = model, config, stage, strategy
-        self.extra_weights: list[keras.Variable] = []  # trained, but no part of the model
+        self.objective = objective
+        self.model = objective.model
+        self.config = config
+        self.strategy = strategy
+        # The model's weights, and those of layers that only the objective has.
+        self._weights: dict[str, keras.Variable] = {}
+        for layer in children(objective):
+            self._weights |= named_variables(layer)
+        self.optimizers = {
+            name: MirroredOptimizer(self._trainable_in(layers), config.training, strategy)
+            for name, layers in objective.trained_layers().items()
+        }
         with strategy.scope():
-            self.optimizers = self.make_optimizers()
-            self.average = MovingAverage(model.weights, config.training.average_steps)
-        self._step_on_rows = self._plain_step_on_rows
+            trained = self._trainable_in([self.model])
+            self.average = MovingAverage(trained, config.training.average_steps)
+        self._update = self._plain_update
         if config.training.jit_compile:
-            self._step_on_rows = tf.function(self._step_on_rows, jit_compile=True, autograph=False)
-        ids = tf.TensorSpec([None, None], tf.int32)
-        signature = [ids, ids, tf.TensorSpec([], tf.int64), tf.TensorSpec([], tf.float32)]
+            self._update = tf.function(self._plain_update, jit_compile=True, autograph=False)
+        self.train_step = tf.function(
+            self._train_step, input_signature=STEP_SIGNATURE, autograph=False
+        )
 
-        def train_step(*arguments: tf.Tensor) -> Metrics:
-            return self._train_step(*arguments)
+    def averaged_weights(self) -> dict[str, np.ndarray]:
+        """The model that is validated and kept. Weights that do not train are not averaged."""
+        averages = {name: average.numpy() for name, average in self.average.averages.items()}
+        return weights_of(self.model) | averages
 
-        train_step.__name__ = self.GRAPH_NAME
-        # With a fixed signature the step is traced once, whatever shapes the batches have.
-        self.train_step = tf.function(train_step, input_signature=signature, autograph=False)
+    def first_keras_optimizer(self) -> keras.optimizers.Optimizer:
+        """The one that callbacks see as `model.optimizer`."""
+        replicas = (replica for each in self.optimizers.values() for replica in each.replicas)
+        return next(replicas).keras_optimizer
 
-    def make_optimizers(self) -> list[Adam]:
-        return [Adam("adam", self.model.weights + self.extra_weights, self.config.training)]
+    def state(self) -> dict[str, np.ndarray]:
+        """All that a step changes, by name."""
+        return {name: copies[0].numpy() for name, copies in self._state_variables().items()}
 
-    def state(self) -> dict[str, tf.Variable]:
-        """All that a step changes besides the model, by name."""
-        state = self.average.state | {weight.path: weight.value for weight in self.extra_weights}
-        for optimizer in self.optimizers:
-            state |= optimizer.state
-        return state
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Goes back to an earlier `state`, which must have exactly the same names and shapes."""
+        variables = self._state_variables()
+        first_copies = {name: copies[0] for name, copies in variables.items()}
+        check_shapes(shapes_of(state), shapes_of(first_copies))
+        for name, copies in variables.items():
+            for variable in copies:
+                variable.assign(state[name])
 
-    @abc.abstractmethod
-    def update(self, batch: Batch) -> tuple[Metrics, tf.Tensor]:
-        """Updates the model on one replica. Gives metrics, each [B], and the gradient's norm."""
+    def _trainable_in(self, layers: Iterable[keras.layers.Layer]) -> dict[str, keras.Variable]:
+        trainable = {id(weight) for layer in layers for weight in layer.trainable_weights}
+        return {name: weight for name, weight in self._weights.items() if id(weight) in trainable}
 
-    def fit(self, halves: Sequence[Prediction], batch: Batch) -> tuple[tf.Tensor, Metrics]:
-        """What the words of the target cost [B], with R-Drop if it is on, and that loss's terms.
-
-        Args:
-            halves: The predictions for the batch's two halves or, without R-Drop, for any parts.
-        """
-        training = self.config.training
-        targets = tf.split(batch.target, tf.stack([tf.shape(half.logits)[0] for half in halves]))
-        pairs = zip(halves, targets, strict=True)
-        ce = tf.concat([cross_entropy(p, y, training.label_smoothing) for p, y in pairs], 0)
-        if not training.r_drop:
-            return ce, {"loss/cross_entropy": ce}
-        gap = tf.tile(symmetric_kl(halves[0].logits, halves[1].logits, targets[0]), [2])
-        # A quarter, not the paper's half, since the two cross-entropies are averaged here.
-        return ce + training.r_drop / 4 * gap, {"loss/cross_entropy": ce, "loss/r_drop": gap}
-
-    def predict_in_halves(self, outputs: Tensors, noise: Noise | None) -> list[Prediction]:
-        """Nothing else can run beside the output layer, so it is done in two halves."""
-        hidden = self.model.decoder.read_out(outputs, noise)
-        halves = tf.split(hidden, (tf.shape(hidden)[0] + tf.range(2)) // 2)
-        rows = None, None, hidden.shape[2]
-        return [self.model.decoder.predict(tf.ensure_shape(half, rows)) for half in halves]
-
-    def _plain_step_on_rows(self, *arguments: tf.Tensor) -> tuple[Metrics, tf.Tensor]:
-        """From the tensors of a `Batch` and the number of its first row."""
-        *rows, weights, step, rate, first = arguments
-        if twice := self.config.training.r_drop > 0:
-            *rows, weights = (tf.concat([t, t], 0) for t in (*rows, weights / 2))
-        noise = Noise(self.config.seed, step, first, twice)
-        batch = Batch._make([*rows, weights, step, rate, noise])
-        metrics, norm = self.update(batch)
-        self.average.update(step)
-        return {name: batch.mean(value) for name, value in metrics.items()}, norm
+    def _state_variables(self) -> dict[str, list[Any]]:
+        """A mirrored variable is in a list by itself. An optimizer has one for each replica."""
+        variables = {name: [weight] for name, weight in self._weights.items()}
+        for name, average in self.average.averages.items():
+            variables[f"average/{name}"] = [average]
+        for group, optimizer in self.optimizers.items():
+            for name, copies in optimizer.state().items():
+                variables[f"optimizer/{group}/{name}"] = copies
+        return variables
 
     def _train_step(
         self, source: tf.Tensor, target: tf.Tensor, step: tf.Tensor, rate: tf.Tensor
     ) -> Metrics:
         """Trains on the ids `source` [B, S] and `target` [B, T], and gives scalar metrics."""
+        # Rows of padding make the batch a multiple of the replicas.
         replicas = self.strategy.num_replicas_in_sync
-        rows = (tf.shape(source)[0] + replicas - 1) // replicas
-        filler = [[0, rows * replicas - tf.shape(source)[0]], [0, 0]]
+        rows_each = (tf.shape(source)[0] + replicas - 1) // replicas
+        filler = [[0, rows_each * replicas - tf.shape(source)[0]], [0, 0]]
         source, target = tf.pad(source, filler), tf.pad(target, filler)
+
         mask = tf.not_equal(target, PAD)
         is_sentence = tf.cast(mask[:, 0], tf.float32)
         sentences = tf.reduce_sum(is_sentence)
-        weights = is_sentence / sentences
-        stranger = tf.gather(target, (tf.range(rows * replicas) + 1) % tf.cast(sentences, tf.int32))
+        next_rows = (tf.range(rows_each * replicas) + 1) % tf.cast(sentences, tf.int32)
+        columns = {
+            "source": source,
+            "target": target,
+            "mask": mask,
+            "mismatched_target": tf.gather(target, next_rows),
+            "weights": is_sentence / sentences,
+        }
 
+        @tf.autograph.experimental.do_not_convert
         def replica_step() -> tuple[Metrics, tf.Tensor]:
-            first = rows * tf.distribute.get_replica_context().replica_id_in_sync_group
-            own = (t[first : first + rows] for t in (source, target, mask, stranger, weights))
-            return self._step_on_rows(*own, step, rate, first)
+            first = rows_each * tf.distribute.get_replica_context().replica_id_in_sync_group
+            own = {name: column[first : first + rows_each] for name, column in columns.items()}
+            return self._update(own, first, step, rate)
 
-        metrics, norm = self.strategy.run(tf.autograph.experimental.do_not_convert(replica_step))
+        metrics, norm = self.strategy.run(replica_step)
         return {
             **{name: self.strategy.reduce("SUM", part, None) for name, part in metrics.items()},
             "gradient_norm": self.strategy.experimental_local_results(norm)[0],
@@ -148,3 +152,19 @@ class Trainer(abc.ABC):
             "sentences": sentences,
             "learning_rate": rate,
         }
+
+    def _plain_update(
+        self, columns: dict[str, tf.Tensor], first_row: tf.Tensor, step: tf.Tensor, rate: tf.Tensor
+    ) -> tuple[Metrics, tf.Tensor]:
+        """One replica's step on its rows. Gives its part of each mean, and the gradient's norm."""
+        has_r_drop = self.config.training.r_drop > 0
+        if has_r_drop:
+            columns = columns | {"weights": columns["weights"] / 2}
+            columns = {name: tf.concat([column, column], 0) for name, column in columns.items()}
+        noise = Noise(self.config.seed, step, first_row, doubled=has_r_drop)
+        batch = Batch(**columns, step=step, noise=noise)
+        for optimizer in self.optimizers.values():
+            optimizer.set_learning_rate(rate)
+        metrics, norm = self.objective.update(batch, self.optimizers)
+        self.average.update(step)
+        return {name: batch.mean(values) for name, values in metrics.items()}, norm

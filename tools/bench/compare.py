@@ -21,8 +21,9 @@ from tf_introvnmt.config.loading import load_config, parse_override, to_yaml
 from tf_introvnmt.config.schema import Config
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Corpus, Splits
-from tf_introvnmt.data.splits import bleu_settings, load_splits
-from tf_introvnmt.data.vocabulary_learning import learn_vocabularies, pieces_of
+from tf_introvnmt.data.run_languages import bleu_settings
+from tf_introvnmt.data.splits import load_splits
+from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
 from tf_introvnmt.evaluation.metrics import bleu
 from tf_introvnmt.runtime import start_tensorflow
 from tf_introvnmt.text.vocabulary import FIRST_TEXT_ID
@@ -76,12 +77,12 @@ def write_inputs(folder: Path, config: Config, splits: Splits, plan: Mapping[str
         (folder / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
 
     joint = config.text.model_copy(update={"target_vocab_size": None})
-    model = learn_vocabularies(splits.train, joint).source
-    (folder / "pieces.model").write_bytes(model)
-    pieces = pieces_of(model)[FIRST_TEXT_ID:]
+    vocabulary = learn_vocabularies(splits.train, joint).source
+    (folder / "pieces.model").write_bytes(vocabulary.model)
+    pieces = vocabulary.pieces[FIRST_TEXT_ID:]
     write("pieces.txt", pieces)
     write("opennmt_pieces.txt", ["<blank>", "<s>", "</s>", *pieces])
-    processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+    processor = sentencepiece.SentencePieceProcessor(model_proto=vocabulary.model)
     for name, corpus in ("train", splits.train), ("dev", splits.dev):
         for column, side in enumerate(("src", "trg")):
             lines = [pair[column] for pair in corpus.pairs()]

@@ -19,7 +19,7 @@ from absl import app, flags
 import tf_introvnmt
 from tf_introvnmt.config.loading import load_config, parse_override
 from tf_introvnmt.config.schema import Config
-from tf_introvnmt.config.systems import SYSTEMS, System
+from tf_introvnmt.config.systems import SYSTEMS
 from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.runtime import start_tensorflow
 
@@ -31,8 +31,9 @@ from tensorflow.tsl.profiler.protobuf import xplane_pb2
 from tf_introvnmt.data.batching import training_batches
 from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
-from tf_introvnmt.training.hardware import build_trainer, precision
+from tf_introvnmt.training.hardware import precision
 from tf_introvnmt.training.team import default_strategy
+from tf_introvnmt.training.trainer import build_trainer
 
 SQUARE = 1536
 # An op is of the first kind that lists a part of its type, and otherwise "elementwise".
@@ -76,7 +77,7 @@ def rnnsearch_flops(config: Config, vocab_size: int, source: int, target: int) -
     return 3 * 2 * (source * encoder + target * decoder)
 
 
-def training(config: Config, system: System, steps: int) -> dict[str, Any]:
+def training(config: Config, system: str, steps: int) -> dict[str, Any]:
     corpus = load_splits(config).train
     vocabularies = learn_vocabularies(corpus, config.text)
     ids = encode_corpus(corpus, vocabularies, config.text)

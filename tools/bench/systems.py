@@ -19,7 +19,6 @@ from absl import app, flags
 
 from tf_introvnmt.config.loading import load_config, parse_override
 from tf_introvnmt.config.schema import Config, stages_of
-from tf_introvnmt.config.systems import System
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.data.splits import load_splits
@@ -29,15 +28,16 @@ start_tensorflow()
 
 from tf_introvnmt.data.batching import training_batches
 from tf_introvnmt.data.preparation import encode_corpus
-from tf_introvnmt.data.vocabulary_learning import Vocabularies, learn_vocabularies
+from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
 from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.inference.translator import Translator
-from tf_introvnmt.models.model import Weights
+from tf_introvnmt.models.weights import Weights, assign_weights
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.stages import inference_model
-from tf_introvnmt.training.hardware import build_trainer, precision
+from tf_introvnmt.text.vocabulary import Vocabularies
+from tf_introvnmt.training.hardware import precision
 from tf_introvnmt.training.team import default_strategy
-from tf_introvnmt.training.trainer import Trainer
+from tf_introvnmt.training.trainer import Trainer, build_trainer
 
 CONFIG = flags.DEFINE_string("config", str(Path(__file__).with_suffix(".yaml")), "What to time.")
 SET = flags.DEFINE_multi_string("set", [], "key.path=value, to change the config.")
@@ -56,7 +56,7 @@ class Timing(NamedTuple):
 def train(trainer: Trainer, batches: Iterable[Any], first_step: int) -> Timing:
     began, tokens, settings = time.perf_counter(), 0.0, trainer.config
     for step, (source, target) in enumerate(batches, first_step):
-        warmup = min(1, (step + 1) / (settings.stages.rnnsearch.warmup_steps + 1))
+        warmup = min(1, (step + 1) / (settings.stage("rnnsearch").warmup_steps + 1))
         metrics = trainer.train_step(source, target, step, warmup * settings.training.learning_rate)
         tokens += float(metrics["tokens"])
     return Timing(tokens, time.perf_counter() - began)
@@ -67,12 +67,12 @@ def spread(values: Sequence[float]) -> dict[str, float]:
 
 
 def search(
-    system: System, config: Config, vocabularies: Vocabularies, weights: Weights, corpus: Corpus
+    system: str, config: Config, vocabularies: Vocabularies, weights: Weights, corpus: Corpus
 ) -> dict[str, Any]:
     """Times raw text to raw text. The length ratio shows that the outputs were of a real length."""
-    manifest = Manifest.of(system, config)
+    manifest = Manifest.of(system, config, vocabularies)
     model = inference_model(manifest, vocabularies)
-    model.assign_weights(weights)
+    assign_weights(model, weights)
     translator = Translator(InferenceGraph(model, vocabularies, manifest), manifest)
     translator.translate(corpus.sources[:1])  # traces the graph
     speeds = []
@@ -123,7 +123,7 @@ def main(_: Sequence[str]) -> None:
         note(f"Training {systems[0]} further, to time its search.")
         trainer = trainers[systems[0]]
         train(trainer, itertools.islice(stream, FIT_STEPS.value), 1 + ROUNDS.value * STEPS.value)
-        weights = trainer.average.named_weights()
+        weights = trainer.averaged_weights()
         figures["search"] = search(systems[0], config, vocabularies, weights, splits.dev)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # bytes on macOS, else kibibytes
     figures["peak_memory_gb"] = peak * (1 if sys.platform == "darwin" else 1024) / 1e9

@@ -20,13 +20,13 @@ import tf_introvnmt
 from tf_introvnmt.config.loading import parse_override
 from tf_introvnmt.config.schema import BleuConfig, Config
 from tf_introvnmt.data.corpus import Corpus, Splits
-from tf_introvnmt.data.splits import bleu_settings, load_splits
+from tf_introvnmt.data.run_languages import bleu_settings
+from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.evaluation.metrics import bleu, intervals
 from tf_introvnmt.files import write_json
 from tf_introvnmt.runtime import release_memory, start_tensorflow
-from tf_introvnmt.storage.folders import manifest_of
+from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.run_folder import claim
-from tf_introvnmt.training.schedule import Clock
 
 start_tensorflow()
 
@@ -58,8 +58,8 @@ def reranked(
     return list(chosen)
 
 
-def measure_on_dev(translator: Translator, stage: Path, dev: Corpus, seed: int) -> Result:
-    manifest = manifest_of(stage)
+def measure_on_dev(translator: Translator, dev: Corpus, seed: int) -> Result:
+    manifest = translator.manifest
     found = translator.n_best(dev.sources, manifest.search.beam_size)
     result: Result = {"dev": [best.text for best, *_ in found]}
     if manifest.parts.has_z:
@@ -69,13 +69,13 @@ def measure_on_dev(translator: Translator, stage: Path, dev: Corpus, seed: int) 
         kls = np.reshape([s.kl for s in translator.score(sources, list(texts.flat))], texts.shape)
         result["reranked"] = reranked(texts, scores, kls, dev, manifest.bleu)
     pairs = some_pairs(dev.all_pairs(), JUDGED_PAIRS, manifest)
-    return result | inferer_aucs(translator, manifest, pairs, seed, DEFAULT_BATCH_SIZE)
+    return result | inferer_aucs(translator, pairs, seed, DEFAULT_BATCH_SIZE)
 
 
 def result_of(folder: Path, config: Config, splits: Splits, test: Corpus | None) -> Result:
     """The run's steps, its AUCs and its translations, each made only if it is not yet stored."""
     path, stage = folder / "result.json", folder / config.system
-    with claim(folder, config, splits) as config:
+    with claim(folder, config, splits):
         result: Result = json.loads(path.read_bytes()) if path.exists() else {}
         if "dev" in result and (test is None or "test" in result):
             return result
@@ -83,7 +83,7 @@ def result_of(folder: Path, config: Config, splits: Splits, test: Corpus | None)
         states = train_stages(config, folder, splits, Clock(config.max_minutes, StepTime()))
         translator = tf_introvnmt.load(stage)
         if not result:
-            result = measure_on_dev(translator, stage, splits.dev, config.seed)
+            result = measure_on_dev(translator, splits.dev, config.seed)
             result["steps"] = [state.step for state in states.values()]
         if test is not None:
             result["test"] = translator.translate(test.sources)

@@ -17,7 +17,8 @@ from matplotlib.figure import Figure
 import tf_introvnmt
 from tf_introvnmt import Translator
 from tf_introvnmt.config.schema import BleuConfig
-from tf_introvnmt.data.splits import bleu_settings, load_splits
+from tf_introvnmt.data.run_languages import bleu_settings
+from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.evaluation.diversity import diversity
 from tf_introvnmt.evaluation.metrics import References
 from tf_introvnmt.inference.translator import Hypothesis

@@ -17,10 +17,10 @@ import tf_introvnmt
 from tf_introvnmt.config.loading import parse_override
 from tf_introvnmt.config.schema import stages_of
 from tf_introvnmt.data.readers.reading import Pair
-from tf_introvnmt.data.splits import bleu_settings, load_splits
+from tf_introvnmt.data.run_languages import bleu_settings
+from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.files import write_bytes
-from tf_introvnmt.inference.translator import DEFAULT_BATCH_SIZE
-from tf_introvnmt.quality.corruption import damaged_pairs
+from tf_introvnmt.quality.corruption import corrupted_pairs
 from tf_introvnmt.quality.filtering import Filter
 from tf_introvnmt.storage.folders import find_model
 
@@ -32,7 +32,7 @@ THRESHOLD = 0.5  # so the filter is not told how much noise there is
 def with_noise(pairs: Sequence[Pair], share: float, seed: int) -> list[Pair]:
     rng, noisy = np.random.default_rng(seed), list(pairs)
     rows = rng.permutation(len(pairs))[: round(share * len(pairs))]
-    for row, pair in zip(rows, damaged_pairs([pairs[i] for i in rows], rng, FAULTS), strict=True):
+    for row, pair in zip(rows, corrupted_pairs([pairs[i] for i in rows], rng, FAULTS), strict=True):
         noisy[row] = pair
     return noisy
 
@@ -71,7 +71,7 @@ def main(_: Sequence[str]) -> None:
         return find_model(folder / name)
 
     judge = train("noisy", noisy)
-    sieve = Filter(tf_introvnmt.load(judge), DEFAULT_BATCH_SIZE)
+    sieve = Filter(tf_introvnmt.load(judge).try_scoring)
     train("filtered", list(sieve.at_least(THRESHOLD, noisy)))
     train("clean", clean)
     train("oracle", [pair for pair in noisy if pair in sound])

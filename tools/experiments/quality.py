@@ -17,10 +17,10 @@ from absl import app, flags
 
 import tf_introvnmt
 from tf_introvnmt.data.readers.reading import Pair
+from tf_introvnmt.evaluation.held_out import held_out_set
 from tf_introvnmt.evaluation.introspection import auc
 from tf_introvnmt.quality.corruption import unsound_pairs
 from tf_introvnmt.storage.folders import find_stage
-from tf_introvnmt.training.run_folder import held_out_set
 
 SEED, BINS = 2, 10  # not the seed that the calibration was fitted with
 

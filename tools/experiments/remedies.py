@@ -12,14 +12,14 @@ import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import yaml
 from absl import app, flags
 
 import tf_introvnmt
 from tf_introvnmt.config.schema import Config, stages_of
-from tf_introvnmt.config.systems import VariationalSystem
+from tf_introvnmt.config.systems import BASE_SYSTEMS
 from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.runtime import start_tensorflow
 
@@ -28,9 +28,9 @@ start_tensorflow()
 from tf_introvnmt.evaluation.diversity import diversity
 from tf_introvnmt.evaluation.latents import diagnostics, some_pairs
 from tf_introvnmt.inference.translator import DEFAULT_BATCH_SIZE
-from tf_introvnmt.storage.folders import CONFIG, manifest_of
+from tf_introvnmt.storage.folders import CONFIG
+from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.run import train_stages
-from tf_introvnmt.training.schedule import Clock
 from tools.experiments import formality
 
 PLAIN_ELBO = {
@@ -57,11 +57,11 @@ def trial(run: Path, config: Config) -> dict[str, Any]:
         folder = Path(name)
         shutil.copytree(run / base, folder / base)
         state = train_stages(config, folder, splits, Clock(None))[config.system]
-        model = folder / config.system
-        translator, manifest = tf_introvnmt.load(model), manifest_of(model)
+        translator = tf_introvnmt.load(folder / config.system)
+    manifest = translator.manifest
     dev, figures = splits.dev, {"steps": state.step, "greedy_bleu": state.best_bleu}
     pairs = some_pairs(dev.all_pairs(), PAIRS, manifest)
-    figures |= diagnostics(translator, manifest, pairs, DRAWS, config.seed, DEFAULT_BATCH_SIZE)
+    figures |= diagnostics(translator, pairs, DRAWS, config.seed, DEFAULT_BATCH_SIZE)
     if config.data.name == "demo":
         return figures | formality.measure(translator, dev)
     every = max(1, len(dev) // SAMPLED_SOURCES)
@@ -78,5 +78,5 @@ def main(argv: Sequence[str]) -> None:
 
 if __name__ == "__main__":
     flags.DEFINE_string("run_dir", None, "A run that holds the warm start.", required=True)
-    flags.DEFINE_enum("system", "vnmt", get_args(VariationalSystem), "The stage to train.")
+    flags.DEFINE_enum("system", "vnmt", BASE_SYSTEMS, "The stage to train.")
     app.run(main)

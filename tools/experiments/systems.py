@@ -19,17 +19,17 @@ from absl import app, flags
 import tf_introvnmt
 from tf_introvnmt.config.loading import parse_override
 from tf_introvnmt.config.schema import Config, stages_of
-from tf_introvnmt.config.systems import System
 from tf_introvnmt.data.corpus import Splits
-from tf_introvnmt.data.splits import bleu_settings, load_splits
+from tf_introvnmt.data.run_languages import bleu_settings
+from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.evaluation.metrics import corpus_scores
 from tf_introvnmt.files import write_json
 from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.runtime import start_tensorflow
 from tf_introvnmt.storage.arrays import load_arrays
 from tf_introvnmt.storage.folders import BEST
+from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.run_folder import claim
-from tf_introvnmt.training.schedule import Clock
 
 start_tensorflow()
 
@@ -92,7 +92,7 @@ def measure(stage: Path, config: Config, splits: Splits) -> dict[str, Any]:
 
 def row_of(folder: Path, config: Config) -> dict[str, Any]:
     splits = load_splits(config)
-    with claim(folder, config, splits) as config:
+    with claim(folder, config, splits):
         if not (folder / ROW).exists():
             borrow_stages(folder, config, WARM_SHARE)
             states = train_stages(config, folder, splits, Clock(config.max_minutes))
@@ -102,7 +102,7 @@ def row_of(folder: Path, config: Config) -> dict[str, Any]:
     return dict(json.loads((folder / ROW).read_bytes()))
 
 
-def line_of(system: System, row: Mapping[str, Any]) -> str:
+def line_of(system: str, row: Mapping[str, Any]) -> str:
     cells = (format(row[name], style) for name, style in COLUMNS.items())
     return f"| `{system}` | {' | '.join(cells)} |"
 

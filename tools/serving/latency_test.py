@@ -22,8 +22,8 @@ from tf_introvnmt.inference.checks import MAX_SCORED_PIECES
 from tf_introvnmt.serving.preview import lanes, page
 from tf_introvnmt.serving.preview.prediction import MAX_TEXT_BYTES
 from tf_introvnmt.serving.protocol import (
-    BYTES_A_PIECE,
-    BYTES_A_SENTENCE,
+    BYTES_PER_PIECE,
+    BYTES_PER_SENTENCE,
     MAX_ROW_BYTES,
     MAX_ROWS,
     MODEL_NAME,
@@ -50,8 +50,8 @@ def heavy_requests() -> dict[str, Request]:
     def filled_with(row: str, limit: int = MAX_TEXT_BYTES) -> Request:
         return Request(PREDICT, {"inputs": [row] * (limit // len(row))})
 
-    longest_row = MAX_ROW_BYTES // BYTES_A_PIECE - 1  # even if every byte is a piece
-    sentence_numbers = range(MAX_ROW_BYTES // BYTES_A_SENTENCE)  # repeats would be searched once
+    longest_row = MAX_ROW_BYTES // BYTES_PER_PIECE - 1  # even if every byte is a piece
+    sentence_numbers = range(MAX_ROW_BYTES // BYTES_PER_SENTENCE)  # repeats would be searched once
     sides = [noise(MAX_SCORED_PIECES - 1)] * (MAX_TEXT_BYTES // (2 * MAX_SCORED_PIECES))
     pairs = {"signature_name": "score", "inputs": {"source": sides, "target": sides}}
     return {

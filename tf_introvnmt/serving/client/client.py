@@ -13,9 +13,9 @@ from tf_introvnmt.inference.translator import (
     DEFAULT_BATCH_SIZE,
     DEFAULT_SEED,
     Hypothesis,
-    PairScore,
     grouped_samples,
 )
+from tf_introvnmt.quality.pair_score import PairScore
 from tf_introvnmt.runtime import import_tensorflow
 from tf_introvnmt.serving.client.address import Address
 from tf_introvnmt.serving.client.halves import halves, rejoined

@@ -11,7 +11,6 @@ from tf_introvnmt.serving.protocol import MAX_ROW_BYTES
 from tf_introvnmt.serving.signatures import signatures
 from tf_introvnmt.serving.warmup import warmup_inputs
 from tf_introvnmt.storage.folders import export_versions, is_export
-from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.stages import load_stage
 
 
@@ -19,8 +18,6 @@ class Servable(NamedTuple):
     version: int
     signatures: Mapping[str, Any]  # for the routes: what TF Serving would run
     translator: Translator  # for the page, which shows attention too
-    manifest: Manifest
-    can_explain: bool  # and sample; an export of format 1 cannot
 
 
 def load_servable(folder: Path) -> Servable:
@@ -34,5 +31,4 @@ def load_servable(folder: Path) -> Servable:
     for name, function in functions.items():
         function(**warmup_inputs(name))
     numbers = {path: number for number, path in export_versions(folder.parent).items()}
-    translator, can_explain = Translator(graph, manifest), hasattr(graph, "explain")
-    return Servable(numbers.get(folder, 1), functions, translator, manifest, can_explain)
+    return Servable(numbers.get(folder, 1), functions, Translator(graph, manifest))

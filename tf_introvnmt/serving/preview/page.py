@@ -6,6 +6,7 @@ from typing import Any
 import flask
 from werkzeug.exceptions import BadRequest
 
+from tf_introvnmt.inference.checks import offers
 from tf_introvnmt.inference.translator import Hypothesis
 from tf_introvnmt.serving.preview.bodies import parse_object
 from tf_introvnmt.serving.preview.lanes import Lanes
@@ -17,7 +18,8 @@ ONE_BATCH = SAMPLES * MAX_CHARACTERS  # as a batch size; a second batch would ta
 
 
 def page_routes(model: Servable, lanes: Lanes) -> flask.Blueprint:
-    routes, translator = flask.Blueprint("page", __name__), model.translator
+    routes = flask.Blueprint("page", __name__)
+    translator, manifest = model.translator, model.translator.manifest
 
     @routes.get("/")
     def page() -> flask.Response:
@@ -28,17 +30,17 @@ def page_routes(model: Servable, lanes: Lanes) -> flask.Blueprint:
         lines = _texts("text")
 
         def search() -> list[Hypothesis]:
-            return translator.n_best(lines, 1, details=model.can_explain)[0]
+            return translator.n_best(lines, 1, details=offers(manifest, "explain"))[0]
 
         def draw_samples() -> list[Hypothesis]:
-            if not model.can_explain:
+            if not offers(manifest, "decode"):
                 return []
             return translator.sample(lines, SAMPLES, batch_size=ONE_BATCH)[0]
 
         (best,), samples = lanes.run((1 + SAMPLES) * _size(lines[0]), [search, draw_samples])
         return {
-            "system": model.manifest.system,
-            "has_z": model.manifest.parts.has_z,
+            "system": manifest.system,
+            "has_z": manifest.parts.has_z,
             "translation": best.text,
             "details": best.details and best.details._asdict(),
             "samples": collections.Counter(sample.text for sample in samples).most_common(),

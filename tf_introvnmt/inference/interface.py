@@ -1,0 +1,84 @@
+"""The functions of an inference graph, whether it was built from a stage or loaded from an export.
+
+They are always called with named arguments. Each gives a dict of tensors, with a row for each row
+of its inputs. An export's model.json lists those that it has, under `functions`.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from tf_introvnmt.config.systems import Parts
+
+Results = dict[str, Any]
+
+
+class Graph(Protocol):
+    """Three arguments say which z a row gets: its epsilon is `z` plus `spread` times noise.
+
+    `z` [B, L, Z] is in the prior's units, and L may be 0. `seeds` [B] fix each row's noise.
+    """
+
+    def search(self, *, text: Sequence[str], beam_size: int, length_penalty: float) -> Results:
+        """The `translations` and `scores` of `decode`, with every z at its prior's mean."""
+
+    def decode(
+        self,
+        *,
+        text: Sequence[str],
+        z: np.ndarray,
+        seeds: np.ndarray,
+        spread: float,
+        temperature: float,
+        beam_size: int,
+        length_penalty: float,
+    ) -> Results:
+        """The `translations` [B, K] of `text` [B] and their `scores` [B, K], best first.
+
+        With a `temperature` above 0 the words are drawn, not searched for, and K is 1.
+
+        Each sentence is translated alone, and one that is too long in several segments. A row's
+        score is the mean of its segments', and that of a blank row is 0. For `explain` there are
+        also the segments' `lines` [N], which are their rows, their `source_ids` [N, (pieces)], and
+        the `ids` [N K, (pieces)] that each gives to its row's k-th translation.
+        """
+
+    def explain(
+        self,
+        *,
+        source: np.ndarray,
+        ids: np.ndarray,
+        z: np.ndarray,
+        seeds: np.ndarray,
+        spread: float,
+    ) -> Results:
+        """What the model saw as it gave `ids` [B, T] for the ids `source` [B, S].
+
+        That is the `source_tokens`, the `tokens`, their `log_probs` and the `attention` [B, T, S].
+        """
+
+    def score(self, *, source: Sequence[str], target: Sequence[str]) -> Results:
+        """Each row's `log_prob` and `tokens` and, with a z, its `kl` and `quality`.
+
+        A row is scored as it is translated, sentence by sentence. It gets the sums of their
+        scores, and the quality of its worst sentence.
+        """
+
+    def count_pieces(self, *, source: Sequence[str], target: Sequence[str]) -> Results:
+        """The pieces [B] on the longer side of each `row`, and of its longest `sentence`."""
+
+    def reconstruct(
+        self, *, source: Sequence[str], target: Sequence[str], seeds: np.ndarray, spread: float
+    ) -> Results:
+        """One draw of each pair's z from the posterior or, with a `spread` of 0, its mean.
+
+        It gives the importance `log_weight`, the `kl`, the numbers of `tokens` and of `latents`,
+        the posteriors' `raw_mean` [B, L, Z], and their `mean` and `stddev` in the prior's units.
+        """
+
+
+def functions_of(parts: Parts) -> tuple[str, ...]:
+    """The functions that a new graph of such a model has."""
+    always = "search", "decode", "explain", "score", "count_pieces"
+    return (*always, "reconstruct") if parts.has_z else always

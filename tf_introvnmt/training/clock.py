@@ -1,0 +1,35 @@
+"""The time that a run has taken, and what is left of `max_minutes`."""
+
+import math
+import time
+from collections.abc import Callable
+
+MAX_RESERVED_SHARE = 1 / 3  # of the budget, for what follows training
+
+
+class Clock:
+    """Seconds that a run has taken, over all the times it was started, and those it has left."""
+
+    def __init__(
+        self, max_minutes: float | None, now: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._budget = math.inf if max_minutes is None else 60 * max_minutes
+        self._now, self._start = now, now()
+
+    def add(self, seconds: float) -> None:
+        """Counts time spent before this process began."""
+        self._start -= seconds
+
+    def reserve(self, seconds: float) -> None:
+        """Keeps time back for what follows training, but no more than a third of the budget."""
+        self._budget -= min(seconds, self._budget * MAX_RESERVED_SHARE)
+
+    def covers(self, seconds: float) -> bool:
+        """Whether a run that has taken so long has any of its budget left for training."""
+        return seconds < self._budget
+
+    def elapsed(self) -> float:
+        return self._now() - self._start
+
+    def left(self) -> float:
+        return self._budget - self.elapsed()

@@ -1,0 +1,24 @@
+"""What the stages of a run have in common."""
+
+import dataclasses
+from pathlib import Path
+
+from tf_introvnmt.config.schema import Config
+from tf_introvnmt.data.corpus import Corpus
+from tf_introvnmt.data.preparation import EncodedCorpus
+from tf_introvnmt.text.rules import TextRules
+from tf_introvnmt.text.vocabulary import Vocabularies
+from tf_introvnmt.training.clock import Clock
+from tf_introvnmt.training.team import Team
+
+
+@dataclasses.dataclass(frozen=True)
+class RunContext:
+    config: Config
+    folder: Path
+    vocabularies: Vocabularies
+    text_rules: TextRules
+    train: EncodedCorpus
+    dev: Corpus
+    clock: Clock
+    team: Team

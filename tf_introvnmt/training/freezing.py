@@ -1,0 +1,45 @@
+"""`training.freeze`: the parts of a model that do not train."""
+
+import difflib
+from collections.abc import Iterable
+
+import keras
+
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.layers.names import named_layers
+from tf_introvnmt.models.model import TranslationModel
+from tf_introvnmt.models.weights import ROOT
+
+
+def freeze(model: TranslationModel, names: Iterable[str]) -> None:
+    """Freezes each part that is named. A name may be of a part that only a later stage has."""
+    for name in names:
+        for layer in _layers_called(name, model):
+            layer.trainable = False
+
+
+def check_names(names: Iterable[str], last_model: TranslationModel) -> None:
+    """Refuses a name that is no part of the run's last model, which has them all."""
+    for name in names:
+        if not _layers_called(name, last_model):
+            paths = list(_parts(last_model))
+            main_parts = [path for path in paths if path.count("/") <= 1]
+            own_names = [path.rpartition("/")[2] for path in paths]
+            nearest = difflib.get_close_matches(name, paths + own_names, n=1)
+            guess = f" Did you mean '{nearest[0]}'?" if nearest else ""
+            raise UserError(
+                f"training.freeze names '{name}', which is no part of this model.{guess} "
+                f"Its main parts are {', '.join(main_parts)}."
+            )
+
+
+def _layers_called(name: str, model: TranslationModel) -> list[keras.layers.Layer]:
+    """A name is a part's whole path, or its end: `inferer/encoder`, or just `encoder`."""
+    ending = "/" + name.replace(".", "/").removeprefix(f"{ROOT}/")
+    return [layer for path, layer in _parts(model).items() if f"/{path}".endswith(ending)]
+
+
+def _parts(model: TranslationModel) -> dict[str, keras.layers.Layer]:
+    # The source's table has another name where it is shared with the decoder.
+    source_table = {"inferer/source_embedding": model.inferer.source_embedding}
+    return named_layers(model.inferer) | source_table | named_layers(model.decoder)

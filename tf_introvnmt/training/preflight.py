@@ -1,0 +1,43 @@
+"""Finds, before the first stage, what would otherwise stop a run only at a later one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+
+from tf_introvnmt.config.schema import Config, stages_of
+from tf_introvnmt.console import warn
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.models.weights import outline_of
+from tf_introvnmt.training import freezing
+from tf_introvnmt.training.memory import check_memory
+
+
+def check_can_train(config: Config, vocab_sizes: tuple[int, int], callbacks: Sequence[Any]) -> None:
+    for callback in callbacks:
+        if not isinstance(callback, keras.callbacks.Callback):
+            raise UserError(
+                f"{callback!r} is no Keras callback. Give instances of keras.callbacks.Callback."
+            )
+    # No earlier stage has a part, or a plugin's class, that the last one lacks.
+    last_model = outline_of(config.parts(), config.model, vocab_sizes)
+    if config.training.freeze:
+        freezing.check_names(config.training.freeze, last_model)
+        freezing.freeze(last_model, config.training.freeze)
+        _check_something_trains(config, vocab_sizes)
+    check_memory(config, last_model)
+
+
+def _check_something_trains(config: Config, vocab_sizes: tuple[int, int]) -> None:
+    first_stage = next(iter(stages_of(config)))
+    model = outline_of(config.parts(first_stage), config.model, vocab_sizes)
+    freezing.freeze(model, config.training.freeze)
+    if not model.trainable_weights:
+        raise UserError(
+            f"training.freeze leaves nothing of {first_stage} to train. Name fewer parts."
+        )
+    if config.init_from is None:
+        warn(
+            "The parts in training.freeze will keep their random first weights. To freeze parts "
+            "that have been trained, give --init_from."
+        )

@@ -1,0 +1,99 @@
+"""Measures a stage's model on the dev set, and keeps it if it is the best so far."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from tf_introvnmt.data.readers.reading import Pair
+from tf_introvnmt.evaluation.introspection import inferer_aucs
+from tf_introvnmt.evaluation.latents import diagnostics, some_pairs
+from tf_introvnmt.evaluation.metrics import bleu
+from tf_introvnmt.inference.graph import InferenceGraph
+from tf_introvnmt.inference.request_batches import in_batches
+from tf_introvnmt.inference.translator import DEFAULT_BATCH_SIZE, Translator
+from tf_introvnmt.models.weights import Weights, assign_weights
+from tf_introvnmt.quality import fitting
+from tf_introvnmt.quality.calibration import Calibration
+from tf_introvnmt.storage.arrays import save_arrays
+from tf_introvnmt.storage.folders import BEST
+from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.storage.stage_state import StageState
+from tf_introvnmt.storage.stages import inference_model
+from tf_introvnmt.training.checkpoint import keep_for_averaging
+from tf_introvnmt.training.context import RunContext
+
+BATCH_SIZE = 128
+# Enough to follow a curve in a second or two; `evaluate` takes more of both.
+DIAGNOSED_PAIRS = 256
+DIAGNOSED_DRAWS = 4
+
+
+class Validator:
+    """It runs the graph that users will, on a float32 copy of the model."""
+
+    def __init__(self, run: RunContext, manifest: Manifest) -> None:
+        self._run = run
+        self._manifest = manifest
+        self._folder = run.folder / manifest.system
+        self._settings = run.config.stage(manifest.system)
+        model = inference_model(manifest, run.vocabularies)
+        self._graph = InferenceGraph(model, run.vocabularies, manifest)
+        self._translator = Translator(self._graph, manifest)
+
+    def validate(self, weights: Weights, state: StageState) -> dict[str, float]:
+        """Gives greedy `bleu` and the measures of z, and notes in `state` if it is the best."""
+        assign_weights(self._graph.model, weights)
+        dev = self._run.dev
+        translations = self._translator.translate(dev.sources, beam_size=1, batch_size=BATCH_SIZE)
+        score = bleu(translations, dev.references(), self._manifest.bleu)
+
+        if most := self._run.config.training.keep_checkpoints:
+            keep_for_averaging(self._folder, weights, state.step, most)
+        to_beat = self._score_to_beat(state)
+        state.stale_validations = 0 if score > to_beat else state.stale_validations + 1
+        if score >= to_beat:  # on a tie the later model has had more training
+            self._keep(weights)
+            state.best_bleu, state.best_step = score, state.step
+
+        pairs = some_pairs(dev.all_pairs(), DIAGNOSED_PAIRS, self._manifest)
+        seed = self._run.config.seed
+        return {
+            "bleu": score,
+            **diagnostics(self._translator, pairs, DIAGNOSED_DRAWS, seed, DEFAULT_BATCH_SIZE),
+            **inferer_aucs(self._translator, pairs, seed, DEFAULT_BATCH_SIZE),
+        }
+
+    def _score_to_beat(self, state: StageState) -> float:
+        # If the best model has been lost, its score must not keep a later one from being stored.
+        has_rival = self._settings.keep == "best" and (self._folder / BEST).exists()
+        return state.best_bleu if has_rival and state.best_bleu is not None else -math.inf
+
+    def _keep(self, weights: Weights) -> None:
+        """Stores the weights that the graph holds and, with a z, the calibration of `quality`."""
+        if not self._manifest.parts.has_z:
+            save_arrays(self._folder / BEST, weights)
+            return
+        calibration = self._calibrate()
+        save_arrays(self._folder / BEST, weights)
+        self._manifest.model_copy(update={"calibration": calibration}).save(self._folder)
+
+    def _calibrate(self) -> Calibration | None:
+        sound = some_pairs(self._run.dev.all_pairs(), fitting.MAX_PAIRS, self._manifest)
+        return fitting.calibrate(
+            lambda pairs: evidence_of(self._graph, pairs), sound, self._run.config.seed
+        )
+
+
+def evidence_of(graph: InferenceGraph, pairs: Sequence[Pair]) -> fitting.Evidence:
+    """All that `quality` weighs, for pairs that are taken whole."""
+    sources = [source for source, _ in pairs]
+    targets = [target for _, target in pairs]
+
+    def examine(rows: list[int]) -> list[dict[str, float]]:
+        found = graph.evidence(source=[sources[i] for i in rows], target=[targets[i] for i in rows])
+        columns = {name: tensor.numpy() for name, tensor in found.items()}
+        return [{name: column[i] for name, column in columns.items()} for i in range(len(rows))]
+
+    rows = in_batches(examine, DEFAULT_BATCH_SIZE, sources, targets)
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
