@@ -1,3 +1,4 @@
+import fcntl
 import json
 import os
 import shutil
@@ -11,6 +12,7 @@ import tf_introvnmt
 from tf_introvnmt.runtime import start_tensorflow
 
 STORED = Path(__file__).parent / "stored"
+CURRENT_FORMAT = 4
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None
@@ -61,15 +63,24 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=[no_lookups])
 
 
-def unpack_stored_run(folder, version=1):
+def unpack_stored_run(folder, version=CURRENT_FORMAT):
+    """Unpacks the run that was stored in that format, and gives its folder."""
     with tarfile.open(STORED / f"format_{version}.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder / "run"
 
 
+def stored_results(version=CURRENT_FORMAT):
+    """What the run that was stored in that format gave when it was made."""
+    return json.loads((STORED / f"format_{version}.json").read_text(encoding="utf-8"))
+
+
 @pytest.fixture(scope="session")
 def stored_run(tmp_path_factory):
-    """A tiny run on the demo corpus, stopped in its last stage. Tests must not change it."""
+    """A tiny, calibrated IntroVNMT run on the demo corpus. Tests must not change it.
+
+    It has the contrastive objective, was stopped at step 150 of 160, and was then exported.
+    """
     return unpack_stored_run(tmp_path_factory.mktemp("stored"))
 
 
@@ -81,10 +92,29 @@ def run_copy(tmp_path):
 
 @pytest.fixture(scope="session")
 def expected():
-    """What the stored run gave when it was made."""
-    return json.loads((STORED / "format_1.json").read_text(encoding="utf-8"))
+    return stored_results()
 
 
 @pytest.fixture(scope="session")
 def translator(stored_run):
     return tf_introvnmt.load(stored_run)
+
+
+@pytest.fixture(scope="session")
+def export(tmp_path_factory):
+    """A new export of the stored run, moved, with that run deleted. Tests must not change it.
+
+    Exporting is slow, so the workers share one.
+    """
+    root = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        root = root.parent
+    with (root / "export.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (root / "models").exists():
+            run = unpack_stored_run(tmp_path_factory.mktemp("exported"))
+            version = tf_introvnmt.export(run, run / "export")
+            (root / "models").mkdir()
+            version.rename(root / "models/3")
+            shutil.rmtree(run)
+    return root / "models/3"
