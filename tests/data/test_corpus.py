@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tests.helpers import write_lines
 from tf_introvnmt import UserError, load_config
-from tf_introvnmt.data.cached_corpus import spool
+from tf_introvnmt.data.cached_corpus import cache_corpus
 from tf_introvnmt.data.corpus import Corpus, read_corpus
 from tf_introvnmt.data.run_languages import bleu_settings
 from tf_introvnmt.data.splits import load_splits
@@ -42,7 +42,7 @@ def test_a_corpus_without_text_is_refused(tmp_path):
 @given(st.lists(st.integers(0, 40), min_size=2).filter(lambda n: len(set(n)) > 1), st.integers())
 def test_no_held_out_source_is_trained_on(numbers, seed):
     corpus = Corpus.from_pairs((f"s {n}" + " " * (i % 2), f"t {i}") for i, n in enumerate(numbers))
-    train, dev = spool(corpus.pairs, None, (3, seed))
+    train, dev = cache_corpus(corpus.pairs, None, (3, seed))
     trained, held = ({source.strip() for source, _ in part.pairs()} for part in (train, dev))
     assert 1 <= len(dev) == len(held) <= 3
     assert trained == {f"s {n}" for n in numbers} - held
@@ -52,7 +52,7 @@ def test_no_held_out_source_is_trained_on(numbers, seed):
 def test_a_run_that_held_out_its_dev_set_gets_the_same_one_for_ever():
     # Stored runs are checked against these sets, so a change here would keep them from resuming.
     corpus = Corpus.from_pairs((f"s  {n * 7 % 40}", f"t {n}" * (n % 9 > 0)) for n in range(100))
-    train, dev = spool(corpus.pairs, None, (1000, 1))
+    train, dev = cache_corpus(corpus.pairs, None, (1000, 1))
     assert list(dev.pairs()) == [
         ("s  30", "t 50"),
         ("s  23", "t 89"),

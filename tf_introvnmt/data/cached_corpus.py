@@ -22,7 +22,7 @@ TEXT, ABOUT = "pairs.txt", "about.json"
 
 
 @dataclasses.dataclass(frozen=True)
-class SpooledCorpus:
+class CachedCorpus:
     """A source and its target on alternate lines."""
 
     path: Path
@@ -41,9 +41,9 @@ class SpooledCorpus:
         return self.count
 
 
-def spool(
+def cache_corpus(
     read: Callable[[], Iterable[Pair]], key: object | None, hold: tuple[int, int] | None = None
-) -> tuple[SpooledCorpus, Corpus | None]:
+) -> tuple[CachedCorpus, Corpus | None]:
     """The pairs that `read` gives, which it is asked for only if `key` is new or None.
 
     With `hold`, the `most` and `seed` of `held_out_rows`, there is a dev set too.
@@ -70,13 +70,13 @@ def spool(
     if key is None:  # a pipe can be read only once, and is known by what it held
         with scratch_folder() as scratch:
             piped = _write(read(), scratch / TEXT)
-            return spool(piped.pairs, piped.digest, hold)
+            return cache_corpus(piped.pairs, piped.digest, hold)
     folder = cached("text", (key, hold), build)
     about = json.loads((folder / ABOUT).read_bytes())
     for message in () if said else about["notes"]:  # what was skipped is still skipped
         note(message)
     dev = about["dev"] and Corpus.from_pairs(about["dev"])
-    return SpooledCorpus(folder / TEXT, about["count"], about["digest"]), dev
+    return CachedCorpus(folder / TEXT, about["count"], about["digest"]), dev
 
 
 def held_out_rows(pairs: Iterable[Pair], most: int, seed: int) -> tuple[np.ndarray, list[int]]:
@@ -104,7 +104,7 @@ def held_out_rows(pairs: Iterable[Pair], most: int, seed: int) -> tuple[np.ndarr
     return is_held, [last_row[source] for source in chosen]
 
 
-def _write(pairs: Iterable[Pair], path: Path) -> SpooledCorpus:
+def _write(pairs: Iterable[Pair], path: Path) -> CachedCorpus:
     digest, count = hashlib.sha256(), 0
     with path.open("wb") as file:
         for source, target in pairs:
@@ -112,4 +112,7 @@ def _write(pairs: Iterable[Pair], path: Path) -> SpooledCorpus:
             digest.update(lines)
             file.write(lines)
             count += 1
-    return SpooledCorpus(path, count, digest.hexdigest())
+    return CachedCorpus(path, count, digest.hexdigest())
+
+
+spool = cache_corpus  # until its last importer has moved

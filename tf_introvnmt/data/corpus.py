@@ -9,7 +9,7 @@ import regex
 
 from tf_introvnmt.console import note
 from tf_introvnmt.data.readers.aligned import aligned, read_aligned
-from tf_introvnmt.data.readers.sides import read_side
+from tf_introvnmt.data.readers.monolingual import read_sentences
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath
 
@@ -91,8 +91,10 @@ def read_corpus(source: StrPath, target: StrPath, encoding: str = "utf-8") -> Co
 
 def read_references(source: StrPath, targets: Sequence[StrPath], encoding: str) -> list[Corpus]:
     """A source with each of its translations."""
-    sources = list(read_side(source, encoding))  # once, since it may be a pipe
-    return [Corpus.from_pairs(aligned(source, sources, t, read_side(t, encoding))) for t in targets]
+    sources = list(read_sentences(source, encoding))  # once, since it may be a pipe
+    return [
+        Corpus.from_pairs(aligned(source, sources, t, read_sentences(t, encoding))) for t in targets
+    ]
 
 
 def with_references(corpora: Sequence[Corpus], group: bool) -> Corpus:

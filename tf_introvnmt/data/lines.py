@@ -121,6 +121,9 @@ def _undecodable(name: str, number: int, encoding: str) -> UserError:
     )
 
 
-def begun(rows: Iterator[Row]) -> Iterator[Row]:
+def peeked(rows: Iterator[Row]) -> Iterator[Row]:
     """Reads the first row now, so that a bad file is reported before a model is loaded."""
     return itertools.chain(list(itertools.islice(rows, 1)), rows)
+
+
+begun = peeked  # until its last importer has moved

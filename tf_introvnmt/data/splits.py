@@ -6,7 +6,7 @@ from tf_introvnmt.config.schema import SPLIT_PREFIXES, Config, DataConfig, Split
 from tf_introvnmt.console import note, progress
 from tf_introvnmt.data.bleu_tokenizers import check_installed
 from tf_introvnmt.data.cache import content_key
-from tf_introvnmt.data.cached_corpus import spool
+from tf_introvnmt.data.cached_corpus import cache_corpus
 from tf_introvnmt.data.corpus import Corpus, Splits, check_references
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.data.datasets.iwslt_wmt import iwslt14_splits, wmt14_splits
@@ -68,7 +68,7 @@ def read_splits(config: Config) -> Splits:
     files = content_key(data.files("train"))
     key = files and (files, data.encoding, data.corpus and (data.langs, data.columns))
     hold = None if dev else (data.held_out, config.seed)
-    train, held = spool(lambda: progress(split_pairs(data, "train"), "Reading"), key, hold)
+    train, held = cache_corpus(lambda: progress(split_pairs(data, "train"), "Reading"), key, hold)
     if held:
         note(f"No dev set was given, so {len(held):,} sentences are held out as one.")
     return Splits(train, dev or held or Corpus([], []), test)

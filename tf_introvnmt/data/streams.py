@@ -23,7 +23,7 @@ BUFFER_BYTES = 2**16
 
 PACKINGS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 ARCHIVES = ".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz"
-_DAMAGE = EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError
+_UNPACKING_ERRORS = EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError
 
 
 class Stream(NamedTuple):
@@ -46,7 +46,7 @@ def open_stream(name: StrPath) -> Iterator[Stream]:
                     yield Stream(io.BufferedReader(stdin, BUFFER_BYTES), shown, "")
             else:
                 yield _open(user_path(name), shown, stack)
-    except (OSError, *_DAMAGE) as error:
+    except (OSError, *_UNPACKING_ERRORS) as error:
         if isinstance(error, OSError) and error.errno:  # gzip's and bz2's own errors have none
             raise UserError(f"Cannot read {shown}: {error.strerror}. Check the path.") from None
         cause = str(error).partition("\n")[0].rstrip(":") or "it ends early"

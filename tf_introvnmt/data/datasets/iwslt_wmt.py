@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tf_introvnmt.data.cache import content_key
-from tf_introvnmt.data.cached_corpus import spool
+from tf_introvnmt.data.cached_corpus import cache_corpus
 from tf_introvnmt.data.corpus import Corpus, Splits, read_corpus
 from tf_introvnmt.data.datasets.downloads import data_root, download
 from tf_introvnmt.data.readers.aligned import read_aligned
@@ -69,7 +69,7 @@ def wmt14_splits() -> Splits:
         for archive, name in parts.items():
             yield from read_aligned(archive / f"{name}.en", archive / f"{name}.de")
 
-    return Splits(spool(read, content_key(parts))[0], dev, test)
+    return Splits(cache_corpus(read, content_key(parts))[0], dev, test)
 
 
 def _archive(corpus: str, url: str) -> Path:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from tf_introvnmt.console import warn
 from tf_introvnmt.data.lines import bare_carriage_return
+from tf_introvnmt.data.readers.monolingual import Sentence, read_sentences
 from tf_introvnmt.data.readers.reading import Pair
-from tf_introvnmt.data.readers.sides import Sentence, read_side
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath
 
@@ -17,7 +17,9 @@ def read_aligned(source: StrPath, target: StrPath, encoding: str = "utf-8") -> I
         raise UserError(
             "Both sides cannot come from stdin. Give them as one table, with --corpus=-."
         )
-    return aligned(source, read_side(source, encoding), target, read_side(target, encoding))
+    return aligned(
+        source, read_sentences(source, encoding), target, read_sentences(target, encoding)
+    )
 
 
 def aligned(
