@@ -1,15 +1,21 @@
-"""The whole job, as `make demo` runs it, must learn what the synthetic corpus has to teach."""
+"""The whole job, as `make demo` runs it, must learn what the synthetic corpus has to teach.
 
-import contextlib
-import io
+The README, the tutorial and the page on Keras build on that run, so their examples run here too.
+"""
+
+import csv
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from tf_introvnmt import load, load_config
-from tf_introvnmt.cli.main import run
+from tests import examples
+from tests.helpers import write_lines
+from tf_introvnmt import load, load_config, load_model
 from tf_introvnmt.data.datasets.demo import demo_splits
+from tf_introvnmt.models.weights import weights_of
 from tf_introvnmt.quality.corruption import unsound_pairs
 from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.training.clock import Clock
@@ -19,17 +25,34 @@ from tools.experiments.several_sentences import differences
 
 pytestmark = pytest.mark.slow
 
+README, TUTORIAL, KERAS = "README.md", "docs/tutorial.md", "docs/keras.md"
+ACTIVATE = ". .venv/bin/activate"
+ONE_SHORT_STAGE = {
+    "system": "rnnsearch",
+    "stages.rnnsearch.steps": 100,
+    "stages.rnnsearch.warmup_steps": 10,
+    "training.batch_size": 16,
+    "model.embedding_size": 32,
+    "model.encoder_size": 32,
+    "model.decoder_size": 32,
+}
 
-def train(folder):
-    with contextlib.redirect_stdout(io.StringIO()) as out:
-        assert run(["train", "--config=demo", f"--run_dir={folder}"]) == 0
-    return out.getvalue()
+
+@pytest.fixture(scope="module", autouse=True)
+def _in_a_users_folder(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("clone"))
+        yield
+
+
+def make_demo():
+    return examples.shell(examples.recipe("demo"))
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    report = train(folder)
+def demo():
+    report = make_demo()
+    folder = Path("runs/demo").resolve()
     return folder, report, json.loads((folder / "results.json").read_text(encoding="utf-8"))
 
 
@@ -122,6 +145,75 @@ def test_tensorboard_has_the_five_kls_of_figure_3(demo):
 def test_a_finished_run_says_so_and_changes_nothing(demo, capsys):
     folder, report, _ = demo
     before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-    assert train(folder) == report
+    assert make_demo() == report
     assert "already finished" in capsys.readouterr().err
     assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
+
+
+def test_the_readme_s_path_for_your_own_data():
+    first_steps, own_data = map(examples.commands, examples.blocks(README, "sh"))
+    assert first_steps == ["make demo", "make test"]
+    activate, check, train, translate, evaluate = own_data
+    assert activate == ACTIVATE
+    splits = demo_splits(train=200, held_out=10)
+    for name, corpus in ("train", splits.train), ("test", splits.test):
+        sources, targets = zip(*corpus.pairs(), strict=True)
+        write_lines(Path(f"{name}.en"), sources)
+        write_lines(Path(f"{name}.de"), targets)
+    write_lines(Path("new.en"), splits.dev.sources)
+    shortened = "".join(f" --set={key}={value}" for key, value in ONE_SHORT_STAGE.items())
+
+    assert "200" in examples.shell(check)
+    assert "SavedModel: runs/mine/export/1" in examples.shell(train + shortened)
+    examples.shell(translate)
+    translations = Path("new.de").read_text(encoding="utf-8").splitlines()
+    assert len(translations) == 10
+    assert all(translations)
+    assert re.search(r"BLEU.*\d.*chrF.*TER", examples.shell(evaluate), re.DOTALL)
+
+
+@pytest.mark.usefixtures("demo")
+def test_the_readme_s_python_prints_what_it_says():
+    (block,) = examples.blocks(README, "python")
+    _, printed = examples.python(README)
+    assert printed == block.rpartition("# ")[2]
+
+
+@pytest.mark.usefixtures("demo")
+def test_the_tutorial_s_commands_print_what_it_shows():
+    setup = [examples.commands(block) for block in examples.blocks(TUTORIAL, "sh")]
+    assert setup == [["make demo"], [ACTIVATE]]
+    (pairs,) = examples.blocks(TUTORIAL, "csv")
+    Path("pairs.csv").write_text(pairs, encoding="utf-8")
+    commands, shown = zip(*examples.transcript(TUTORIAL), strict=True)
+    translation, samples, scores, kept = map(examples.shell, commands)
+
+    assert (translation, kept) == (shown[0], shown[3])
+    # Which form each sample takes, and the scores' digits, depend on the machine's rounding.
+    assert samples.count("\t") == shown[1].count("\t")
+    assert set(samples.strip().split("\t")) <= set(shown[1].strip().split("\t"))
+    assert scores.splitlines()[0] == shown[2].splitlines()[0]
+    for table in scores, shown[2]:
+        rows = csv.DictReader(table.splitlines(), delimiter="\t")
+        assert [float(row["quality"]) > 0.5 for row in rows] == [True, True, False, False]
+
+
+@pytest.mark.usefixtures("demo")
+def test_the_tutorial_s_python_prints_what_it_shows():
+    _, printed = examples.python(TUTORIAL)
+    assert printed == examples.blocks(TUTORIAL, "text")[-1]
+
+
+@pytest.mark.usefixtures("demo")
+def test_the_page_on_keras():
+    names, printed = examples.python(KERAS)
+    assert "Total params" in printed
+    assert "['Der Hund sieht die Katze.']" in printed
+    assert np.isfinite(names["history"].history["loss"]).all()
+    assert "val_bleu" in Path("tuning.csv").read_text(encoding="utf-8")
+    assert names["results"]["scores"]["dev"]["BLEU"]["score"] > 70
+
+    before = weights_of(load_model("runs/demo/rnnsearch"))
+    after = weights_of(load_model("runs/frozen"))
+    changed = {name.split("/")[1] for name in before if (before[name] != after[name]).any()}
+    assert changed == {"decoder"}
