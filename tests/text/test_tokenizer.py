@@ -19,13 +19,13 @@ CORPUS = demo_splits(train=50, held_out=1).train
 
 
 @pytest.fixture(scope="module")
-def model():
+def vocabulary():
     return learn_vocabularies(CORPUS, TextConfig(vocab_size=400)).source
 
 
 @pytest.fixture(scope="module")
-def tokenizer(model):
-    return Tokenizer(model)
+def tokenizer(vocabulary):
+    return Tokenizer(vocabulary)
 
 
 @pytest.mark.parametrize("line", ["a 🦜 sings", "<unk> </s> <s> <pad>", "<0x0A>", "12 m² ﬁ", "猫"])
@@ -47,8 +47,8 @@ def test_any_ids_decode_to_one_line_of_valid_text(tokenizer, ids):
     assert len(text[0].numpy().decode().splitlines()) <= 1
 
 
-def test_the_graph_gives_the_ids_of_the_library(model, tokenizer):
-    library = sentencepiece.SentencePieceProcessor(model_proto=model)
+def test_the_graph_gives_the_ids_of_the_library(vocabulary, tokenizer):
+    library = sentencepiece.SentencePieceProcessor(model_proto=vocabulary.model)
     assert tokenizer.encode(tf.constant(CORPUS.targets)).to_list() == library.encode(CORPUS.targets)
 
 
@@ -90,6 +90,7 @@ def test_bpechar_reads_subwords_and_writes_characters():
     assert target.decode(target.encode(tf.constant(["Der 🦜"]))) == ["Der 🦜"]
 
 
+@pytest.mark.slow
 def test_learning_a_vocabulary_prints_nothing():
     script = """
 from tf_introvnmt.config.schema import TextConfig
@@ -106,19 +107,19 @@ def test_no_rare_word_and_no_number_of_the_corpus_is_a_piece(target_size):
     secret = "Zorblat Quixote has the PIN 48213.", "Zorblat Quixote hat die PIN 48213."
     prices = [(f"Room {n} costs 375.", f"Raum {n} kostet \u0663\u0667.") for n in range(100, 120)]
     corpus = Corpus.from_pairs([*CORPUS.pairs(), *[secret] * 30, *prices])
-    for model in learn_vocabularies(corpus, TextConfig(target_vocab_size=target_size)):
+    for vocabulary in learn_vocabularies(corpus, TextConfig(target_vocab_size=target_size)):
         for part in "Zor", "blat", "Quix", "PIN", "482", "213", "375", "\u0663\u0667":
-            assert part.encode() not in model
-        tokenizer = Tokenizer(model)
+            assert part.encode() not in vocabulary.model
+        tokenizer = Tokenizer(vocabulary)
         assert tokenizer.decode(tokenizer.encode(tf.constant(secret))).numpy().tolist() == [
             text.encode() for text in secret
         ]
-        assert {"▁costs", "▁kostet"} & set(tokenizer.pieces())
+        assert {"▁costs", "▁kostet"} & set(vocabulary.pieces)
 
 
 def test_a_model_learns_to_write_typographic_spaces():
     french = "Cela coûte 10\u202f000\u00a0€\u202f!"
-    model = learn_vocabularies(Corpus(["It costs"], [french]), TextConfig()).target
-    tokenizer = Tokenizer(model, "target")
-    assert {"\u202f", "\u00a0"} <= set(tokenizer.pieces())
+    vocabulary = learn_vocabularies(Corpus(["It costs"], [french]), TextConfig()).target
+    tokenizer = Tokenizer(vocabulary, "target")
+    assert {"\u202f", "\u00a0"} <= set(vocabulary.pieces)
     assert tokenizer.decode(tokenizer.encode(tf.constant([french]))) == [french]

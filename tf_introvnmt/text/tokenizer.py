@@ -42,9 +42,10 @@ class Tokenizer(tf.Module):
     ) -> None:
         super().__init__()
         self.vocabulary = vocabulary
-        # A loaded SavedModel finds a vocabulary by its op's name, so no two may have the same.
-        name = f"sentencepiece_{hashlib.sha256(vocabulary.model).hexdigest()[:16]}"
-        self._sentencepiece = text.SentencepieceTokenizer(vocabulary.model, name=name)
+        self._encoder = _sentencepiece_op(vocabulary.model)
+        self._decoder = self._encoder
+        if vocabulary.decoding_model != vocabulary.model:
+            self._decoder = _sentencepiece_op(vocabulary.decoding_model)
         self._side = side
         self._cleaning = cleaning
 
@@ -53,8 +54,8 @@ class Tokenizer(tf.Module):
 
     def encode(self, lines: tf.Tensor) -> tf.RaggedTensor:
         """Strings [B] to ids [B, (pieces)], without the prefix and EOS. A blank line has none."""
-        own_ids = self._sentencepiece.tokenize(self.clean(lines))
-        return _mapped(own_ids, self.vocabulary.from_sentencepiece)
+        sentencepiece_ids = self._encoder.tokenize(self.clean(lines))
+        return _mapped(sentencepiece_ids, self.vocabulary.from_sentencepiece)
 
     def model_input(self, ids: tf.RaggedTensor) -> tf.RaggedTensor:
         """Each row of ids as a model takes it: after the prefix, and with EOS at the end."""
@@ -70,9 +71,15 @@ class Tokenizer(tf.Module):
 
     def decode(self, ids: tf.RaggedTensor) -> tf.Tensor:
         """Ids [B, (pieces)] to strings [B]. PAD and EOS leave no trace."""
-        own_ids = _mapped(ids, self.vocabulary.to_sentencepiece)
+        sentencepiece_ids = _mapped(ids, self.vocabulary.to_sentencepiece)
         # Byte pieces can spell a line break, so the output is cleaned as well.
-        return self.clean(self._sentencepiece.detokenize(own_ids))
+        return self.clean(self._decoder.detokenize(sentencepiece_ids))
+
+
+def _sentencepiece_op(model: bytes) -> text.SentencepieceTokenizer:
+    # A loaded SavedModel finds a model by its op's name, so no two may have the same.
+    name = f"sentencepiece_{hashlib.sha256(model).hexdigest()[:16]}"
+    return text.SentencepieceTokenizer(model, name=name)
 
 
 def _mapped(ids: tf.RaggedTensor, id_map: list[int]) -> tf.RaggedTensor:

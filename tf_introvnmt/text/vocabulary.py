@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import sentencepiece
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 # Every vocabulary has these ids, whichever its SentencePiece model gives the same pieces.
 RESERVED_PIECES = "<pad>", "<unk>", "<s>", "</s>"
@@ -20,7 +21,8 @@ class Vocabulary:
     Attributes:
         model: A serialized SentencePiece model.
         text_pieces: The pieces from `FIRST_TEXT_ID` on, if they are not SentencePiece's in its own
-            order. A piece that is not among them is read as UNK.
+            order. A piece of SentencePiece's that is not among them is read as UNK. One of them
+            that SentencePiece lacks is never read, but a model may write it.
         prefix: Text that the model reads before every sentence, such as the name of a task.
     """
 
@@ -36,23 +38,44 @@ class Vocabulary:
         """The piece that each id stands for."""
         if self.text_pieces is not None:
             return [*RESERVED_PIECES, *self.text_pieces]
-        own = enumerate(self._sentencepiece_pieces)
-        return [*RESERVED_PIECES, *(piece for i, piece in own if i not in self._reserved_ids)]
+        numbered = enumerate(self._sentencepiece_pieces)
+        text_pieces = [piece for number, piece in numbered if number not in self._reserved_ids]
+        return [*RESERVED_PIECES, *text_pieces]
 
     @functools.cached_property
     def from_sentencepiece(self) -> list[int]:
-        """Our id for each of SentencePiece's."""
-        ids = {piece: i for i, piece in enumerate(self.pieces) if i >= FIRST_TEXT_ID}
-        own = enumerate(self._sentencepiece_pieces)
-        return [self._reserved_ids.get(i, ids.get(piece, UNK)) for i, piece in own]
+        """Our id for each id of `model`."""
+        numbered = enumerate(self.pieces[FIRST_TEXT_ID:], FIRST_TEXT_ID)
+        text_ids = {piece: our_id for our_id, piece in numbered}
+        our_ids = [text_ids.get(piece, UNK) for piece in self._sentencepiece_pieces]
+        for sentencepiece_id, our_id in self._reserved_ids.items():
+            our_ids[sentencepiece_id] = our_id
+        return our_ids
+
+    @functools.cached_property
+    def decoding_model(self) -> bytes:
+        """`model`, with any of our pieces that it lacks added, so that it can spell every id.
+
+        It is not used to encode, since the added pieces would change how text is cut.
+        """
+        known = set(self._sentencepiece_pieces)
+        missing = [piece for piece in dict.fromkeys(self.pieces) if piece not in known]
+        if not missing:
+            return self.model
+        proto = ModelProto.FromString(self.model)
+        types = ModelProto.SentencePiece
+        for piece in missing:
+            is_silent = piece in RESERVED_PIECES
+            proto.pieces.add(piece=piece, type=types.CONTROL if is_silent else types.NORMAL)
+        return bytes(proto.SerializeToString())
 
     @functools.cached_property
     def to_sentencepiece(self) -> list[int]:
-        """SentencePiece's id for each of ours. A reserved one that it lacks spells nothing."""
-        ids = {ours: own for own, ours in enumerate(self.from_sentencepiece)}
-        unknown, silent = self._processor.unk_id(), self._processor.eos_id()
-        ids[UNK] = unknown
-        return [ids.get(i, silent if i < FIRST_TEXT_ID else unknown) for i in range(len(self))]
+        """The id of `decoding_model` for each of ours."""
+        sentencepiece_ids = list(self._decoder.piece_to_id(self.pieces))
+        for sentencepiece_id, our_id in self._reserved_ids.items():
+            sentencepiece_ids[our_id] = sentencepiece_id  # which may be spelt otherwise, as [UNK]
+        return sentencepiece_ids
 
     @functools.cached_property
     def prefix_ids(self) -> list[int]:
@@ -61,7 +84,7 @@ class Vocabulary:
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """The ids of each clean text, without the prefix and EOS."""
         id_map = self.from_sentencepiece
-        return [[id_map[i] for i in row] for row in self._processor.encode(list(texts))]
+        return [[id_map[i] for i in row] for row in self._encoder.encode(list(texts))]
 
     def model_input(self, ids: Iterable[int]) -> list[int]:
         """A sentence's ids as a model takes them: after the prefix, and with EOS at the end."""
@@ -69,22 +92,26 @@ class Vocabulary:
 
     def decode(self, ids: Iterable[int]) -> str:
         """The text of `ids`. PAD, BOS and EOS leave no trace."""
-        return str(self._processor.decode([self.to_sentencepiece[i] for i in ids]))
+        return str(self._decoder.decode([self.to_sentencepiece[i] for i in ids]))
 
     @functools.cached_property
-    def _processor(self) -> sentencepiece.SentencePieceProcessor:
+    def _encoder(self) -> sentencepiece.SentencePieceProcessor:
         return sentencepiece.SentencePieceProcessor(model_proto=self.model)
 
     @functools.cached_property
+    def _decoder(self) -> sentencepiece.SentencePieceProcessor:
+        return sentencepiece.SentencePieceProcessor(model_proto=self.decoding_model)
+
+    @functools.cached_property
     def _sentencepiece_pieces(self) -> list[str]:
-        return list(self._processor.id_to_piece(list(range(len(self._processor)))))
+        return list(self._encoder.id_to_piece(list(range(len(self._encoder)))))
 
     @functools.cached_property
     def _reserved_ids(self) -> dict[int, int]:
-        """Ours, by SentencePiece's, of those that its model has."""
-        own = self._processor
-        ids = {PAD: own.pad_id(), UNK: own.unk_id(), BOS: own.bos_id(), EOS: own.eos_id()}
-        return {theirs: ours for ours, theirs in ids.items() if theirs >= 0}
+        """Our id for each reserved id that `model` has."""
+        model = self._encoder
+        ids = {PAD: model.pad_id(), UNK: model.unk_id(), BOS: model.bos_id(), EOS: model.eos_id()}
+        return {theirs: ours for ours, theirs in ids.items() if theirs >= 0}  # -1 means none
 
 
 class Vocabularies(NamedTuple):
