@@ -53,7 +53,7 @@ def test_a_token_limit_shrinks_batches_in_every_epoch_and_loses_no_pair(limit):
 
 
 @pytest.mark.parametrize("limit", [None, 5, 40])
-def test_for_xla_there_is_one_shape_a_rung_and_no_pair_is_cut_or_lost(limit):
+def test_for_xla_there_is_one_shape_per_bucket_and_no_pair_is_cut_or_lost(limit):
     config = TrainingConfig(batch_size=BATCH_SIZE, batch_tokens=limit, jit_compile=True)
     batches = list(itertools.islice(training_batches(SOURCE, TARGET, config, 1), PAIRS))
     rows = {None: (8, 8), 5: (1, 1), 40: (5, 3)}[limit]
@@ -61,3 +61,12 @@ def test_for_xla_there_is_one_shape_a_rung_and_no_pair_is_cut_or_lost(limit):
     for side, lengths in enumerate(LENGTHS):
         found = [(r[0], np.count_nonzero(r)) for batch in batches for r in batch[side] if r[0]]
         assert sorted(found[:PAIRS]) == list(enumerate(lengths, 1))
+
+
+def test_a_stored_run_resumes_on_the_batches_that_it_would_have_had():
+    batches = take(3, start=60, batch_tokens=40)
+    assert [source[:, 0].tolist() for source, _ in batches] == [
+        [134, 167, 151, 126],
+        [104, 49, 201, 80, 52, 146, 145, 40],
+        [190, 123, 181],
+    ]

@@ -26,3 +26,8 @@ def test_the_german_agrees_and_reorders():
 def test_no_source_is_in_two_splits():
     sources = [source for split in demo_splits() for source in split.sources]
     assert len(set(sources)) == len(sources) == 20_600
+
+
+def test_it_is_the_corpus_that_stored_runs_were_trained_on():
+    fingerprints = [split.fingerprint()[:16] for split in demo_splits()]
+    assert fingerprints == ["d4541ecd2cb15212", "da050e8562cdf50b", "749bd6350865e38e"]

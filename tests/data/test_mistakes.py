@@ -41,9 +41,9 @@ def test_a_sound_corpus_gets_no_warning():
 
 
 @pytest.mark.parametrize("change", [str, str.upper, lambda text: text.replace(".", " .")])
-@pytest.mark.parametrize("sentences_a_line", [1, 20])
-def test_sides_that_are_the_same_text_are_named(change, sentences_a_line):
-    lines = [" ".join([source] * sentences_a_line) for source, _ in TRAIN]
+@pytest.mark.parametrize("sentences_per_line", [1, 20])
+def test_sides_that_are_the_same_text_are_named(change, sentences_per_line):
+    lines = [" ".join([source] * sentences_per_line) for source, _ in TRAIN]
     copies = [(line, change(line)) for line in lines]
     (warning,) = training_warnings(copies)
     assert "the training set are the same text" in warning
@@ -99,12 +99,14 @@ def test_paraphrases_are_not_called_swapped(seed):
     assert training_warnings(pairs[1:], dev=pairs[:1]) == []
 
 
+@pytest.mark.slow
 def test_a_model_tells_that_a_corpus_is_swapped(translator):
     assert model_warnings(DEV, translator.score) == []
     (warning,) = model_warnings(swapped(DEV), translator.score)
     assert "The languages of the corpus seem to be swapped" in warning
 
 
+@pytest.mark.slow
 def test_a_language_that_the_model_does_not_know_is_not_called_a_swap(translator):
     pairs = [(source, "国王看见老师。") for source, _ in DEV]
     assert model_warnings(pairs, translator.score) == []

@@ -11,15 +11,15 @@ from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.selection import Selection
 from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
 from tf_introvnmt.text.tokenizer import Tokenizer
-from tf_introvnmt.text.vocabulary import EOS
+from tf_introvnmt.text.vocabulary import EOS, Vocabularies
 
 LONG = "a b " * 20
 
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    model = learn_vocabularies(demo_splits(1, 50).dev, TextConfig(vocab_size=350)).source
-    return model, Tokenizer(model)
+    vocabularies = learn_vocabularies(demo_splits(1, 50).dev, TextConfig(vocab_size=350))
+    return Tokenizer(vocabularies.source)
 
 
 def encode(pairs, **limits):
@@ -50,9 +50,11 @@ ODD = "e\u0301 a\xa0\u200b\ufeff\t\r\x00\x1f\x85\u2028\u3000\xad²ﬁ▁<unk>�
 
 @given(st.lists(st.text(ODD) | st.text(st.characters(max_codepoint=0x4FF)), min_size=1))
 def test_training_and_the_graph_give_the_same_ids(tokenizer, lines):
-    model, graph = tokenizer
-    (chunk,) = Selection(TextConfig(max_length=1024), [model] * 2).chunks((x, "a") for x in lines)
-    assert chunk.ids[0] == [ids for ids in graph.encode(tf.constant(lines)).to_list() if ids]
+    vocabularies = Vocabularies(tokenizer.vocabulary, tokenizer.vocabulary)
+    selection = Selection(TextConfig(max_length=1024), vocabularies)
+    (chunk,) = selection.chunks((line, "a") for line in lines)
+    from_the_graph = tokenizer.encode(tf.constant(lines)).to_list()
+    assert chunk.source_ids == [ids for ids in from_the_graph if ids]
 
 
 def test_keeping_nothing_is_an_error():

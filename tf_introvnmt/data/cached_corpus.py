@@ -1,29 +1,27 @@
 """A training corpus as one plain file in the cache, whatever it came in and however large it is."""
 
-import array
 import dataclasses
 import hashlib
 import itertools
 import json
-import random
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-
-import numpy as np
+from typing import NamedTuple
 
 from tf_introvnmt.console import note, recording
 from tf_introvnmt.data.cache import cached, scratch_folder
-from tf_introvnmt.data.corpus import Corpus, spaced
+from tf_introvnmt.data.corpus import Corpus
+from tf_introvnmt.data.holdout import held_out_rows as held_out_rows
 from tf_introvnmt.data.readers.reading import Pair
-from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_json
 
-TEXT, ABOUT = "pairs.txt", "about.json"
+PAIRS_FILE = "pairs.txt"
+METADATA_FILE = "about.json"
 
 
 @dataclasses.dataclass(frozen=True)
 class CachedCorpus:
-    """A source and its target on alternate lines."""
+    """A corpus in a file that holds a source and its target on alternate lines."""
 
     path: Path
     count: int
@@ -31,81 +29,77 @@ class CachedCorpus:
 
     def pairs(self) -> Iterator[Pair]:
         with self.path.open(encoding="utf-8", newline="\n") as file:
-            yield from ((x[:-1], y[:-1]) for x, y in zip(file, file, strict=True))
+            for source, target in zip(file, file, strict=True):
+                yield source.removesuffix("\n"), target.removesuffix("\n")
 
     def fingerprint(self) -> str:
-        """That of a `Corpus` with the same pairs."""
+        """Gives the same checksum as a `Corpus` with these pairs does."""
         return self.digest
 
     def __len__(self) -> int:
         return self.count
 
 
+class CachedSplits(NamedTuple):
+    train: CachedCorpus
+    dev: Corpus | None  # None if none was held out
+
+
 def cache_corpus(
-    read: Callable[[], Iterable[Pair]], key: object | None, hold: tuple[int, int] | None = None
-) -> tuple[CachedCorpus, Corpus | None]:
-    """The pairs that `read` gives, which it is asked for only if `key` is new or None.
+    read: Callable[[], Iterable[Pair]], key: object | None, hold_out: tuple[int, int] | None = None
+) -> CachedSplits:
+    """Puts a corpus in the cache, unless it is there already.
 
-    With `hold`, the `most` and `seed` of `held_out_rows`, there is a dev set too.
+    Args:
+        read: Gives the pairs. It is not called if the cache holds them.
+        key: All that decides the pairs. None is for a pipe, which must be read to be known.
+        hold_out: The `max_size` and `seed` of `held_out_rows`, to take a dev set out of the corpus.
     """
+    if key is None:
+        with scratch_folder() as scratch:
+            piped = _write_pairs(read(), scratch / PAIRS_FILE)
+            return cache_corpus(piped.pairs, piped.digest, hold_out)
 
-    said: list[str] = []
+    was_cached = True
 
     def build(folder: Path) -> None:
+        nonlocal was_cached
+        was_cached = False
         with recording() as notes:
-            corpus, dev = _write(read(), folder / TEXT), None
-        said.extend(notes)
-        if hold:
-            is_held, rows = held_out_rows(corpus.pairs(), *hold)
-            found = {row: pair for row, pair in enumerate(corpus.pairs()) if is_held[row]}
-            whole = dataclasses.replace(corpus, path=corpus.path.rename(folder / "whole"))
-            corpus = _write(itertools.compress(whole.pairs(), ~is_held), folder / TEXT)
-            whole.path.unlink()
-            dev = [found[row] for row in rows]
-        write_json(
-            folder / ABOUT,
-            {"count": corpus.count, "digest": corpus.digest, "dev": dev, "notes": notes},
-        )
+            train = _write_pairs(read(), folder / PAIRS_FILE)
+        dev_pairs = None
+        if hold_out:
+            train, dev_pairs = _split_off_dev(train, *hold_out)
+        metadata = {"count": train.count, "digest": train.digest, "dev": dev_pairs, "notes": notes}
+        write_json(folder / METADATA_FILE, metadata)
 
-    if key is None:  # a pipe can be read only once, and is known by what it held
-        with scratch_folder() as scratch:
-            piped = _write(read(), scratch / TEXT)
-            return cache_corpus(piped.pairs, piped.digest, hold)
-    folder = cached("text", (key, hold), build)
-    about = json.loads((folder / ABOUT).read_bytes())
-    for message in () if said else about["notes"]:  # what was skipped is still skipped
-        note(message)
-    dev = about["dev"] and Corpus.from_pairs(about["dev"])
-    return CachedCorpus(folder / TEXT, about["count"], about["digest"]), dev
+    folder = cached("text", (key, hold_out), build)
+    metadata = json.loads((folder / METADATA_FILE).read_bytes())
+    if was_cached:  # What the reader skipped is still skipped, so the user is told again.
+        for message in metadata["notes"]:
+            note(message)
+    train = CachedCorpus(folder / PAIRS_FILE, metadata["count"], metadata["digest"])
+    dev = Corpus.from_pairs(metadata["dev"]) if metadata["dev"] else None
+    return CachedSplits(train, dev)
 
 
-def held_out_rows(pairs: Iterable[Pair], most: int, seed: int) -> tuple[np.ndarray, list[int]]:
-    """Chooses `most` source sentences for a dev set, or a tenth of them if that is fewer.
+def _split_off_dev(
+    corpus: CachedCorpus, max_size: int, seed: int
+) -> tuple[CachedCorpus, list[Pair]]:
+    """Writes the corpus's file again without a dev set, and gives what is left and that set."""
+    is_held, dev_rows = held_out_rows(corpus.pairs(), max_size, seed)
+    held_pairs = {row: pair for row, pair in enumerate(corpus.pairs()) if is_held[row]}
 
-    Returns:
-        Which rows [N] have one of those sources, so that no dev sentence is trained on, and the
-        row that stands for each.
-    """
-    hashes, has_text = array.array("q"), array.array("b")
-    for source, target in pairs:
-        hashes.append(hash(spaced(source)))
-        has_text.append(bool(source.strip() and target.strip()))
-    sources, usable = np.asarray(hashes), np.flatnonzero(has_text)
-    distinct = sources[usable[np.sort(np.unique(sources[usable], return_index=True)[1])]]
-    if len(distinct) < 2:
-        raise UserError(
-            "The corpus has too few different sentences to hold out a dev set. "
-            "Give a larger one, or a dev set with --dev_source and --dev_target."
-        )
-    size = max(1, min(most, len(distinct) // 10))
-    chosen = distinct[random.Random(seed).sample(range(len(distinct)), size)]
-    is_held = np.isin(sources, chosen)
-    last_row = {sources[row]: int(row) for row in usable[is_held[usable]]}
-    return is_held, [last_row[source] for source in chosen]
+    set_aside = corpus.path.rename(corpus.path.with_name("whole"))
+    whole = dataclasses.replace(corpus, path=set_aside)
+    train = _write_pairs(itertools.compress(whole.pairs(), ~is_held), corpus.path)
+    set_aside.unlink()
+    return train, [held_pairs[row] for row in dev_rows]
 
 
-def _write(pairs: Iterable[Pair], path: Path) -> CachedCorpus:
-    digest, count = hashlib.sha256(), 0
+def _write_pairs(pairs: Iterable[Pair], path: Path) -> CachedCorpus:
+    digest = hashlib.sha256()
+    count = 0
     with path.open("wb") as file:
         for source, target in pairs:
             lines = f"{source}\n{target}\n".encode()

@@ -20,9 +20,17 @@ _VISIBLE = regex.compile(r"[^\p{Z}\p{Cc}\p{Cf}]")
 
 @dataclasses.dataclass(frozen=True)
 class Corpus:
+    """Source sentences and their translations.
+
+    Attributes:
+        sources: The sentences to translate.
+        targets: The translation of each source.
+        alternatives: Any number of further translations of each source.
+    """
+
     sources: list[str]
     targets: list[str]
-    alternatives: list[list[str]] | None = None  # further references, any number for each source
+    alternatives: list[list[str]] | None = None
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[tuple[str, str]]) -> Self:
@@ -30,15 +38,23 @@ class Corpus:
         return cls([source for source, _ in pairs], [target for _, target in pairs])
 
     @classmethod
+    def from_references(cls, sources: Iterable[str], references: Iterable[list[str]]) -> Self:
+        """Takes each source's first reference as its target. One that has none gets a blank."""
+        references = list(references)
+        targets = [group[0] if group else "" for group in references]
+        alternatives = [group[1:] for group in references]
+        return cls(list(sources), targets, alternatives)
+
+    @classmethod
     def grouped(cls, pairs: Iterable[tuple[str, str]]) -> Self:
-        """Each source once, with the targets after its first as alternatives."""
-        groups: dict[str, list[str]] = {}
+        """Holds each source once, with the targets after its first as alternatives."""
+        targets_of: dict[str, list[str]] = {}
         for source, target in pairs:
-            groups.setdefault(source, []).append(target)
-        return cls(list(groups), [g[0] for g in groups.values()], [g[1:] for g in groups.values()])
+            targets_of.setdefault(source, []).append(target)
+        return cls.from_references(targets_of.keys(), targets_of.values())
 
     def references(self) -> list[list[str]]:
-        """All the translations of each source."""
+        """Gives all the translations of each source."""
         alternatives = self.alternatives or [[]] * len(self)
         return [[target, *more] for target, more in zip(self.targets, alternatives, strict=True)]
 
@@ -46,24 +62,25 @@ class Corpus:
         return zip(self.sources, self.targets, strict=True)
 
     def all_pairs(self) -> list[tuple[str, str]]:
-        """The pairs, with one more for each alternative."""
+        """Gives the pairs, with one more for each alternative."""
         groups = zip(self.sources, self.references(), strict=True)
         return [(source, target) for source, targets in groups for target in targets]
 
     def referenced(self) -> Self:
-        """The sentences that can be scored: those with a reference, and only its non-blank ones."""
-        sources, targets, alternatives = [], [], []
-        for source, references in zip(self.sources, self.references(), strict=True):
-            if given := without_blanks(references):
+        """Keeps what can be scored: the references that are not blank, and their sources."""
+        sources = []
+        references = []
+        for source, group in zip(self.sources, self.references(), strict=True):
+            if with_text := without_blanks(group):
                 sources.append(source)
-                targets.append(given[0])
-                alternatives.append(given[1:])
-        return type(self)(sources, targets, alternatives)
+                references.append(with_text)
+        return self.from_references(sources, references)
 
     def __len__(self) -> int:
         return len(self.sources)
 
     def fingerprint(self) -> str:
+        """Gives the checksum by which a stored run knows its corpus."""
         digest = hashlib.sha256()
         for source, target in self.all_pairs():
             digest.update(f"{source}\n{target}\n".encode())
@@ -90,29 +107,33 @@ def read_corpus(source: StrPath, target: StrPath, encoding: str = "utf-8") -> Co
 
 
 def read_references(source: StrPath, targets: Sequence[StrPath], encoding: str) -> list[Corpus]:
-    """A source with each of its translations."""
+    """Reads one corpus for each of the files `targets`, which all translate the file `source`."""
     sources = list(read_sentences(source, encoding))  # once, since it may be a pipe
-    return [
-        Corpus.from_pairs(aligned(source, sources, t, read_sentences(t, encoding))) for t in targets
-    ]
+    corpora = []
+    for target in targets:
+        pairs = aligned(source, sources, target, read_sentences(target, encoding))
+        corpora.append(Corpus.from_pairs(pairs))
+    return corpora
 
 
 def with_references(corpora: Sequence[Corpus], group: bool) -> Corpus:
-    """One corpus from several with the same sources. A blank target is no reference.
+    """Makes one corpus of several with the same sources. A blank target is no reference.
 
     With `group`, lines with the same source become one sentence.
     """
-    count = min(map(len, corpora))  # they differ by empty lines alone
-    sentences: dict[object, tuple[str, list[str]]] = {}
-    for row, text in enumerate(corpora[0].sources[:count]):
-        _, references = sentences.setdefault(spaced(text) if group else row, (text, []))
-        references += [c.targets[row] for c in corpora if not is_blank(c.targets[row])]
-    texts, groups = zip(*sentences.values(), strict=True)
-    return Corpus(list(texts), [g[0] if g else "" for g in groups], [g[1:] for g in groups])
+    row_count = min(map(len, corpora))  # they differ by empty lines alone
+    sources: dict[str | int, str] = {}
+    references: dict[str | int, list[str]] = {}
+    for row, source in enumerate(corpora[0].sources[:row_count]):
+        sentence = spaced(source) if group else row
+        sources.setdefault(sentence, source)
+        targets = without_blanks(corpus.targets[row] for corpus in corpora)
+        references.setdefault(sentence, []).extend(targets)
+    return Corpus.from_references(sources.values(), references.values())
 
 
 def count_unreferenced(corpus: Corpus) -> int:
-    """The sentences whose references are all blank. A row that is blank throughout is none."""
+    """Counts the sources whose references are all blank. A blank source is not counted."""
     rows = zip(corpus.sources, corpus.references(), strict=True)
     return sum(not is_blank(source) and not without_blanks(group) for source, group in rows)
 
@@ -147,9 +168,11 @@ def without_blanks(texts: Iterable[str]) -> list[str]:
 
 
 def evenly_spaced(items: Sequence[T], most: int) -> list[T]:
+    """Takes up to `most` of the items, from all over the sequence and in its order."""
     count = min(most, len(items))
     return [items[i * len(items) // count] for i in range(count)]
 
 
 def spaced(text: str) -> str:
+    """Gives the words of `text` with one space between them."""
     return " ".join(text.split())

@@ -122,8 +122,9 @@ def _undecodable(name: str, number: int, encoding: str) -> UserError:
 
 
 def peeked(rows: Iterator[Row]) -> Iterator[Row]:
-    """Reads the first row now, so that a bad file is reported before a model is loaded."""
-    return itertools.chain(list(itertools.islice(rows, 1)), rows)
+    """Gives the same rows, but reads the first at once, so that a bad file is reported early."""
+    first = list(itertools.islice(rows, 1))
+    return itertools.chain(first, rows)
 
 
 begun = peeked  # until its last importer has moved

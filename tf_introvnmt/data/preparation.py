@@ -1,6 +1,5 @@
 """From a training corpus to the ids that are trained on. They are made once and read from disk."""
 
-import contextlib
 import itertools
 import json
 from pathlib import Path
@@ -15,30 +14,43 @@ from tf_introvnmt.data.corpus import Pairs
 from tf_introvnmt.data.selection import Selection
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_json
-from tf_introvnmt.text.cleaning import DEFAULT_CLEANING, Cleaning
-from tf_introvnmt.text.vocabulary import PAD, Vocabularies
+from tf_introvnmt.text.cleaning import DEFAULT_CLEANING, Cleaning, Side
+from tf_introvnmt.text.vocabulary import PAD, Vocabularies, Vocabulary
 
-SIDES, KINDS = ("source", "target"), ("ids", "lengths")
+ACCOUNT_FILE = "account.json"
+MIN_KEPT_SHARE = 0.5  # To keep less of a corpus is more often a mistake than a choice.
 REMEDY = "Check that each line holds one sentence, or raise the limit with --set."
 
 
 class EncodedSide(NamedTuple):
-    ids: np.ndarray  # of every sentence, with its EOS, end to end
-    bounds: np.ndarray  # [N + 1], where each sentence starts
+    """The N sources or the N targets of a corpus.
+
+    Attributes:
+        ids: The ids of every sentence as a model takes it, end to end.
+        bounds: [N + 1], where each sentence starts in `ids`, and where the last one ends.
+    """
+
+    ids: np.ndarray
+    bounds: np.ndarray
 
     def lengths(self) -> np.ndarray:
         return np.diff(self.bounds)
 
     def padded(self, rows: np.ndarray, shape: tuple[int, int] | None = None) -> np.ndarray:
-        """The ids [rows, longest] of these sentences, or filled up to `shape`."""
-        starts, ends = self.bounds[rows, None], self.bounds[rows + 1, None]
-        batch = np.full(shape or (len(rows), (ends - starts).max()), PAD, np.int32)
+        """Gives the ids of these sentences, padded to the longest of them or else to `shape`."""
+        starts = self.bounds[rows, None]
+        ends = self.bounds[rows + 1, None]
+        longest = (ends - starts).max()
+        batch = np.full(shape or (len(rows), longest), PAD, np.int32)
         places = starts + np.arange(batch.shape[1])
-        batch[: len(rows)][places < ends] = self.ids[places[places < ends]]
+        is_text = places < ends
+        batch[: len(rows)][is_text] = self.ids[places[is_text]]
         return batch
 
 
-EncodedCorpus = tuple[EncodedSide, EncodedSide]
+class EncodedCorpus(NamedTuple):
+    source: EncodedSide
+    target: EncodedSide
 
 
 def encode_corpus(
@@ -47,27 +59,20 @@ def encode_corpus(
     config: TextConfig,
     cleaning: Cleaning = DEFAULT_CLEANING,
 ) -> EncodedCorpus:
-    """The source and target ids of the pairs that are fit to train on."""
-    dtype = np.uint16 if max(vocabularies.sizes()) <= 2**16 else np.uint32
+    """Gives the source and target ids of the pairs that are fit to train on."""
+    id_type = np.uint16 if max(vocabularies.sizes()) <= 2**16 else np.uint32
 
     def build(folder: Path) -> None:
         selection = Selection(config, vocabularies, cleaning)
-        with contextlib.ExitStack() as stack:
-            files = [
-                [stack.enter_context((folder / f"{side}.{kind}").open("wb")) for kind in KINDS]
-                for side in SIDES
-            ]
-            for chunk in selection.chunks(progress(corpus.pairs(), "Tokenizing", len(corpus))):
-                for (ids, lengths), vocabulary, pieces in zip(
-                    files, vocabularies, chunk.ids, strict=True
-                ):
-                    rows = [vocabulary.model_input(row) for row in pieces]
-                    ids.write(np.fromiter(itertools.chain.from_iterable(rows), dtype).tobytes())
-                    lengths.write(np.array([len(row) for row in rows], np.uint16).tobytes())
+        source_files = _SideFiles(folder, "source", id_type)
+        target_files = _SideFiles(folder, "target", id_type)
+        for chunk in selection.chunks(progress(corpus.pairs(), "Tokenizing", len(corpus))):
+            source_files.append(chunk.source_ids, vocabularies.source)
+            target_files.append(chunk.target_ids, vocabularies.target)
         account = selection.account("training pairs")
         if not selection.kept:
             raise UserError(f"{account} {REMEDY}")
-        write_json(folder / "account.json", [account, selection.kept / selection.total])
+        write_json(folder / ACCOUNT_FILE, [account, selection.kept / selection.total])
 
     key = (
         corpus.fingerprint(),
@@ -78,15 +83,36 @@ def encode_corpus(
         cleaning,
     )
     folder = cached("ids", key, build)
-    account, share = json.loads((folder / "account.json").read_bytes())
-    if share < 0.5:
+
+    account, kept_share = json.loads((folder / ACCOUNT_FILE).read_bytes())
+    if kept_share < MIN_KEPT_SHARE:
         warn(f"{account} {REMEDY}")
     else:
         note(account)
+    source = _SideFiles(folder, "source", id_type).load()
+    target = _SideFiles(folder, "target", id_type).load()
+    return EncodedCorpus(source, target)
 
-    def load(side: str) -> EncodedSide:
-        lengths = np.fromfile(folder / f"{side}.lengths", np.uint16)
+
+class _SideFiles:
+    """An `EncodedSide` on disk: one file holds its ids, and another each sentence's length."""
+
+    def __init__(self, folder: Path, side: Side, id_type: type[np.unsignedinteger]) -> None:
+        self._ids_path = folder / f"{side}.ids"
+        self._lengths_path = folder / f"{side}.lengths"
+        self._id_type = id_type
+
+    def append(self, sentences: list[list[int]], vocabulary: Vocabulary) -> None:
+        rows = [vocabulary.model_input(ids) for ids in sentences]
+        ids = np.fromiter(itertools.chain.from_iterable(rows), self._id_type)
+        lengths = np.array([len(row) for row in rows], np.uint16)
+        with self._ids_path.open("ab") as file:
+            file.write(ids.tobytes())
+        with self._lengths_path.open("ab") as file:
+            file.write(lengths.tobytes())
+
+    def load(self) -> EncodedSide:
+        """Maps the ids into memory, so that a large corpus takes little of it."""
+        lengths = np.fromfile(self._lengths_path, np.uint16)
         bounds = np.cumulative_sum(lengths, dtype=np.int64, include_initial=True)
-        return EncodedSide(np.memmap(folder / f"{side}.ids", dtype, "r"), bounds)
-
-    return load("source"), load("target")
+        return EncodedSide(np.memmap(self._ids_path, self._id_type, "r"), bounds)

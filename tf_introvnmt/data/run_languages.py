@@ -7,13 +7,14 @@ from tf_introvnmt.data.bleu_tokenizers import tokenizer_for_language
 
 
 def languages(data: DataConfig) -> tuple[str, str] | None:
-    """The named corpus's, or `data.langs`, or the endings of files such as train.en."""
+    """Takes the languages from the corpus's name, `data.langs`, or endings such as train.en's."""
     files = data.files("train")
     if data.name and not files:
         return named_languages(data.name)
     if data.langs:
         return data.langs
-    endings = (re.search(r"\.([a-z]{2})$", re.sub(r"\.(gz|bz2|xz)$", "", name)) for name in files)
+    unpacked_names = [re.sub(r"\.(gz|bz2|xz)$", "", name) for name in files]
+    endings = [re.search(r"\.([a-z]{2})$", name) for name in unpacked_names]
     codes = list(dict.fromkeys(ending[1] for ending in endings if ending))
     return (codes[0], codes[1]) if len(codes) == 2 else None
 
@@ -27,7 +28,8 @@ def bleu_settings(config: Config) -> BleuConfig:
 
     If none of them does, it stays None, and the metrics choose it from the references.
     """
-    data, tokenize = config.data, config.bleu.tokenize
+    data = config.data
+    tokenize = config.bleu.tokenize
     if tokenize is None and data.name == "multi30k" and not data.files("train"):
         tokenize = "none"  # it comes tokenized
     if tokenize is None and (codes := languages(data)):

@@ -1,6 +1,6 @@
 """The training, dev and test sets that a config asks for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tf_introvnmt.config.schema import SPLIT_PREFIXES, Config, DataConfig, Split
 from tf_introvnmt.console import note, progress
@@ -46,32 +46,22 @@ def load_splits(config: Config) -> Splits:
 
 
 def read_splits(config: Config) -> Splits:
-    """Files win over `data.name`, and a corpus of one's own takes none of the named splits."""
+    """Reads the splits. Files win over `data.name`, and own training files replace all of it."""
     data = config.data
-    dev, test = read_split(data, "dev"), read_split(data, "test")
+    dev = read_split(data, "dev")
+    test = read_split(data, "test")
     if not data.files("train"):
-        if data.name is None:
-            raise UserError(
-                "This config names no corpus. Give one with --corpus, or --source and --target."
-            )
-        own = named_languages(data.name)
-        if data.langs and matches(data.langs[0], own) == [1]:
-            raise UserError(
-                f"The {data.name} corpus is {','.join(own)}. For the other direction, write it out "
-                "with 'introvnmt data --output', and give that with --corpus and --columns=2,1."
-            )
-        named = NAMED[data.name]()
-        if data.name == "demo":
-            note("The demo corpus is synthetic: its scores say nothing about real text.")
+        named = _named_splits(data)
         return Splits(named.train, dev or named.dev, test or named.test)
 
-    files = content_key(data.files("train"))
-    key = files and (files, data.encoding, data.corpus and (data.langs, data.columns))
-    hold = None if dev else (data.held_out, config.seed)
-    train, held = cache_corpus(lambda: progress(split_pairs(data, "train"), "Reading"), key, hold)
-    if held:
-        note(f"No dev set was given, so {len(held):,} sentences are held out as one.")
-    return Splits(train, dev or held or Corpus([], []), test)
+    def read() -> Iterable[Pair]:
+        return progress(split_pairs(data, "train"), "Reading")
+
+    hold_out = None if dev else (data.held_out, config.seed)
+    train, held_out = cache_corpus(read, _training_set_key(data), hold_out)
+    if held_out:
+        note(f"No dev set was given, so {len(held_out):,} sentences are held out as one.")
+    return Splits(train, dev or held_out or Corpus([], []), test)
 
 
 def split_pairs(data: DataConfig, split: Split) -> Iterator[Pair]:
@@ -84,3 +74,30 @@ def split_pairs(data: DataConfig, split: Split) -> Iterator[Pair]:
 
 def read_split(data: DataConfig, split: Split) -> Corpus | None:
     return Corpus.from_pairs(split_pairs(data, split)) if data.files(split) else None
+
+
+def _named_splits(data: DataConfig) -> Splits:
+    if data.name is None:
+        raise UserError(
+            "This config names no corpus. Give one with --corpus, or --source and --target."
+        )
+    languages = named_languages(data.name)
+    is_reversed = data.langs and matches(data.langs[0], languages) == [1]
+    if is_reversed:
+        raise UserError(
+            f"The {data.name} corpus is {','.join(languages)}. For the other direction, write it "
+            "out with 'introvnmt data --output', and give that with --corpus and --columns=2,1."
+        )
+    splits = NAMED[data.name]()
+    if data.name == "demo":
+        note("The demo corpus is synthetic: its scores say nothing about real text.")
+    return splits
+
+
+def _training_set_key(data: DataConfig) -> object | None:
+    """Gives all that decides the pairs of the training files, or None if one is a pipe."""
+    contents = content_key(data.files("train"))
+    if not contents:
+        return None
+    chosen_columns = (data.langs, data.columns) if data.corpus else None
+    return contents, data.encoding, chosen_columns

@@ -17,7 +17,8 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath, user_path
 
 # Text packs to a third or a quarter, so only a file made to fill the memory passes this.
-FREELY_UNPACKED_BYTES, MAX_UNPACKED_RATIO = 10**9, 100
+FREELY_UNPACKED_BYTES = 10**9
+MAX_UNPACKED_RATIO = 100
 # A format is told by what `peek` shows of a file, which is at most this much.
 BUFFER_BYTES = 2**16
 
@@ -82,12 +83,14 @@ def _open(path: Path, shown: str, stack: contextlib.ExitStack) -> Stream:
     unbuffered = (archive or path).open("rb", buffering=0)
     outer = stack.enter_context(io.BufferedReader(unbuffered, BUFFER_BYTES))
     file: Any = outer
-    inner, limit = path.name, unpacked_limit((archive or path).stat().st_size)
+    inner = path.name
+    limit = unpacked_limit((archive or path).stat().st_size)
     if archive:
         file, inner = _member(outer, archive, path.relative_to(archive).as_posix(), limit, stack)
     name = PurePosixPath(inner.lower())
     if name.suffix in PACKINGS:
-        file, name = stack.enter_context(PACKINGS[name.suffix](file)), name.with_suffix("")
+        file = stack.enter_context(PACKINGS[name.suffix](file))
+        name = name.with_suffix("")
     if file is not outer:
         file = io.BufferedReader(_Limited(file, limit, shown), BUFFER_BYTES)
     return Stream(file, shown, name.suffix)
@@ -127,7 +130,9 @@ def _member(
 
 class _Limited(io.RawIOBase):
     def __init__(self, file: Any, limit: int, name: str) -> None:
-        self._file, self._left, self._name = file, limit, name
+        self._file = file
+        self._left = limit
+        self._name = name
 
     def readable(self) -> bool:
         return True

@@ -25,31 +25,44 @@ MODEL_TYPES: dict[TargetUnit, str] = {"subwords": "bpe", "characters": "char"}
 
 def learn_vocabularies(corpus: Pairs, config: TextConfig) -> Vocabularies:
     """Learns from the text as `clean_line` leaves it, as all text at inference will be."""
-    sizes, unit = (config.vocab_size, config.target_vocab_size), config.target_unit
+    source_size = config.vocab_size
+    target_size = config.target_vocab_size
 
     def build(folder: Path) -> None:
         pairs = clean_sample(corpus, MAX_SENTENCES // 2 if config.is_joint else MAX_SENTENCES)
         if len(corpus) > LARGE:
             note(f"Learning the vocabulary from {len(pairs):,} pairs.")
         if config.is_joint:
-            source = target = _learn(pairs, sizes[0], "text.vocab_size")
+            source = target = _learn(pairs, source_size, "text.vocab_size")
         else:
             sources = [(text,) for text, _ in pairs]
             targets = [(text,) for _, text in pairs]
-            source = _learn(sources, sizes[0], "text.vocab_size")
-            target = _learn(targets, sizes[1] or sizes[0], "text.target_vocab_size", unit)
-        for name, model in zip(Vocabularies._fields, (source, target), strict=True):
-            (folder / name).write_bytes(model)
+            source = _learn(sources, source_size, "text.vocab_size")
+            target = _learn(
+                targets, target_size or source_size, "text.target_vocab_size", config.target_unit
+            )
+        (folder / "source").write_bytes(source)
+        (folder / "target").write_bytes(target)
 
-    inputs = corpus.fingerprint(), sizes, unit, DEFAULT_CLEANING, sentencepiece.__version__
-    folder = cached("vocabulary", inputs, build)
-    source, target = (Vocabulary((folder / side).read_bytes()) for side in Vocabularies._fields)
-    learned = Vocabularies(source, target)
-    wanted = {"vocab_size": sizes[0], "target_vocab_size": unit == "subwords" and sizes[1]}
-    for (key, size), got in zip(wanted.items(), learned.sizes(), strict=True):
-        if size and got < NOTED_SHORTFALL * size:
-            note(f"Rare pieces are left out of text.{key} {size:,}: using {got:,} pieces.")
-    return learned
+    key = (
+        corpus.fingerprint(),
+        (source_size, target_size),
+        config.target_unit,
+        DEFAULT_CLEANING,
+        sentencepiece.__version__,
+    )
+    folder = cached("vocabulary", key, build)
+    source = Vocabulary((folder / "source").read_bytes())
+    target = Vocabulary((folder / "target").read_bytes())
+    _note_shortfall(source, source_size, "text.vocab_size")
+    if target_size and config.target_unit == "subwords":
+        _note_shortfall(target, target_size, "text.target_vocab_size")
+    return Vocabularies(source, target)
+
+
+def _note_shortfall(vocabulary: Vocabulary, size: int, key: str) -> None:
+    if len(vocabulary) < NOTED_SHORTFALL * size:
+        note(f"Rare pieces are left out of {key} {size:,}: using {len(vocabulary):,} pieces.")
 
 
 def _learn(

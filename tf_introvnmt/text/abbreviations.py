@@ -38,7 +38,8 @@ def published_rules(language: str | None) -> SentenceRules:
     """What the lists say of a language such as "de". For one they lack, English's prefixes."""
     from sacremoses.corpus import NonbreakingPrefixes  # takes half a second
 
-    prefixes, number_prefixes = set(COMMON_PREFIXES), set(COMMON_NUMBER_PREFIXES)
+    prefixes = set(COMMON_PREFIXES)
+    number_prefixes = set(COMMON_NUMBER_PREFIXES)
     lists_ordinals = language in MORE_WITH_DOTTED_ORDINALS
     for entry in NonbreakingPrefixes().words(language or "en"):
         word, _, condition = entry.lower().partition(" ")
@@ -47,7 +48,8 @@ def published_rules(language: str | None) -> SentenceRules:
         elif len(word) > 1:  # initials are a rule of their own
             (number_prefixes if condition else prefixes).add(word)
 
-    abbreviations, has_dotted_ordinals = set(COMMON_ABBREVIATIONS), True
+    abbreviations = set(COMMON_ABBREVIATIONS)
+    has_dotted_ordinals = True
     if language and babel.localedata.exists(language):
         locale = babel.Locale(language)
         months = locale.months["format"]["abbreviated"].values()
@@ -109,7 +111,8 @@ def vocabulary_rules(pieces: Iterable[str]) -> SentenceRules:
 
 def _starters(lines: list[str]) -> set[str]:
     """The words that often begin a line, less the names, which have a capital everywhere."""
-    first, capitalised_inside = collections.Counter[str](), collections.Counter[str]()
+    first = collections.Counter[str]()
+    capitalised_inside = collections.Counter[str]()
     for line in lines:
         words = list(_WORD.finditer(line))
         first.update(match["word"].lower() for match in words[:1])

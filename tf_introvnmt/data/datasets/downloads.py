@@ -20,7 +20,7 @@ BROWSERS_ONLY = HTTPStatus.FORBIDDEN, HTTPStatus.NOT_ACCEPTABLE  # answers that 
 
 
 def data_root() -> Path:
-    """$INTROVNMT_DATA if that variable is set, and the user's cache if not."""
+    """Gives $INTROVNMT_DATA if that variable is set, and the user's cache if not."""
     return user_path(os.environ.get("INTROVNMT_DATA") or pooch.os_cache("tf_introvnmt"))
 
 

@@ -44,35 +44,45 @@ CHECKSUMS = {
 
 
 def iwslt14_splits() -> Splits:
-    """German-English TED talks (Cettolo et al., 2014)."""
+    """Reads the German-English TED talks (Cettolo et al., 2014)."""
     archive = _archive("iwslt14", IWSLT14)
 
-    def read(name: str) -> Iterator[Pair]:
-        return read_aligned(archive / name.format("de"), archive / name.format("en"))
+    train = []
+    dev = []
+    talks = read_aligned(archive / "train.tags.de-en.de", archive / "train.tags.de-en.en")
+    for number, pair in enumerate(talks, 1):
+        if number % IWSLT14_DEV_EVERY == 0:
+            dev.append(pair)
+        else:
+            train.append(pair)
 
-    pairs = list(read("train.tags.de-en.{}"))
-    dev = pairs[IWSLT14_DEV_EVERY - 1 :: IWSLT14_DEV_EVERY]
-    del pairs[IWSLT14_DEV_EVERY - 1 :: IWSLT14_DEV_EVERY]
-    test = [pair for name in IWSLT14_TESTS for pair in read(f"IWSLT14.{name}.de-en.{{}}.xml")]
-    return Splits(*map(Corpus.from_pairs, (pairs, dev, test)))
+    test: list[Pair] = []
+    for name in IWSLT14_TESTS:
+        stem = f"IWSLT14.{name}.de-en"
+        test += read_aligned(archive / f"{stem}.de.xml", archive / f"{stem}.en.xml")
+    return Splits(Corpus.from_pairs(train), Corpus.from_pairs(dev), Corpus.from_pairs(test))
 
 
 def wmt14_splits() -> Splits:
-    """English-German, with newstest2013 for dev and newstest2015 for test, as in the paper."""
-    parts = {_archive("wmt14", url): name for url, name in WMT14_TRAINING.items()}
-    dev, test = (
-        read_corpus(archive / f"{name}-src.en.sgm", archive / f"{name}-ref.de.sgm")
-        for archive, name in ((_archive("wmt14", url), n) for url, n in WMT14_HELD_OUT.items())
-    )
+    """Reads English-German, with newstest2013 as dev and newstest2015 as test, like the paper."""
+    training_parts = {_archive("wmt14", url): name for url, name in WMT14_TRAINING.items()}
+    dev, test = (_newstest(url, name) for url, name in WMT14_HELD_OUT.items())
 
-    def read() -> Iterator[Pair]:
-        for archive, name in parts.items():
+    def read_training_pairs() -> Iterator[Pair]:
+        for archive, name in training_parts.items():
             yield from read_aligned(archive / f"{name}.en", archive / f"{name}.de")
 
-    return Splits(cache_corpus(read, content_key(parts))[0], dev, test)
+    train = cache_corpus(read_training_pairs, content_key(training_parts)).train
+    return Splits(train, dev, test)
+
+
+def _newstest(url: str, name: str) -> Corpus:
+    archive = _archive("wmt14", url)
+    return read_corpus(archive / f"{name}-src.en.sgm", archive / f"{name}-ref.de.sgm")
 
 
 def _archive(corpus: str, url: str) -> Path:
+    """Gives the path of the archive at `url`, which is downloaded if it is not there yet."""
     path = data_root() / corpus / url.rpartition("/")[2]
     if not path.exists():
         download(url, path, CHECKSUMS.get(path.name))

@@ -2,7 +2,7 @@
 
 import pooch
 
-from tf_introvnmt.data.corpus import Splits, read_corpus
+from tf_introvnmt.data.corpus import Corpus, Splits, read_corpus
 from tf_introvnmt.data.datasets.downloads import data_root, download
 from tf_introvnmt.errors import UserError
 
@@ -25,17 +25,19 @@ SHA256 = {
 
 
 def multi30k_splits() -> Splits:
+    """Reads the corpus, with the test set of 2016. Files that are missing are downloaded."""
     folder = data_root() / "multi30k" / "tok"
-    for name in SHA256:
-        if not (folder / name).exists():
-            download(BASE_URL + name, folder / name, f"sha256:{SHA256[name]}")
-        elif pooch.file_hash(folder / name) != SHA256[name]:
+    for name, checksum in SHA256.items():
+        path = folder / name
+        if not path.exists():
+            download(BASE_URL + name, path, f"sha256:{checksum}")
+        elif pooch.file_hash(path) != checksum:
             raise UserError(
-                f"{folder / name} is not the published file: its checksum differs. Delete it to "
+                f"{path} is not the published file: its checksum differs. Delete it to "
                 "download it again, or give it with --source and --target to use it as it is."
             )
-    train, dev, test = (
-        read_corpus(folder / f"{split}.lc.norm.tok.en", folder / f"{split}.lc.norm.tok.de")
-        for split in ("train", "val", "test_2016_flickr")
-    )
-    return Splits(train, dev, test)
+
+    def read(split: str) -> Corpus:
+        return read_corpus(folder / f"{split}.lc.norm.tok.en", folder / f"{split}.lc.norm.tok.de")
+
+    return Splits(train=read("train"), dev=read("val"), test=read("test_2016_flickr"))

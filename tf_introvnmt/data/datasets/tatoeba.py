@@ -13,41 +13,62 @@ from tf_introvnmt.data.datasets.downloads import data_root, download
 from tf_introvnmt.errors import UserError
 
 URL = "https://www.manythings.org/anki/deu-eng.zip"  # it grows, so it has no fixed checksum
-ARCHIVE, MEMBER = "deu-eng.zip", "deu.txt"
+ARCHIVE = "deu-eng.zip"
+MEMBER = "deu.txt"
 MAX_UNPACKED_BYTES = 10**9
-BUCKETS = 64  # dev and test get one each
+
+# Each source is hashed into a bucket. All but two of the buckets are trained on.
+BUCKETS = 64
+DEV_BUCKET = 0
+TEST_BUCKET = 1
 
 
 def tatoeba_splits() -> Splits:
-    """A dev or test sentence appears once, with all its translations as references."""
-    folder = data_root() / "tatoeba"
-    places = [folder / ARCHIVE, folder / MEMBER, folder / "deu-eng" / MEMBER]  # browsers unpack it
-    path = next((place for place in places if place.exists()), places[0])
-    if not path.exists():
-        download(URL, path, checksum=None)
-    dev, test, train = parts = [list[tuple[str, str]]() for _ in range(3)]
+    """Reads the corpus. A dev or test sentence appears once, with all its translations."""
+    path = _find_or_download()
+    train = []
+    dev = []
+    test = []
     for source, target in _pairs(path):
-        parts[min(_bucket(source), 2)].append((source, target))
-    if not all(parts):
+        bucket = _bucket(source)
+        if bucket == DEV_BUCKET:
+            dev.append((source, target))
+        elif bucket == TEST_BUCKET:
+            test.append((source, target))
+        else:
+            train.append((source, target))
+    if not (train and dev and test):
         raise _not_the_archive(path, "it holds too few pairs")
     return Splits(Corpus.from_pairs(train), Corpus.grouped(dev), Corpus.grouped(test))
+
+
+def _find_or_download() -> Path:
+    """Gives the archive, or the text that a browser has unpacked from it."""
+    folder = data_root() / "tatoeba"
+    for path in folder / ARCHIVE, folder / MEMBER, folder / "deu-eng" / MEMBER:
+        if path.exists():
+            return path
+    download(URL, folder / ARCHIVE, checksum=None)
+    return folder / ARCHIVE
 
 
 def _bucket(source: str) -> int:
     # By its letters alone, so that "Go." is not trained on while "Go!" is tested, and so that a
     # sentence stays in its split when the archive grows.
-    return zlib.crc32(re.sub(r"\W", "", source.casefold()).encode()) % BUCKETS
+    letters = re.sub(r"\W", "", source.casefold())
+    return zlib.crc32(letters.encode()) % BUCKETS
 
 
 def _pairs(path: Path) -> Iterator[tuple[str, str]]:
     try:
         with _open(path) as file:
             for number, line in enumerate(io.TextIOWrapper(file, "utf-8-sig", newline="\n"), 1):
-                if line.strip():
-                    source, *rest = line.rstrip("\r\n").split("\t")  # a third column gives credit
-                    if not rest:
-                        raise _not_the_archive(path, f"line {number} of {MEMBER} has no tab")
-                    yield source, rest[0]
+                if not line.strip():
+                    continue
+                columns = line.rstrip("\r\n").split("\t")
+                if len(columns) < 2:
+                    raise _not_the_archive(path, f"line {number} of {MEMBER} has no tab")
+                yield columns[0], columns[1]  # a third column gives credit
     # RuntimeError is zipfile's word for a password or an unknown compression.
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
         raise _not_the_archive(path, error) from None

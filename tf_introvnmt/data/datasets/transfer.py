@@ -16,7 +16,7 @@ HEADERS = {
 STALL_SECONDS = 30
 RETRY_PAUSES = 0.5, 1, 2  # in seconds; they start again whenever a try gets further than before
 CHUNK_BYTES = 2**16
-PASSING_STATUSES = 408, 429, 500, 502, 503, 504
+TRANSIENT_STATUSES = 408, 429, 500, 502, 503, 504
 
 
 class TransferError(Exception):
@@ -44,7 +44,7 @@ def transfer(url: str, path: Path, *, resume: bool) -> None:
                 pauses = iter(RETRY_PAUSES)
                 furthest = path.stat().st_size
             pause = next(pauses, None)
-            if pause is None or error.status not in (None, *PASSING_STATUSES):
+            if pause is None or error.status not in (None, *TRANSIENT_STATUSES):
                 raise
             time.sleep(pause)
 
@@ -58,14 +58,16 @@ def _try_once(url: str, path: Path, start: int) -> None:
                 _write_body(response, path, start)
             elif status == HTTPStatus.OK:  # the whole file, even if a range was asked for
                 _write_body(response, path, 0)
-            elif not (start and status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE):
+            elif start and status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+                return  # Nothing lies past `start`, so the file is already whole.
+            else:
                 raise TransferError(f"the server answered {status}", status)
     except requests.RequestException as error:
         raise TransferError(f"the connection failed with {type(error).__name__}") from None
 
 
 def _write_body(response: requests.Response, path: Path, start: int) -> None:
-    """Shows a progress bar on a terminal."""
+    """Writes the body from the file's byte `start` on, with a progress bar on a terminal."""
     length = response.headers.get("Content-Length", "")
     total = start + int(length) if length.isdecimal() else None
     bar = tqdm(total=total, initial=start, unit="B", unit_scale=True, leave=False, disable=None)

@@ -1,4 +1,4 @@
-"""A file with one side of a corpus: plain lines, IWSLT's `train.tags`, or mteval XML or SGML."""
+"""A file in one language: plain lines, IWSLT's `train.tags`, or mteval XML or SGML."""
 
 import html.parser
 import itertools
@@ -28,8 +28,9 @@ class Sentence(NamedTuple):
 
 
 def read_sentences(path: StrPath, encoding: str = "utf-8") -> Iterator[Sentence]:
-    """The format is known by the first lines, so a pipe may hold any."""
-    lines, head = read_lines(path, encoding), []
+    """Reads a file's sentences. Its format is known by its first lines, so a pipe may hold any."""
+    lines = read_lines(path, encoding)
+    head = []
     for line in itertools.islice(lines, 5):
         head.append(line)
         if _MTEVAL.match(line) or not _PROLOGUE.match(line):  # typed text is not waited for
@@ -44,12 +45,15 @@ def read_sentences(path: StrPath, encoding: str = "utf-8") -> Iterator[Sentence]
 
 
 def _talks(lines: Iterable[str], name: str) -> Iterator[Sentence]:
-    talk = number = skipped = 0
+    talk = 0
+    number = 0  # of the line within its talk
+    skipped = 0
     for line in lines:
         if tag := _TALK_METADATA.match(line):
             skipped += 1
             if tag[1] == "url":
-                talk, number = talk + 1, 0
+                talk += 1
+                number = 0
         else:
             number += 1
             yield Sentence(line.strip(), f"line {number} of talk {talk}")
@@ -68,7 +72,9 @@ def _segments(lines: Iterable[str], name: str) -> Iterator[Sentence]:
 class _SegmentParser(html.parser.HTMLParser):
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.name, self.document, self.place = name, "", ""
+        self.name = name
+        self.document = ""
+        self.place = ""
         self.documents = 0
         self.found: list[Sentence] = []
         self.parts: list[str] | None = None  # of the open segment
@@ -81,7 +87,8 @@ class _SegmentParser(html.parser.HTMLParser):
             self.documents += 1
         else:
             self.place = f"segment {dict(attrs).get('id')} of document {self.documents}"
-            self.parts, self.length = [], 0
+            self.parts = []
+            self.length = 0
 
     def handle_data(self, data: str) -> None:
         if self.parts is not None:

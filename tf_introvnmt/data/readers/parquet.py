@@ -73,10 +73,12 @@ def _check_size(metadata: Any, file_bytes: int, name: str) -> None:
 
 def _text_columns(schema: Any, file: CorpusFile) -> list[str]:
     """The names of the source's and the target's column, as in `en` or `translation.en`."""
-    prefix, names = "", schema.names
+    prefix = ""
+    names = schema.names
     for field in schema:
         if field.name.casefold() == "translation" and pa.types.is_struct(field.type):
-            prefix, names = f"{field.name}.", [part.name for part in field.type]
+            prefix = f"{field.name}."
+            names = [part.name for part in field.type]
     if file.columns:
         columns = numbered_columns(file.columns, len(names), file.name)
     elif found := named_columns(names, file.langs, file.name):

@@ -95,7 +95,8 @@ def _plural_forms(header: str) -> tuple[int, set[int]]:
         singular = form_for(1)
         has_one_form = all(form_for(count) == singular for count in range(10))
     except (ValueError, ArithmeticError):  # such as a template's "plural=EXPRESSION"
-        singular, has_one_form = 0, False
+        singular = 0
+        has_one_form = False
     return singular, {singular} if has_one_form else set(range(MAX_PLURAL_FORMS)) - {singular}
 
 

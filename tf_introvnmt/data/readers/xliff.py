@@ -32,7 +32,8 @@ class Segment(NamedTuple):
 
 def xliff_records(units: Iterable[Any], file: CorpusFile) -> Iterator[Record]:
     langs = file.langs
-    document, header_codes = None, {}
+    document = None
+    header_codes = {}
     for unit in units:
         where = file.line(unit.sourceline)
         declared = (
@@ -45,7 +46,8 @@ def xliff_records(units: Iterable[Any], file: CorpusFile) -> Iterator[Record]:
             file.skipped["units that are not to be translated"] += 1
             continue
         if (own_document := next(unit.iterancestors("{*}file"), None)) is not document:
-            document, header_codes = own_document, _trados_codes(own_document)
+            document = own_document
+            header_codes = _trados_codes(own_document)
         codes = collections.ChainMap(_original_data(unit), header_codes)
 
         for segment in _segments(unit):
@@ -69,7 +71,8 @@ def _segments(unit: Any) -> list[Segment]:
             for each in unit.iterfind("{*}segment")
         ]
     target = unit.find("{*}target")
-    sources, targets = _marked_segments(unit.find("{*}seg-source")), _marked_segments(target)
+    sources = _marked_segments(unit.find("{*}seg-source"))
+    targets = _marked_segments(target)
     if not sources or (target is not None and not targets):  # it was translated as a whole
         return [Segment(unit.find("{*}source"), target, None)]
     trados_states = {

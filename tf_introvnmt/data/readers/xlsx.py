@@ -19,7 +19,9 @@ from tf_introvnmt.data.readers.tables import Row, find_header, split_head, table
 from tf_introvnmt.data.streams import too_large, unpacked_limit
 from tf_introvnmt.errors import UserError
 
-MAX_ROWS, MAX_CELL_CHARACTERS = 1_048_576, 32_767  # Excel's own limits
+# Excel's own limits.
+MAX_ROWS = 1_048_576
+MAX_CELL_CHARACTERS = 32_767
 
 # What a workbook spells as _xHHHH_: characters that XML forbids, and the _ of such a spelling.
 _ESCAPED = re.compile(r"[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
@@ -46,7 +48,8 @@ def xlsx_records(stream: io.BufferedReader, file: CorpusFile) -> Iterator[Record
 
 
 def _records(book: Any, file: CorpusFile) -> Iterator[Record]:
-    headed, bare = [], []
+    headed = []
+    bare = []
     langs = file.langs
     for sheet in book.worksheets:
         part = dataclasses.replace(file, name=f"{file.name}, sheet '{sheet.title}',", langs=langs)

@@ -21,7 +21,7 @@ BLOCK_CHARACTERS = 2**16
 MAX_REFERENCE_CHARACTERS = 16  # of one such as &#x001F;
 
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["'](?!(?i:utf))([\w.:-]+)""")
-# XML 1.0 forbids control characters, but memories made from Word documents are full of them.
+# XML 1.0 forbids control characters, but TMX made from Word documents is full of them.
 _CONTROL = re.compile(
     r"[\0-\x08\x0b\x0c\x0e-\x1f]|&#x0*(1?[0-9A-Fa-f]);|&#0*([12]?[0-9]|3[01]);",
 )
