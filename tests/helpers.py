@@ -15,13 +15,16 @@ from tf_introvnmt import Translator, load_config
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
 from tf_introvnmt.inference.graph import InferenceGraph
+from tf_introvnmt.layers.noise import Noise
 from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.models.weights import variables_of, weights_of
+from tf_introvnmt.objectives.batch import Batch
+from tf_introvnmt.objectives.table import objective_named
 from tf_introvnmt.storage.arrays import save_arrays
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.stages import inference_model
 from tf_introvnmt.storage.vocabularies import save_vocabularies
-from tf_introvnmt.text.vocabulary import EOS, FIRST_TEXT_ID
+from tf_introvnmt.text.vocabulary import EOS, FIRST_TEXT_ID, PAD
 from tf_introvnmt.training.team import default_strategy
 from tf_introvnmt.training.trainer import build_trainer
 
@@ -68,6 +71,51 @@ def tiny_trainer(system, overrides=None, strategy=None, vocab_sizes=VOCAB_SIZES)
 
 def eager_step(trainer, source, target, step=0):
     return trainer.train_step.python_function(source, target, tf.constant(step), tf.constant(0.01))
+
+
+def tiny_objective(system, overrides=None):
+    """The objective of that stage, around a scrambled model."""
+    config = tiny_config(overrides)
+    stage = config.stage(system)
+    return objective_named(stage.objective)(tiny_model(system, overrides), stage, config.training)
+
+
+class Recorder:
+    """Stands in for an optimizer: it keeps the gradients, and moves each weight by `rate`."""
+
+    def __init__(self, variables, gradients, rate):
+        self.variables, self.gradients, self.rate = variables, gradients, rate
+
+    def minimize(self, loss, tape):
+        sources = {name: variable.value for name, variable in self.variables.items()}
+        found = tape.gradient(loss, sources, unconnected_gradients="zero")
+        self.gradients |= {name: tf.convert_to_tensor(g).numpy() for name, g in found.items()}
+        for name, variable in self.variables.items():
+            variable.assign_sub(self.rate * np.sign(self.gradients[name]))
+        return tf.linalg.global_norm(list(found.values()))
+
+
+def metrics_and_gradients(objective, pair=None, step=0, rate=0):
+    """The means and the gradients of one eager step, without the cost of a `Trainer`."""
+    source, target = pair or batch()
+    weights = tf.fill([len(source)], 1 / len(source))
+    step, mismatched = tf.constant(step, tf.int64), tf.roll(target, -1, 0)
+    rows = Batch(source, target, target != PAD, mismatched, weights, step, Noise(1, step))
+    gradients, optimizers = {}, {}
+    for group, layers in objective.trained_layers().items():
+        trained = {id(weight) for layer in layers for weight in layer.trainable_weights}
+        variables = {k: v for k, v in objective.named_variables().items() if id(v) in trained}
+        optimizers[group] = Recorder(variables, gradients, rate)
+    metrics, _ = objective.update(rows, optimizers)
+    return {name: float(rows.mean(values)) for name, values in metrics.items()}, gradients
+
+
+def assert_gradients(gradients, tape, loss, model, part="model"):
+    """That `gradients` are those of `loss`, for every weight of that part of `model`."""
+    sources = {k: v.value for k, v in variables_of(model).items() if k.startswith(part)}
+    for name, wanted in tape.gradient(loss, sources).items():
+        wanted = tf.convert_to_tensor(wanted)
+        np.testing.assert_allclose(gradients[name], wanted, atol=1e-4, err_msg=name)
 
 
 def tiny_model(system, overrides=None, vocab_sizes=VOCAB_SIZES):

@@ -3,19 +3,36 @@
 import json
 import shutil
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 
 import tf_introvnmt
-from tests.helpers import batch, check_export, long, random_epsilon, save_tiny_stage, tiny_model
-from tf_introvnmt.config.systems import PARTS, SYSTEMS
-from tf_introvnmt.models.weights import weights_of
+from tests.helpers import (
+    VOCAB_SIZES,
+    batch,
+    check_export,
+    long,
+    random_epsilon,
+    save_tiny_stage,
+    tiny_model,
+)
+from tf_introvnmt.config.systems import BUILT_IN_BACKBONES, SYSTEMS
+from tf_introvnmt.models.model import TranslationModel
+from tf_introvnmt.models.weights import variables_of
+from tf_introvnmt.quality.features import model_evidence
+from tf_introvnmt.search.beam import beam_search
 from tf_introvnmt.text.vocabulary import BOS, PAD
 
-# Each is made of other systems' parts, whose exports stand for it in the default tests. IntroVNMT
-# is not in `PARTS`, since it has those of its base.
-WITHIN_OTHERS = "rnnsearch", "vnmt", "lstm", "sent", "vrnmt", "transformer"
+# These two have nearly every op between them. The others are searched in a graph here, and are
+# exported by `make long-test`.
+ALWAYS_EXPORTED = "sdec", "vnmt_transformer"
+# The first system with each model, and z on the backbones for which no system has one.
+MODELS = {(row.backbone, row.latent): (name, {}) for name, row in reversed(SYSTEMS.items())}
+MODELS = {
+    (each, "sentence"): ("vnmt", {"model.backbone": each}) for each in BUILT_IN_BACKBONES
+} | MODELS
 LINES = ["The dog sees you.", "", "My cat hears your old friend."]
 REQUESTS = {
     "serving_default": {"text": LINES},
@@ -25,9 +42,9 @@ REQUESTS = {
 }
 
 
-@pytest.fixture(scope="module", params=SYSTEMS)
+@pytest.fixture(scope="module", params=MODELS, ids="-".join)
 def model(request):
-    return tiny_model(request.param)
+    return tiny_model(*MODELS[request.param])
 
 
 def test_step_by_step_equals_the_full_pass(model):
@@ -48,9 +65,11 @@ def test_step_by_step_equals_the_full_pass(model):
 
 def test_padding_and_neighbours_change_nothing(model):
     source, target = batch()
-    together = model(*(tf.pad(ids, [[0, 0], [0, 2]]) for ids in (source, target)))
+    together = model_evidence(model, *(tf.pad(ids, [[0, 0], [0, 2]]) for ids in (source, target)))
     for row in range(3):
-        alone = model(*(ids[row][ids[row] != PAD][None] for ids in (source, target)))
+        alone = model_evidence(
+            model, *(ids[row][ids[row] != PAD][None] for ids in (source, target))
+        )
         for name, value in alone.items():
             np.testing.assert_allclose(together[name][row], value[0], rtol=1e-4)
 
@@ -65,12 +84,51 @@ def test_every_row_of_z_changes_the_output(model):
 
 
 def test_every_weight_has_its_own_name_and_belongs_to_e_or_to_d(model):
-    names = [weight.path for part in (model.inferer, model.decoder) for weight in part.weights]
-    assert sorted(names) == sorted(weights_of(model))
+    named = variables_of(model)
+    assert sorted(map(id, named.values())) == sorted(map(id, model.weights))
+    assert len(named) == len(model.inferer.weights) + len(model.decoder.weights)
+
+
+def test_it_is_a_keras_model_that_survives_a_file(model, tmp_path):
+    source, target = batch()
+    logits = model((source, target))
+    assert logits.shape == (*target.shape, VOCAB_SIZES[1])
+    lines = []
+    model.summary(print_fn=lambda line, **_: lines.append(line))
+    assert f"Total params: {model.count_params():,}" in "".join(lines)
+
+    model.save(tmp_path / "m.keras")
+    copy = keras.saving.load_model(tmp_path / "m.keras")
+    assert copy.get_config() == model.get_config()
+    np.testing.assert_array_equal(copy({"source": source, "target": target}), logits)
+    frozen = TranslationModel.from_config(model.get_config() | {"trainable": False})
+    assert not any(weight.trainable for weight in frozen.weights)
+
+
+def test_training_brings_dropout_and_the_kl_as_a_loss(model):
+    logits = model(batch(), training=False)
+    assert not model.losses
+    assert (model(batch(), training=True) != logits).numpy().any()
+    assert [loss > 0 for loss in model.losses] == [True] * model.parts.infers_z_from_target
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("system", [long(s) if s in WITHIN_OTHERS else s for s in PARTS])
+@pytest.mark.parametrize("system", ["vrnmt", "bpechar", "recatten", "convencoder", "aevnmt"])
+def test_search_in_a_graph_finds_what_the_model_scores(system):
+    model, (source, _) = tiny_model(system), batch()
+
+    @tf.function(input_signature=[tf.TensorSpec([None, None], tf.int32)], autograph=False)
+    def search(source):
+        condition, state = model.start(source, model.epsilon(source, None))
+        return beam_search(model.step, state, condition, tf.fill(tf.shape(source)[:1], 5), 3, 0.0)
+
+    found = search(source)
+    wanted = model_evidence(model, source, found.ids[:, 0])["log_prob"]
+    np.testing.assert_allclose(found.scores[:, 0], wanted, rtol=1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("system", [s if s in ALWAYS_EXPORTED else long(s) for s in SYSTEMS])
 def test_saving_loading_and_exporting_keep_the_output(system, tmp_path, request):
     (tmp_path / "stage").mkdir()
     # An untrained model writes until the limit, so that sets how long this takes.

@@ -14,7 +14,7 @@ def test_it_equals_bahdanaus_formula_for_each_hypothesis():
     states = rng.normal(size=(2 * 3, 4)).astype("float32")  # three hypotheses a sentence
     source = Encoded(memory, np.arange(7) < lengths[:, None], memory[:, 0])
 
-    contexts, found = attention(states, source)
+    contexts, found = attention(states, attention.prepare(source))
 
     for row, state in enumerate(states):
         words = memory[row // 3, : lengths[row // 3]]

@@ -53,7 +53,7 @@ def sent(m, x, y, epsilon):
 def test_both_terms_of_the_elbo_are_those_of_the_equations(plain):
     model, (source, target) = tiny_model(plain.__name__, {"model.readout": "tanh"}), batch()
     x, mask, epsilon = model.inferer(source), target != PAD, random_epsilon(model, target)
-    (reading,) = model.inferer.read(x, [target], mask)
+    reading = model.inferer.read(x, target, mask)
     outputs, latents = model.reconstruct(x, reading, target, mask, epsilon)
     found = tf.stack([tf.reduce_sum(model.log_probs(outputs, target), 1), latents.kl()], 1)
     for row, pair in enumerate(unpadded_pairs(source, target)):

@@ -1,11 +1,14 @@
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.helpers import VOCAB_SIZES, batch, sentences, tiny_model, tiny_trainer
+from tests.helpers import VOCAB_SIZES, batch, sentences, tiny_config, tiny_model
 from tf_introvnmt.config.schema import Config, stages_of
 from tf_introvnmt.layers.gumbel import GumbelSample
-from tf_introvnmt.models.weights import warm_start, weights_of
+from tf_introvnmt.models.model import TranslationModel
+from tf_introvnmt.models.weights import variables_of, warm_start, weights_of
+from tf_introvnmt.quality.features import model_evidence
 from tf_introvnmt.text.vocabulary import PAD
 
 LATENT = "vnmt", "vrnmt", "sent", "sdec"
@@ -15,16 +18,14 @@ def parts_that_move(model, function):
     """The parts, such as "inferer/encoder", to which `function()` sends a gradient."""
     with tf.GradientTape() as tape:
         value = function()
-    gradients = tape.gradient(value, {weight.path: weight.value for weight in model.weights})
+    gradients = tape.gradient(value, {k: v.value for k, v in variables_of(model).items()})
     return {"/".join(name.split("/")[1:3]) for name, g in gradients.items() if g is not None}
 
 
 def test_source_and_target_share_the_grus_but_not_the_embeddings():
     model, ids = tiny_model("vnmt"), sentences([3], min(VOCAB_SIZES))
     x = model.inferer(ids)
-    used = parts_that_move(
-        model, lambda: model.inferer.read(x, [ids], ids != PAD)[0].posterior.mean
-    )
+    used = parts_that_move(model, lambda: model.inferer.read(x, ids, ids != PAD).posterior.mean)
     assert used == {"inferer/encoder", "inferer/target_embedding", "inferer/posterior"}
     assert sum("/state/kernel" in w.path for w in model.inferer.weights) == 2  # one each way
 
@@ -34,7 +35,7 @@ def test_sdecs_posteriors_send_no_gradient_into_the_generative_model():
 
     def posterior_means():
         x = model.inferer(source)
-        (reading,) = model.inferer.read(x, [y], y != PAD)
+        reading = model.inferer.read(x, y, y != PAD)
         return model.reconstruct(x, reading, y, y != PAD, model.epsilon(y, None))[1].posterior.mean
 
     own = "target_embedding", "target_encoder", "reverse_encoder", "posterior", "word_posterior"
@@ -45,30 +46,25 @@ def test_sdecs_posteriors_send_no_gradient_into_the_generative_model():
 def test_d_has_no_hold_on_the_verdict_but_its_output(system):
     model, (source, y) = tiny_model(system), batch()
     fixed = GumbelSample(y, tf.one_hot(y, VOCAB_SIZES[1]))
-    used = parts_that_move(model, lambda: model.judge(model.inferer(source), [fixed], y != PAD))
+    used = parts_that_move(
+        model, lambda: model.judge(model.inferer(source), fixed, y != PAD, stop_gradient=True)
+    )
     assert {name.split("/")[0] for name in used} == {"inferer"}
 
 
 def test_e_learns_from_a_verdict_through_ds_states_too():
     model, (source, y) = tiny_model("vrnmt"), batch()
-    used = parts_that_move(model, lambda: model.judge(model.inferer(source), [y], y != PAD))
+    used = parts_that_move(model, lambda: model.judge(model.inferer(source), y, y != PAD))
     assert "inferer/encoder" in used  # which VRNMT's Gaussians read only through the decoder
-
-
-@pytest.mark.parametrize("system", LATENT)
-def test_targets_judged_together_get_the_kls_they_get_alone(system):
-    model, (source, target) = tiny_model(system), batch()
-    x, targets, mask = model.inferer(source), [target, batch(seed=5)[1]], target != PAD
-    alone = [model.judge(x, [y], mask)[0] for y in targets]
-    np.testing.assert_allclose(model.judge(x, targets, mask), alone, rtol=1e-5)
-    assert not np.allclose(*alone, rtol=1e-3)
 
 
 @pytest.mark.parametrize("system", LATENT)
 def test_a_warm_started_model_begins_about_as_good_as_the_one_before(system):
     earlier = tiny_model(next(iter(stages_of(Config(system=system)))))
-    later = tiny_trainer(system).model
+    config = tiny_config()
+    keras.utils.set_random_seed(1)
+    later = TranslationModel(config.parts(system), config.model, VOCAB_SIZES)
     warm_start(later, weights_of(earlier))
     assert set(weights_of(earlier)) < set(weights_of(later))
-    scores = [model(*batch())["log_prob"] for model in (earlier, later)]
+    scores = [model_evidence(model, *batch())["log_prob"] for model in (earlier, later)]
     np.testing.assert_allclose(*scores, rtol=0.05)

@@ -4,26 +4,25 @@ import tensorflow as tf
 
 from tests.helpers import (
     batch,
-    eager_step,
     gaussian_kl,
     log_softmax,
+    metrics_and_gradients,
     save_tiny_stage,
-    scramble,
-    tiny_trainer,
+    tiny_objective,
 )
 from tests.models.plain import Plain, unpadded_pairs
 from tf_introvnmt import UserError
 from tf_introvnmt.evaluation.latents import diagnostics
 from tf_introvnmt.layers.noise import Noise
-from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.quality.features import model_evidence
 from tf_introvnmt.text.vocabulary import BOS
 
 
 def test_the_loss_is_the_elbo_of_both_sentences_under_a_standard_prior(monkeypatch):
     monkeypatch.setattr(Noise, "normal", lambda _, shape: tf.zeros(shape))  # z is q's mean
     settings = {"model.dropout": 0, "training.label_smoothing": 0, "stages.aevnmt.free_nats": 0}
-    trainer = tiny_trainer("aevnmt", settings, tf.distribute.get_strategy())
-    m, (source, target), wanted = Plain(scramble(trainer.model)), batch(), []
+    objective = tiny_objective("aevnmt", settings)
+    m, (source, target), wanted = Plain(objective.model), batch(), []
     for x, _ in unpadded_pairs(source, target):
         states, _ = m.both_ways("inferer/latent_encoder", m.embed("inferer/source_embedding", x))
         z, variance = m.softplus_gaussian("posterior", states.mean(0))
@@ -36,9 +35,9 @@ def test_the_loss_is_the_elbo_of_both_sentences_under_a_standard_prior(monkeypat
         log_probs = log_softmax(logits + m.w["inferer/language_model/output_bias"])
         wanted.append([-log_probs[range(len(x)), x].sum(), gaussian_kl(z, variance, 0, 1)])
     source_ce, kl = np.mean(wanted, 0)
-    target_ce = -np.mean(trainer.model(source, target)["log_prob"])
+    target_ce = -np.mean(model_evidence(objective.model, source, target)["log_prob"])
 
-    metrics = eager_step(trainer, source, target, step=1000)
+    metrics, _ = metrics_and_gradients(objective, step=1000)
     names = "loss/source_cross_entropy", "kl/E_real", "loss/total"
     found = [float(metrics[name]) for name in names]
     assert found == pytest.approx([source_ce, kl, source_ce + target_ce + kl], rel=1e-4)
@@ -48,4 +47,4 @@ def test_what_needs_a_z_from_the_target_is_refused_or_left_out(tmp_path, eagerly
     translator, pair = save_tiny_stage(tmp_path, "aevnmt"), ("The dog.", "Der Hund.")
     with pytest.raises(UserError, match="depends on the source alone"):
         translator.infer(*zip(pair))
-    assert list(diagnostics(translator, Manifest.load(tmp_path), [pair], 2, 0, 8)) == ["perplexity"]
+    assert list(diagnostics(translator, [pair], 2, 0, 8)) == ["perplexity"]

@@ -1,25 +1,41 @@
+import types
+
 import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.helpers import batch, changed, log_softmax, scramble, sentences, tiny_trainer
+from tests.helpers import (
+    changed,
+    log_softmax,
+    metrics_and_gradients,
+    sentences,
+    tiny_objective,
+)
 from tf_introvnmt.config.stages import VariationalStageConfig
 from tf_introvnmt.layers.noise import Noise
-from tf_introvnmt.models.weights import weights_of
 from tf_introvnmt.objectives.bag_of_words import bag_of_words_loss
 from tf_introvnmt.objectives.elbo import kl_weight
 from tf_introvnmt.objectives.word_dropout import drop_words
-from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.text.vocabulary import PAD, UNK
-from tf_introvnmt.training.checkpoint import restore_checkpoint, save_checkpoint
 
 
-def trainer_after_a_step(system, **settings):
-    # Clipping would let a change in any one gradient reach all the others.
-    overrides = {f"stages.{system}": settings, "model.dropout": 0, "training.clip_norm": 1e9}
-    trainer = tiny_trainer(system, overrides, tf.distribute.get_strategy())
-    scramble(trainer.model)
-    return trainer, trainer.train_step.python_function(*batch(), tf.constant(0), tf.constant(0.01))
+def step_of(system, step=0, **settings):
+    overrides = {f"stages.{system}": settings, "model.dropout": 0}
+    return metrics_and_gradients(tiny_objective(system, overrides), step=step)
+
+
+@pytest.mark.parametrize(("step", "weight"), [(0, 0.1), (4, 0.5), (50, 1)])
+def test_the_loss_is_equation_1_with_a_rising_weight(step, weight):
+    metrics, _ = step_of("vnmt", step, kl_warmup_steps=9, free_nats=0)
+    wanted = metrics["loss/cross_entropy"] + weight * metrics["kl/E_real"]
+    assert metrics["loss/total"] == pytest.approx(wanted, rel=1e-6)
+
+
+def test_each_sentences_kl_below_the_free_nats_costs_nothing():
+    objective = tiny_objective("vnmt", {"stages.vnmt": {"free_nats": 2, "kl_warmup_steps": 0}})
+    latents = types.SimpleNamespace(kl=lambda: tf.constant([0.5, 2, 7]))
+    metrics = objective.negative_bound(tf.ones(3), latents, types.SimpleNamespace(step=0))
+    np.testing.assert_allclose(metrics["loss/total"], [1, 1, 6])
 
 
 @pytest.mark.parametrize(
@@ -43,13 +59,12 @@ def test_word_dropout_hides_its_share_of_the_words():
 
 
 def test_word_dropout_touches_neither_the_labels_nor_what_the_posterior_reads():
-    (_, plain), (trainer, dropped) = (
-        trainer_after_a_step("vnmt", word_dropout=rate) for rate in (0, 0.999)
-    )
+    plain, _ = step_of("vnmt", word_dropout=0)
+    dropped, gradients = step_of("vnmt", word_dropout=0.999)
     assert dropped["kl/E_real"] == plain["kl/E_real"]
     assert dropped["loss/cross_entropy"] != plain["loss/cross_entropy"]
     # Were UNK a label, its bias would be pulled up.
-    assert trainer.optimizers[0].state["adam/m/model/decoder/output_bias"][UNK] > 0
+    assert gradients["model/decoder/output_bias"][UNK] > 0
 
 
 def test_the_bag_of_words_loss_is_the_sum_over_the_words():
@@ -60,19 +75,13 @@ def test_the_bag_of_words_loss_is_the_sum_over_the_words():
 
 
 @pytest.mark.parametrize("system", ["vrnmt", "sent"])
-def test_the_bag_of_words_head_trains_z_and_resumes_but_is_no_part_of_the_model(system, tmp_path):
-    plain, without = trainer_after_a_step(system)
-    trainer, metrics = trainer_after_a_step(system, bag_of_words=0.5)
-    added = float(metrics["loss/total"] - without["loss/total"])
-    assert added == pytest.approx(0.5 * float(metrics["loss/bag_of_words"]), rel=1e-4)
-    assert set(weights_of(trainer.model)) == set(weights_of(plain.model))
-    moved = changed(*({k: v.numpy() for k, v in t.state().items()} for t in (plain, trainer)))
-    assert any(name.startswith("adam/m/") and "posterior" in name for name in moved)
-    assert "adam/m/model/decoder/output_bias" not in moved
-
-    save_checkpoint(tmp_path, trainer, StageState())
-    resumed = tiny_trainer(system, {f"stages.{system}.bag_of_words": 0.5})
-    heads = [{w.path: w.numpy() for w in t.extra_weights} for t in (trainer, resumed)]
-    assert len(changed(*heads)) == 4
-    restore_checkpoint(tmp_path, resumed)
-    assert not changed(heads[0], {w.path: w.numpy() for w in resumed.extra_weights})
+def test_the_bag_of_words_loss_trains_z_and_its_own_head_and_not_the_output_layer(system):
+    plain, without = step_of(system)
+    metrics, gradients = step_of(system, bag_of_words=0.5)
+    added = metrics["loss/total"] - plain["loss/total"]
+    assert added == pytest.approx(0.5 * metrics["loss/bag_of_words"], rel=1e-4)
+    head = gradients.keys() - without.keys()
+    assert [name.split("/")[0] for name in head if gradients[name].any()] == ["bag_of_words"] * 4
+    moved = changed(without, gradients)
+    assert any("posterior" in name for name in moved)
+    assert "model/decoder/output_bias" not in moved

@@ -14,27 +14,27 @@ def rows_of(ids):
     return [np.trim_zeros(row, "b").tolist() for row in ids.numpy()]
 
 
-def corruptions(y, stranger):
+def corruptions(y, other):
     """Every way to spoil the pieces `y`, by kind."""
     spans = [(a, a + n, a + 2 * n) for n in range(1, MAX_SPAN + 1) for a in range(len(y) - n + 1)]
     return {
         "drop": [y[:a] + y[b:] for a, b, _ in spans],
         "repeat": [y[:b] + y[a:] for a, b, _ in spans],
         "swap": [y[:a] + y[b:c] + y[a:b] + y[c:] for a, b, c in spans if c <= len(y)],
-        "replace": [y[:a] + stranger[a:b] + y[b:] for a, b, _ in spans],
+        "replace": [y[:a] + other[a:b] + y[b:] for a, b, _ in spans],
     }
 
 
 def test_corruption_gives_every_fault_of_one_span_and_nothing_else():
-    y, stranger = list(range(10, 16)), list(range(20, 26))
-    ids = (tf.constant([[*pieces, EOS, PAD]] * 2000) for pieces in (y, stranger))
+    y, other = list(range(10, 16)), list(range(20, 26))
+    ids = (tf.constant([[*pieces, EOS, PAD]] * 2000) for pieces in (y, other))
     found = {tuple(row) for row in rows_of(fakes.corrupted(*ids, Noise(1, 0)))}
-    assert found == {(*row, EOS) for kind in corruptions(y, stranger).values() for row in kind}
+    assert found == {(*row, EOS) for kind in corruptions(y, other).values() for row in kind}
 
 
 def test_a_corrupted_row_is_still_a_sentence_whatever_the_lengths():
-    y, stranger = (sentences(np.random.default_rng(s).integers(1, 9, 500), 50) for s in (0, 1))
-    for row in rows_of(fakes.corrupted(y, stranger, Noise(1, 0))):
+    y, other = (sentences(np.random.default_rng(s).integers(1, 9, 500), 50) for s in (0, 1))
+    for row in rows_of(fakes.corrupted(y, other, Noise(1, 0))):
         assert row[-1] == EOS < min(row[:-1])
 
 

@@ -4,11 +4,18 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.helpers import batch, changed, scramble, tiny_model, tiny_trainer
+from tests.helpers import (
+    Recorder,
+    assert_gradients,
+    batch,
+    changed,
+    metrics_and_gradients,
+    tiny_model,
+    tiny_objective,
+)
 from tf_introvnmt.layers.noise import Noise
 from tf_introvnmt.models.weights import assign_weights, weights_of
 from tf_introvnmt.text.vocabulary import PAD
-from tf_introvnmt.training.optimizer import Adam
 
 BASES = "vnmt", "vrnmt", "sent", "sdec"
 MARGIN, ALPHA, BETA, GAMMA, TEMPERATURE = 5, 0.7, 0.3, 1.9, 0.8
@@ -22,30 +29,23 @@ SETTINGS = {
         "temperature": TEMPERATURE,
     },
     "model.dropout": 0,
-    "training": {"label_smoothing": 0, "clip_norm": 1e9, "adam_beta_1": 0},  # so Adam's m is g
+    "training.label_smoothing": 0,
 }
 
 
 def take_step(overrides=None):
     """The metrics, the weights before, between and after the updates, and the gradients."""
-    strategy = tf.distribute.get_strategy()
-    trainer = tiny_trainer("introvnmt", SETTINGS | (overrides or {}), strategy)
-    weights, minimize = [weights_of(scramble(trainer.model))], Adam.minimize
+    objective = tiny_objective("introvnmt", SETTINGS | (overrides or {}))
+    weights, minimize = [weights_of(objective.model)], Recorder.minimize
 
     def watched(*arguments):
         norm = minimize(*arguments)
-        weights.append(weights_of(trainer.model))
+        weights.append(weights_of(objective.model))
         return norm
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Adam, "minimize", watched)
-        metrics = trainer.train_step.python_function(*batch(), tf.constant(0), tf.constant(0.1))
-    gradients = {
-        name.partition("/m/")[2]: moment.numpy()
-        for optimizer in trainer.optimizers
-        for name, moment in optimizer.state.items()
-        if "/m/" in name
-    }
+        patch.setattr(Recorder, "minimize", watched)
+        metrics, gradients = metrics_and_gradients(objective, rate=0.1)
     return metrics, weights, gradients
 
 
@@ -86,12 +86,6 @@ def literal(sampler, judge, stop_gradient):
     return -tf.reduce_sum(tf.where(mask, log_probs, 0), axis=1), regulariser(real), kls
 
 
-def assert_gradients(gradients, tape, loss, part):
-    wanted = tape.gradient(loss, {weight.path: weight.value for weight in part.weights})
-    for name, gradient in wanted.items():
-        np.testing.assert_allclose(gradients[name], tf.convert_to_tensor(gradient), atol=1e-4)
-
-
 @pytest.mark.parametrize("base", BASES)
 def test_each_update_changes_all_of_its_own_part_and_none_of_the_other(base):
     _, (before, between, after), _ = take_step({"base_system": base})
@@ -109,7 +103,7 @@ def test_e_descends_equation_7_with_no_gradient_through_the_fakes(step):
     assert np.mean(np.array(fakes) < MARGIN) > 0  # else the hinges would go untested
     found = [metrics[name] for name in ("loss/E", "kl/E_real", "kl/E_x", "kl/E_xy")]
     np.testing.assert_allclose(found, [loss, *np.mean([real, *fakes], axis=1)], rtol=1e-4)
-    assert_gradients(gradients, tape, loss, model.inferer)
+    assert_gradients(gradients, tape, loss, model, "model/inferer")
 
 
 def test_d_descends_equation_8_as_judged_by_the_updated_e(step):
@@ -122,7 +116,7 @@ def test_d_descends_equation_8_as_judged_by_the_updated_e(step):
     found = [metrics[name] for name in ("loss/D", "kl/D_x", "kl/D_xy")]
     np.testing.assert_allclose(found, [loss, *np.mean(fakes, axis=1)], rtol=1e-4)
     assert abs(metrics["kl/D_x"] - metrics["kl/E_x"]) > 0.01  # the two judges do differ
-    assert_gradients(gradients, tape, loss, model.decoder)
+    assert_gradients(gradients, tape, loss, model, "model/decoder")
 
 
 @pytest.mark.parametrize(("base", "beta"), [("vnmt", 0), *((base, 1) for base in BASES)])

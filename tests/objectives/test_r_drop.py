@@ -31,12 +31,13 @@ def test_the_symmetric_kl_and_its_gradient_are_those_of_the_plain_formula():
 
 
 def test_it_adds_a_quarter_of_alpha_times_the_gap_to_the_mean_of_two_cross_entropies():
-    found = step("transformer", {"training.r_drop": 6})
+    found = step("rnnsearch", {"training.r_drop": 6})
     assert found["loss/r_drop"] > 0.01
     wanted = found["loss/cross_entropy"] + 1.5 * found["loss/r_drop"]
     assert found["loss/total"] == pytest.approx(wanted)
 
 
+@pytest.mark.slow
 def test_without_dropout_it_changes_nothing_since_both_passes_get_one_z():
     settings = {"model.dropout": 0, "stages.sdec.word_dropout": 0}
     plain, twice = (step("sdec", settings | {"training.r_drop": alpha}) for alpha in (0, 5))
@@ -45,7 +46,7 @@ def test_without_dropout_it_changes_nothing_since_both_passes_get_one_z():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("system", [s if "vnmt" in s else long(s) for s in SYSTEMS])
+@pytest.mark.parametrize("system", [s if s == "introvnmt" else long(s) for s in SYSTEMS])
 def test_every_system_learns_from_it(system):
     weak, strong = (step(system, {"training.r_drop": alpha}) for alpha in (0.01, 100))
     assert weak["loss/r_drop"] == strong["loss/r_drop"] > 0

@@ -8,6 +8,8 @@ from tensorflow.python.framework import kernels
 
 import tf_introvnmt
 from tests.helpers import CONTRASTIVE, batch, long, save_tiny_stage, scramble, tiny_trainer
+from tf_introvnmt.layers.noise import Noise
+from tf_introvnmt.storage.stages import load_stage
 from tf_introvnmt.training import hardware
 from tf_introvnmt.training.team import mirrored_over
 
@@ -74,7 +76,8 @@ def test_the_check_finds_an_op_that_the_gpu_lacks():
 @pytest.mark.parametrize(  # between them, every part
     "system",
     [
-        *["introvnmt", "vrnmt", "sdec", "contrastive"],
+        *["sdec", "contrastive"],
+        *map(long, ["introvnmt", "vrnmt"]),
         *map(long, ["bpechar", "recatten", "aevnmt", "adversarial", *WITHOUT_RNN_ENCODER]),
     ],
 )
@@ -88,11 +91,15 @@ def test_every_op_has_a_gpu_kernel(system, precision):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("as_if_on_a_gpu")
-def test_an_export_made_on_a_gpu_holds_no_cudnn(tmp_path):
+def test_the_model_that_is_validated_and_exported_on_a_gpu_holds_no_cudnn(tmp_path):
+    def has_cudnn(model):
+        ids = tf.TensorSpec([None, None], tf.int32)
+        encode = tf.function(lambda source: model.encode(source), input_signature=[ids])
+        return any("Cudnn" in node.op for node in nodes_of(encode))
+
+    assert has_cudnn(tiny_trainer("rnnsearch").model)
     save_tiny_stage(tmp_path, "rnnsearch")
-    saved = (tf_introvnmt.export(tmp_path, tmp_path / "export") / "saved_model.pb").read_bytes()
-    assert b"MatMul" in saved
-    assert b"Cudnn" not in saved
+    assert not has_cudnn(load_stage(tmp_path).model)
 
 
 def test_xla_on_several_cpus_is_refused():
@@ -122,7 +129,7 @@ def step(system, overrides=None, traced=False):
     scramble(trainer.model)
     train_step = trainer.train_step if traced else trainer.train_step.python_function
     metrics = train_step(*batch(), tf.constant(3, tf.int64), tf.constant(1e-4))
-    return metrics | {name: variable.numpy() for name, variable in trainer.state().items()}
+    return metrics | trainer.state()
 
 
 def assert_alike(found, wanted):
@@ -131,12 +138,11 @@ def assert_alike(found, wanted):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("system", ["introvnmt", "sdec", "aevnmt"])
+@pytest.mark.parametrize("system", [long("introvnmt"), "sent", long("sdec"), "aevnmt"])
 def test_the_keras_layers_that_reach_cudnn_give_the_plain_step(system, monkeypatch):
     plain = step(system)
     monkeypatch.setattr(hardware, "_has_gpu", lambda: True)  # Keras itself sees the CPU
-    for layer in "gru", "lstm":  # no encoder may be left with our own loop
-        monkeypatch.delattr(f"tf_introvnmt.layers.{layer}.read_sequence")
+    monkeypatch.delattr("tf_introvnmt.layers.recurrent.unroll")  # no encoder may use our loop
     assert_alike(step(system), plain)
 
 
@@ -144,14 +150,33 @@ def test_the_keras_layers_that_reach_cudnn_give_the_plain_step(system, monkeypat
 @pytest.mark.parametrize(
     "system",
     [
-        "contrastive",
+        long("contrastive"),
         *map(long, ["introvnmt", "sdec", "bpechar", "recatten", "aevnmt", *WITHOUT_RNN_ENCODER]),
     ],
 )
-def test_xla_gives_the_plain_step(system, monkeypatch):
+def test_xla_gives_the_plain_step_from_the_same_random_numbers(system, monkeypatch):
     def from_bits(**arguments):  # XLA draws the same bits, but makes other floats of them
         bits = tf.raw_ops.StatelessRandomUniformFullIntV2(**arguments, dtype=tf.uint32)
         return tf.cast(tf.bitwise.right_shift(bits, 9), tf.float32) / 2**23
 
     monkeypatch.setattr(tf.raw_ops, "StatelessRandomUniformV2", from_bits)
     assert_alike(step(system, {"training.jit_compile": True}, traced=True), step(system))
+
+
+@pytest.mark.slow
+def test_xla_as_it_ships_gives_the_plain_step_where_nothing_is_random():
+    settings = {"model.dropout": 0, "training.weight_decay": 0.1}
+    compiled = step("rnnsearch", settings | {"training.jit_compile": True}, traced=True)
+    assert_alike(compiled, step("rnnsearch", settings))
+
+
+def test_under_xla_the_noise_is_uniform_and_a_replica_draws_its_rows_of_the_whole():
+    @tf.function(jit_compile=True)
+    def draw(step, first_row, rows):
+        return Noise(1, step, first_row).uniform(tf.constant([rows, 999]))
+
+    whole = draw(tf.constant(3), tf.constant(0), 40).numpy()
+    np.testing.assert_array_equal(draw(tf.constant(3), tf.constant(25), 15), whole[25:])
+    assert (draw(tf.constant(4), tf.constant(0), 40).numpy() != whole).mean() > 0.99
+    shares, _ = np.histogram(whole, bins=4, range=(0, 1))
+    np.testing.assert_allclose(shares / whole.size, 0.25, atol=0.01)

@@ -3,17 +3,16 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tf_introvnmt.models.weights import weights_of
 from tf_introvnmt.training.moving_average import MovingAverage
 
 
 def average_of(values, steps):
     weight = keras.Variable(-99.0, name="w")
-    average = MovingAverage([weight], steps)
+    average = MovingAverage({"w": weight}, steps)
     for step, value in enumerate(values):
         weight.assign(value)
         average.update(tf.constant(step))
-    return weights_of(average)[weight.path]
+    return average.averages["w"].numpy()
 
 
 @pytest.mark.parametrize("count", [1, 2, 30])

@@ -3,62 +3,104 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tf_introvnmt.config.schema import TrainingConfig
-from tf_introvnmt.training.optimizer import Adam
+from tf_introvnmt import UserError
+from tf_introvnmt.config.schema import OPTIMIZERS, TrainingConfig
+from tf_introvnmt.training.optimizer import MirroredOptimizer
+
+RATE = 0.1
+START = {"bias": [1.0, -2.0], "layer/kernel": [[0.5, 1.0], [3.0, -1.0]]}
 
 
-def weights():
-    return [keras.Variable([1.0, -2.0], name="a"), keras.Variable([[0.5], [3.0]], name="b")]
+class Problem:
+    """Descends `scale` times the sum of the weights' fourth powers."""
 
+    def __init__(self, **settings):
+        self.weights = {name: keras.Variable(values) for name, values in START.items()}
+        config = TrainingConfig(**settings)
+        self.optimizer = MirroredOptimizer(self.weights, config, tf.distribute.get_strategy())
+        self.optimizer.set_learning_rate(RATE)
 
-def loss_of(variables, scale):
-    return scale * sum(tf.reduce_sum(variable.value**4) for variable in variables)
+    def step(self, scale=1):
+        with tf.GradientTape() as tape:
+            loss = scale * sum(tf.reduce_sum(weight.value**4) for weight in self.weights.values())
+        return self.optimizer.minimize(loss, tape)
 
-
-def step(adam, variables, scale):
-    with tf.GradientTape() as tape:
-        loss = loss_of(variables, scale)
-    return adam.minimize(loss, tape, tf.constant(0.1))
+    def values(self):
+        return np.concatenate([weight.numpy().ravel() for weight in self.weights.values()])
 
 
 @pytest.mark.parametrize("decay", [0, 0.3])
-def test_it_makes_the_updates_of_keras_adam(decay):
-    ours, theirs = weights(), weights()
-    config = TrainingConfig(adam_beta_1=0.8, adam_beta_2=0.9, clip_norm=2, weight_decay=decay)
-    adam = Adam("adam", ours, config)
-    reference = keras.optimizers.Adam(
-        0.1, 0.8, 0.9, Adam.EPSILON, weight_decay=decay, global_clipnorm=2
-    )
-    reference.exclude_from_weight_decay(theirs[:1])  # a vector, as a bias is
-    for scale in 1, 0.001, 10, 0.01:  # some gradients are clipped and some are not
-        step(adam, ours, scale)
-        with tf.GradientTape() as tape:
-            loss = loss_of(theirs, scale)
-        reference.apply(tape.gradient(loss, theirs), theirs)
-    for a, b in zip(ours, theirs, strict=True):
-        np.testing.assert_allclose(a.numpy(), b.numpy(), rtol=1e-5)
+def test_the_default_is_adamw_on_the_clipped_gradient_and_spares_biases_the_decay(decay):
+    problem = Problem(adam_beta_1=0.8, adam_beta_2=0.9, clip_norm=2, weight_decay=decay)
+    assert isinstance(problem.optimizer.replicas[0].keras_optimizer, keras.optimizers.AdamW)
+    weights, m, v, is_matrix = problem.values().astype(float), 0, 0, np.arange(6) >= 2
+    for t, scale in enumerate([1, 0.001, 10, 0.01], 1):  # some are clipped and some are not
+        gradient = scale * 4 * weights**3
+        assert float(problem.step(scale)) == pytest.approx(np.linalg.norm(gradient), rel=1e-4)
+        gradient *= min(1, 2 / np.linalg.norm(gradient))
+        m, v = 0.8 * m + 0.2 * gradient, 0.9 * v + 0.1 * gradient**2
+        weights *= 1 - RATE * decay * is_matrix
+        weights -= RATE * m / (1 - 0.8**t) / np.sqrt(v / (1 - 0.9**t))
+    np.testing.assert_allclose(problem.values(), weights, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", OPTIMIZERS)
+def test_every_optimizer_descends_and_goes_on_from_its_stored_state(name):
+    problem, resumed = Problem(optimizer=name), Problem(optimizer=name)
+    start = problem.values()
+    problem.step()
+    problem.step(0.01)
+    assert (np.abs(problem.values()) < np.abs(start)).all()
+
+    for key, weight in problem.weights.items():
+        resumed.weights[key].assign(weight)
+    stored = {key: variable.numpy() for key, (variable,) in problem.optimizer.state().items()}
+    assert len(stored) == len(problem.optimizer.replicas[0].keras_optimizer.variables)
+    for key, (variable,) in resumed.optimizer.state().items():
+        variable.assign(stored[key])
+    problem.step()
+    resumed.step()
+    np.testing.assert_array_equal(resumed.values(), problem.values())
+
+
+def test_options_reach_the_keras_class():
+    problem = Problem(optimizer="SGD", optimizer_options={"momentum": 1}, clip_norm=1e9)
+    start = problem.values()
+    problem.step(0.01)
+    first_move = problem.values() - start
+    problem.step(0)
+    np.testing.assert_allclose(problem.values(), start + 2 * first_move, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"momentun": 0.9}, "optimizer_options.momentun'. The options of sgd are: momentum, nest"),
+        ({"clipnorm": 1}, "Unknown config key"),
+        ({"momentum": 7}, "Correct training.optimizer_options"),
+    ],
+)
+def test_an_option_that_the_optimizer_does_not_take_is_refused(options, message):
+    with pytest.raises(UserError, match=message):
+        Problem(optimizer="sgd", optimizer_options=options)
 
 
 @pytest.mark.parametrize("fault", [np.inf, np.nan])
 def test_a_gradient_that_is_not_finite_leaves_no_trace(fault):
-    ours, clean = weights(), weights()
-    adam, clean_adam = (Adam("adam", variables, TrainingConfig()) for variables in (ours, clean))
-    assert not np.isfinite(step(adam, ours, fault))
-    step(adam, ours, 1)
-    step(clean_adam, clean, 1)
-    for a, b in zip(ours, clean, strict=True):
-        np.testing.assert_array_equal(a.numpy(), b.numpy())
+    problem, clean = Problem(weight_decay=0.3), Problem(weight_decay=0.3)
+    assert not np.isfinite(problem.step(fault))
+    problem.step()
+    clean.step()
+    np.testing.assert_array_equal(problem.values(), clean.values())
 
 
 def test_accumulated_gradients_make_the_update_of_their_mean():
-    ours, plain = weights(), weights()
-    adam = Adam("adam", ours, TrainingConfig(accumulate=3, clip_norm=50))
-    plain_adam = Adam("adam", plain, TrainingConfig(clip_norm=50))
+    problem, plain = Problem(accumulate=3, clip_norm=50), Problem(clip_norm=50)
+    start = problem.values()
     for scales in (1, 0.01, 5), (0.1, np.inf, 0.2, 0.3):  # one that is not finite does not count
         for scale in scales:
-            assert all(np.allclose(a.numpy(), b.numpy()) for a, b in zip(ours, plain, strict=True))
-            step(adam, ours, scale)
-        step(plain_adam, plain, sum(filter(np.isfinite, scales)) / 3)
-    for a, b, start in zip(ours, plain, weights(), strict=True):
-        np.testing.assert_allclose(a.numpy(), b.numpy(), rtol=1e-5)
-        assert not np.allclose(a.numpy(), start.numpy())
+            np.testing.assert_allclose(problem.values(), plain.values(), rtol=1e-5)
+            problem.step(scale)
+        plain.step(sum(filter(np.isfinite, scales)) / 3)
+    np.testing.assert_allclose(problem.values(), plain.values(), rtol=1e-5)
+    assert (problem.values() != start).all()

@@ -1,12 +1,23 @@
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.helpers import CONTRASTIVE, batch, changed, eager_step, long, scramble, tiny_trainer
+from tests.helpers import (
+    CONTRASTIVE,
+    batch,
+    changed,
+    eager_step,
+    long,
+    metrics_and_gradients,
+    scramble,
+    tiny_objective,
+    tiny_trainer,
+)
 from tf_introvnmt import load_config
-from tf_introvnmt.config.systems import PARTS, SYSTEMS
+from tf_introvnmt.config.systems import SYSTEMS
 from tf_introvnmt.layers.noise import Noise
-from tf_introvnmt.models.weights import weights_of
+from tf_introvnmt.models.weights import outline_of, weights_of
 from tf_introvnmt.training.team import mirrored_over
 from tf_introvnmt.training.trainer import build_trainer
 
@@ -18,10 +29,17 @@ NO_FREE_NATS = {"stages.vnmt.free_nats": 0, "stages.vnmt_transformer.free_nats":
 @pytest.mark.parametrize(
     ("system", "overrides", "traced"),
     [
-        ("rnnsearch", {}, True),
-        ("sdec", {"stages.sdec": {"free_nats": 0, "word_dropout": 0.3, "bag_of_words": 1}}, False),
-        ("introvnmt", {}, True),
-        ("introvnmt", {"base_system": "vrnmt"}, False),
+        ("rnnsearch", {"training": {"weight_decay": 0.1, "optimizer": "lamb"}}, False),
+        (
+            "vrnmt",
+            {"stages.vrnmt": {"free_nats": 0, "word_dropout": 0.3, "bag_of_words": 1}},
+            False,
+        ),
+        long("sdec", {"stages.sdec": {"free_nats": 0, "bag_of_words": 1}}, False),
+        ("vnmt", NO_FREE_NATS | {"training.accumulate": 3}, True),
+        ("introvnmt", {}, False),
+        long("introvnmt", {}, True),
+        long("introvnmt", {"base_system": "vrnmt"}, False),
         ("introvnmt", CONTRASTIVE, False),
         long("introvnmt", CONTRASTIVE, True),
         long("introvnmt", CONTRASTIVE | {"base_system": "sdec", "training.r_drop": 5}, True),
@@ -29,7 +47,7 @@ NO_FREE_NATS = {"stages.vnmt.free_nats": 0, "stages.vnmt_transformer.free_nats":
         ("adversarial", {"training.r_drop": 5}, False),
         long("adversarial", {}, True),
         long("introvnmt_transformer", {"training.r_drop": 5}, True),
-        *(long(system, NO_FREE_NATS, True) for system in PARTS if system != "rnnsearch"),
+        *(long(system, NO_FREE_NATS, True) for system in SYSTEMS if "intro" not in system),
     ],
 )
 def test_two_devices_give_the_weights_of_one(system, overrides, traced):
@@ -46,8 +64,8 @@ def test_two_devices_give_the_weights_of_one(system, overrides, traced):
                 metrics = eager_step(trainer, source, target, step)
             assert metrics["gradient_norm"] > trainer.config.training.clip_norm
         assert changed(before, weights_of(trainer.model)) == set(before)
-        averages = {f"average/{k}": v for k, v in trainer.averaged_weights().items()}
-        results.append(weights_of(trainer.model) | averages | metrics)
+        state = {k: v for k, v in trainer.state().items() if not k.startswith("optimizer/")}
+        results.append(state | metrics)
     for name, value in results[0].items():
         np.testing.assert_allclose(results[1][name], value, rtol=1e-4, atol=1e-5, err_msg=name)
     for weight in trainer.model.weights:
@@ -64,79 +82,91 @@ def test_fifty_batch_shapes_are_one_trace():
     assert trainer.train_step.experimental_get_tracing_count() == 1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("system", "overrides"), [*((system, {}) for system in SYSTEMS), ("introvnmt", CONTRASTIVE)]
 )
+@pytest.mark.slow
 def test_padding_changes_neither_loss_nor_gradient(system, overrides, monkeypatch):
     # Noise is drawn for a whole padded row, so it is made the same at every position.
     monkeypatch.setattr(Noise, "uniform", lambda _, shape: tf.fill(shape, 0.7))
-    results = []
-    for extra in 0, 3:
-        settings = overrides | {"model.dropout": 0}
-        trainer = tiny_trainer(system, settings, tf.distribute.get_strategy())
-        scramble(trainer.model)
-        results.append(eager_step(trainer, *(tf.pad(x, [[0, 1], [0, extra]]) for x in batch())))
-    assert results[0]["sentences"] == 3
-    for name, value in results[0].items():
-        np.testing.assert_allclose(results[1][name], value, rtol=1e-5, err_msg=name)
+    objective = tiny_objective(system, overrides | {"model.dropout": 0})
+    pair = batch((2, 1), (1, 2))
+    padded = [tf.pad(ids, [[0, 0], [0, 2]]) for ids in pair]
+    plain_metrics, plain_gradients = metrics_and_gradients(objective, pair)
+    objective = tiny_objective(system, overrides | {"model.dropout": 0})
+    metrics, gradients = metrics_and_gradients(objective, padded)
+    assert metrics == pytest.approx(plain_metrics, rel=1e-5)
+    for name, wanted in plain_gradients.items():
+        np.testing.assert_allclose(gradients[name], wanted, rtol=1e-3, atol=1e-5, err_msg=name)
 
 
-def test_the_kl_weight_rises_to_one():
-    overrides = {"stages.vnmt": {"kl_warmup_steps": 9, "free_nats": 0}}
-    trainer = tiny_trainer("vnmt", overrides, tf.distribute.get_strategy())
-    scramble(trainer.model)
-    for step, weight in (0, 0.1), (4, 0.5), (50, 1):
-        metrics = eager_step(trainer, *batch(), step)
-        penalty = metrics["loss/total"] - metrics["loss/cross_entropy"]
-        assert float(penalty / metrics["kl/E_real"]) == pytest.approx(weight, rel=1e-3)
+def test_a_filler_row_counts_for_nothing_and_a_restored_trainer_repeats_its_step():
+    trainer = tiny_trainer("rnnsearch", {"model.dropout": 0}, tf.distribute.get_strategy())
+    eager_step(trainer, *batch())
+    saved = trainer.state()
+    metrics, after = eager_step(trainer, *batch(), step=1), trainer.state()
+    assert changed(saved, after) == set(saved)
+
+    trainer.restore(saved)
+    with_filler = eager_step(trainer, *(tf.pad(ids, [[0, 1], [0, 0]]) for ids in batch()), step=1)
+    assert with_filler["sentences"] == 3
+    for name, value in (metrics | after).items():
+        found = (with_filler | trainer.state())[name]
+        np.testing.assert_allclose(found, value, rtol=1e-4, atol=1e-6, err_msg=name)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "system",
     [
-        "introvnmt",
-        "vrnmt",
-        "sdec",
-        "vnmt_transformer",
-        *map(long, ["introvnmt_transformer", "bpechar", "recatten", "convencoder", "aevnmt"]),
-        long("adversarial"),
+        *["introvnmt", "vrnmt", "sdec", "vnmt_transformer", "convencoder"],
+        *map(long, ["introvnmt_transformer", "bpechar", "recatten", "aevnmt", "adversarial"]),
     ],
 )
 def test_bfloat16_is_close_to_float32_and_keeps_float32_weights(system):
-    exact = tiny_trainer(system, strategy=tf.distribute.get_strategy())
-    rounded = tiny_trainer(system, {"training.precision": "bfloat16"})
-    scramble(exact.model), scramble(rounded.model)
-    wanted, found = eager_step(exact, *batch()), rounded.train_step(*batch(), 0, 0.01)
+    keras.utils.set_random_seed(1)  # for the layers that only the objective has
+    wanted, exact_gradients = metrics_and_gradients(tiny_objective(system))
+    keras.utils.set_random_seed(1)
+    rounded = tiny_objective(system, {"training.precision": "bfloat16"})
+    found, gradients = metrics_and_gradients(rounded)
     assert found["loss/cross_entropy"] != wanted["loss/cross_entropy"]
-    for name in wanted.keys() & {"loss/cross_entropy", "kl/E_real", "gradient_norm"}:
-        np.testing.assert_allclose(found[name], wanted[name], rtol=0.05, err_msg=name)
+    for name in wanted.keys() & {"loss/cross_entropy", "kl/E_real"}:
+        assert found[name] == pytest.approx(wanted[name], rel=0.05), name
+    norms = [tf.linalg.global_norm(list(each.values())) for each in (gradients, exact_gradients)]
+    np.testing.assert_allclose(*norms, rtol=0.05)
     assert {weight.dtype for weight in rounded.model.weights} == {"float32"}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("preset", "millions"),
-    [("transformer_tiny", 2.6), long("transformer_iwslt", 36.6), long("transformer_base", 63.0)],
+    [
+        ("transformer_tiny", 2.6),
+        ("transformer_iwslt", 36.6),
+        ("transformer_base", 63.0),
+        ("wmt14", 124),
+    ],
 )
-def test_a_transformer_preset_has_the_usual_size_and_takes_a_step(preset, millions):
+def test_a_preset_has_the_usual_size(preset, millions):
     config = load_config(preset)
-    sizes = (config.text.vocab_size,) * 2
-    trainer = build_trainer(config.system, config, sizes, tf.distribute.get_strategy())
-    assert trainer.model.count_params() / 1e6 == pytest.approx(millions, rel=0.01)
-    assert np.isfinite(list(eager_step(trainer, *batch([2], [2])).values())).all()
+    model = outline_of(config.parts(), config.model, vocab_sizes_of(config))
+    assert model.count_params() / 1e6 == pytest.approx(millions, rel=0.01)
 
 
+@pytest.mark.long
 @pytest.mark.slow
-@pytest.mark.parametrize("preset", ["iwslt14", long("wmt14")])
-def test_the_papers_model_builds_and_takes_a_step(preset):
+@pytest.mark.parametrize(
+    "preset", ["transformer_tiny", "transformer_iwslt", "transformer_base", "iwslt14", "wmt14"]
+)
+def test_a_large_preset_takes_a_step(preset):
     config = load_config(preset)
-    sizes = config.text.vocab_size, config.text.target_vocab_size
-    trainer = build_trainer("introvnmt", config, sizes, tf.distribute.get_strategy())
-    watched = trainer.model.inferer.posterior_network.weights[0], trainer.model.decoder.output_bias
+    sizes = vocab_sizes_of(config)
+    trainer = build_trainer(config.system, config, sizes, tf.distribute.get_strategy())
+    watched = trainer.model.encoder.weights[0], trainer.model.decoder.output_bias
     before = [weight.numpy() for weight in watched]
     metrics = eager_step(trainer, *batch([2], [2]))
-    assert trainer.model.count_params() > 100e6
     assert np.isfinite(list(metrics.values())).all()
     assert all((weight.numpy() != old).any() for weight, old in zip(watched, before, strict=True))
+
+
+def vocab_sizes_of(config):
+    return config.text.vocab_size, config.text.target_vocab_size or config.text.vocab_size

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from tf_introvnmt.errors import UserError
 from tf_introvnmt.layers.attention import MASKED_ENERGY, padding_bias
 from tf_introvnmt.layers.embedding import previous_ids
 from tf_introvnmt.layers.encoder import Encoded
@@ -60,6 +61,11 @@ class TransformerDecoder(Decoder):
 
     def build_body(self) -> None:
         config, w = self.config, self.config.embedding_size
+        if self.memory_size != w:
+            raise UserError(
+                f"The Transformer's decoder needs an encoder of size {w}, which is "
+                f"model.embedding_size, and this one has {self.memory_size}. Change either."
+            )
         common = {"dropout": config.dropout, "placement": config.norm, "dtype": self.dtype_policy}
         self.self_attentions = [
             SelfAttention(w, config.heads, name=f"self_attention_{i}", **common)

@@ -9,10 +9,11 @@ import tensorflow as tf
 from tf_introvnmt.config import plugins
 from tf_introvnmt.config.schema import TrainingConfig
 from tf_introvnmt.config.stages import StageConfig
+from tf_introvnmt.errors import UserError
 from tf_introvnmt.layers.encoder import Encoded
 from tf_introvnmt.layers.latent import Latents
 from tf_introvnmt.layers.loop import Tensors
-from tf_introvnmt.layers.names import children
+from tf_introvnmt.layers.names import children, named_variables
 from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.objectives.batch import Batch
 from tf_introvnmt.objectives.cross_entropy import WordLoss, word_loss
@@ -89,6 +90,7 @@ class Objective:
         """
         with tf.GradientTape() as tape:
             metrics = self.losses(batch)
+            _check_losses(metrics, type(self).__name__)
             metrics["loss/total"] += self.layer_losses()
             mean_loss = batch.mean(metrics["loss/total"])
         return metrics, optimizers["model"].minimize(mean_loss, tape)
@@ -114,7 +116,26 @@ class Objective:
         """The cross-entropy of `batch.target` under the decoder's `outputs`, and the logits."""
         return word_loss(self.model.decoder, outputs, batch, self.training)
 
+    def named_variables(self) -> dict[str, keras.Variable]:
+        """The model's weights, and those of the layers that `build` has made."""
+        variables: dict[str, keras.Variable] = {}
+        for layer in children(self):
+            variables |= named_variables(layer)
+        return variables
+
     def layer_losses(self) -> tf.Tensor | float:
         """The sum of the regularizers, and of what each layer's last call gave to `add_loss`."""
         losses = [loss for layer in children(self) for loss in layer.losses]
         return sum((tf.reduce_sum(tf.cast(loss, tf.float32)) for loss in losses), 0.0)
+
+
+def _check_losses(metrics: Metrics, objective: str) -> None:
+    """A matrix would be broadcast against the rows' weights, and give a wrong mean in silence."""
+    if not isinstance(metrics, dict) or "loss/total" not in metrics:
+        raise UserError(f"{objective}.losses must give a dict that has the key 'loss/total'.")
+    for name, values in metrics.items():
+        if tf.convert_to_tensor(values).shape.rank not in (None, 0, 1):
+            raise UserError(
+                f"{objective}.losses gives '{name}' with the shape {values.shape}. Give one value "
+                "per sentence, for instance with `sum_over_words`."
+            )

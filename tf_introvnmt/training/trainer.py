@@ -8,14 +8,15 @@ import numpy as np
 import tensorflow as tf
 
 from tf_introvnmt.config.schema import Config
-from tf_introvnmt.layers.names import children, named_layers, named_variables
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.layers.names import named_layers
 from tf_introvnmt.layers.noise import Noise
 from tf_introvnmt.layers.recurrent import RecurrentLayer
 from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.models.weights import check_shapes, shapes_of, weights_of
 from tf_introvnmt.objectives.batch import Batch
 from tf_introvnmt.objectives.objective import Metrics, Objective
-from tf_introvnmt.objectives.table import objective_named
+from tf_introvnmt.objectives.table import OBJECTIVES, objective_named
 from tf_introvnmt.text.vocabulary import PAD
 from tf_introvnmt.training import hardware
 from tf_introvnmt.training.freezing import freeze
@@ -34,17 +35,39 @@ def build_trainer(
     """A trainer for a new model of that stage, whose weights depend on `config.seed` alone."""
     hardware.check_hardware(config, strategy)
     keras.utils.set_random_seed(config.seed)
-    settings = config.stage(stage)
-    policy = "mixed_bfloat16" if hardware.precision(config) == "bfloat16" else "float32"
     with strategy.scope():
-        model = TranslationModel(config.parts(stage), config.model, vocab_sizes, dtype=policy)
-        objective = objective_named(settings.objective)(model, settings, config.training)
+        objective = _new_objective(stage, config, vocab_sizes)
+    if _uses_plugin(stage, config):
+        with tf.Graph().as_default():  # in which weights take no memory
+            _check_same_names(objective, _new_objective(stage, config, vocab_sizes))
+    model = objective.model
     freeze(model, config.training.freeze)
     if hardware.uses_cudnn(config):
         for layer in named_layers(model.inferer).values():
             if isinstance(layer, RecurrentLayer):
                 layer.use_cudnn()
     return Trainer(objective, config, strategy)
+
+
+def _new_objective(stage: str, config: Config, vocab_sizes: tuple[int, int]) -> Objective:
+    settings = config.stage(stage)
+    policy = "mixed_bfloat16" if hardware.precision(config) == "bfloat16" else "float32"
+    model = TranslationModel(config.parts(stage), config.model, vocab_sizes, dtype=policy)
+    return objective_named(settings.objective)(model, settings, config.training)
+
+
+def _uses_plugin(stage: str, config: Config) -> bool:
+    has_own_parts = config.model.backbone or config.model.inferer or config.model.decoder
+    return bool(has_own_parts) or config.stage(stage).objective not in OBJECTIVES
+
+
+def _check_same_names(objective: Objective, twin: Objective) -> None:
+    """Keras numbers a layer that has no name, so its weights could never be loaded again."""
+    if unstable := objective.named_variables().keys() - twin.named_variables().keys():
+        raise UserError(
+            f"The weight {min(unstable)} has a name that Keras made up, and which changes. In the "
+            "plugin, give a `name` to every layer that has weights, and to every weight."
+        )
 
 
 class Trainer:
@@ -61,10 +84,7 @@ class Trainer:
         self.model = objective.model
         self.config = config
         self.strategy = strategy
-        # The model's weights, and those of layers that only the objective has.
-        self._weights: dict[str, keras.Variable] = {}
-        for layer in children(objective):
-            self._weights |= named_variables(layer)
+        self._weights = objective.named_variables()
         self.optimizers = {
             name: MirroredOptimizer(self._trainable_in(layers), config.training, strategy)
             for name, layers in objective.trained_layers().items()
@@ -166,5 +186,14 @@ class Trainer:
         for optimizer in self.optimizers.values():
             optimizer.set_learning_rate(rate)
         metrics, norm = self.objective.update(batch, self.optimizers)
+        self._check_nothing_was_built()
         self.average.update(step)
         return {name: batch.mean(values) for name, values in metrics.items()}, norm
+
+    def _check_nothing_was_built(self) -> None:
+        """A weight that is made in the first step would be neither trained nor stored."""
+        if late := self.objective.named_variables().keys() - self._weights.keys():
+            raise UserError(
+                f"The weight {min(late)} was made only when its layer was first called. In the "
+                "plugin, call that layer's `build` with its input's shape where you make it."
+            )
