@@ -44,7 +44,8 @@ def test_a_keras_file_opens_in_a_process_that_has_only_imported_the_package(stor
     model.save(tmp_path / "m.keras")
     done = python(
         "import tf_introvnmt, keras\n"
-        f"print(keras.saving.load_model({str(tmp_path / 'm.keras')!r}).decoder.output_bias[5].numpy())"
+        f"model = keras.saving.load_model({str(tmp_path / 'm.keras')!r})\n"
+        "print(model.decoder.output_bias[5].numpy())"
     )
     assert np.float32(done.stdout) == model.decoder.output_bias[5], done.stderr
 

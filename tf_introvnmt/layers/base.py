@@ -5,6 +5,8 @@ from typing import Any
 
 import keras
 
+from tf_introvnmt.layers.names import children
+
 PACKAGE = "tf_introvnmt"
 
 
@@ -15,8 +17,6 @@ class SizedLayer(keras.layers.Layer):
     keeps each argument in an attribute of the same name, and then calls `build_now`.
     """
 
-    trainable: bool
-
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if cls.__module__.startswith(f"{PACKAGE}."):
@@ -24,9 +24,15 @@ class SizedLayer(keras.layers.Layer):
 
     def build_now(self) -> None:
         self.build(None)
-        if not self.trainable:
-            self.trainable = False  # which reaches the sublayers, now that they exist
+        pass_on_freezing(self)
 
     def get_config(self) -> dict[str, Any]:
         arguments = inspect.signature(type(self).__init__).parameters.keys() - {"self", "kwargs"}
         return {**super().get_config(), **{name: getattr(self, name) for name in arguments}}
+
+
+def pass_on_freezing(layer: keras.layers.Layer) -> None:
+    """Keras's `trainable=False`, given as an argument, misses the sublayers that are made later."""
+    if not layer.trainable:
+        for child in children(layer):
+            child.trainable = False

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_introvnmt.layers.base import PACKAGE
+from tf_introvnmt.layers.base import PACKAGE, pass_on_freezing
 from tf_introvnmt.layers.embedding import Embedding
 from tf_introvnmt.layers.encoder import Encoded
 from tf_introvnmt.layers.gumbel import GumbelSample
@@ -37,8 +37,7 @@ class TranslationModel(ModelPart, keras.Model):
     def __init__(self, *args: Any, name: str = "model", **kwargs: Any) -> None:
         super().__init__(*args, name=name, **kwargs)
         self.build(None)
-        if not self.trainable:
-            self.trainable = False  # which reaches the parts, now that they exist
+        pass_on_freezing(self)
 
     def build(self, input_shape: Any = None) -> None:
         if self.built:

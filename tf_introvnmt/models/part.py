@@ -23,8 +23,6 @@ class ModelPart(keras.layers.Layer):
         options: The config's `model.options`, as the backbone's own `Options` class.
     """
 
-    trainable: bool
-
     def __init__(
         self,
         parts: Parts | Mapping[str, Any],

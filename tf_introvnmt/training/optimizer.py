@@ -7,6 +7,7 @@ gives the sum to a plain Keras optimizer of its own, which knows only that repli
 
 import collections
 import inspect
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -95,7 +96,9 @@ class ReplicaOptimizer:
     def state(self) -> dict[str, keras.Variable]:
         state: dict[str, keras.Variable] = {}
         for variable in self.keras_optimizer.variables:
-            name = variable.name
+            name = re.sub(
+                r"^variable_\d+$", "variable", variable.name
+            )  # one of Nadam's has no name
             while name in state:  # Adafactor gives one name to two of them
                 name += "_next"
             state[name] = variable
