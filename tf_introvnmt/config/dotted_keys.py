@@ -1,7 +1,7 @@
 """Settings by dotted key, such as `stages.vnmt.steps`, and the same as nested sections."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +13,9 @@ MAX_DEPTH = 4  # as in stages.vnmt.options.weight
 OPEN_SECTIONS = "options", "optimizer_options"
 
 
-def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def flatten(tree: Mapping[str, Any]) -> dict[str, Any]:
     """The values of nested sections, by dotted key."""
-    values: dict[str, Any] = {}
-    for name, value in tree.items():
-        key = f"{prefix}{name}"
-        if isinstance(value, Mapping) and key.count(".") < MAX_DEPTH - 1:
-            values |= flatten(value, f"{key}.")
-        else:
-            values[key] = value
-    return values
+    return {key: value for key, value in _leaves(tree) if value != {}}
 
 
 def nest(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -41,16 +34,28 @@ def checked_values(tree: Mapping[str, Any]) -> dict[str, Any]:
     """The user's values by dotted key. A key that a `Config` does not have is refused."""
     known = _known_keys(Config().model_dump())
     values = {}
-    for key, value in flatten(tree).items():
+    # One leaf at a time, since YAML's aliases let a small file stand for billions of them.
+    for key, value in _leaves(tree):
         section = key.rpartition(".")[0]
-        members = [name for name in known if name.startswith(f"{key}.")]
         if key in known or f"{section}.NAME" in known:
             values[key] = value
-        elif not members:
+            continue
+        members = [name for name in known if name.startswith(f"{key}.")]
+        if not members:
             raise UserError(f"Unknown config key '{key}'. Did you mean '{_nearest(key, known)}'?")
-        elif value is not None:  # a heading with nothing under it is harmless
+        if value not in (None, {}):  # a heading with nothing under it is harmless
             raise UserError(f"'{key}' is a section. Set a key inside it, such as '{members[0]}'.")
     return values
+
+
+def _leaves(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each dotted key with its value. An empty section counts as a value."""
+    for name, value in tree.items():
+        key = f"{prefix}{name}"
+        if isinstance(value, Mapping) and value and key.count(".") < MAX_DEPTH - 1:
+            yield from _leaves(value, f"{key}.")
+        else:
+            yield key, value
 
 
 def _known_keys(defaults: Mapping[str, Any], prefix: str = "") -> list[str]:

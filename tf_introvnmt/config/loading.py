@@ -68,7 +68,8 @@ def to_yaml(config: Config) -> str:
 
 def differences(old: Config, new: Config) -> dict[str, tuple[Any, Any]]:
     """The old and the new value of each dotted key on which two configs disagree."""
-    before, after = flatten(old.model_dump()), flatten(new.model_dump())
+    before = flatten(old.model_dump())
+    after = flatten(new.model_dump())
     pairs = {key: (before.get(key), after.get(key)) for key in before | after}
     return {key: (was, now) for key, (was, now) in pairs.items() if was != now}
 

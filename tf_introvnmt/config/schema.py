@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from tf_introvnmt.config.section import Fraction, PluginOptions, Section, one_of
+from tf_introvnmt.config.section import Fraction, PluginOptions, Section, described_as, one_of
 from tf_introvnmt.config.stages import StageConfig, StagesConfig
 from tf_introvnmt.config.systems import (
     BASE_SYSTEMS,
@@ -35,6 +35,8 @@ UNITS_PER_PIECE: dict[TargetUnit, int] = {"subwords": 1, "characters": 6}  # for
 ADAM_FAMILY = "adamw", "adam", "adamax", "nadam", "lamb"
 OPTIMIZERS = *ADAM_FAMILY, "adadelta", "adafactor", "adagrad", "lion", "rmsprop", "sgd"
 OptimizerName = Annotated[str, pydantic.StringConstraints(to_lower=True), one_of(OPTIMIZERS)]
+OptimizerOption = Annotated[bool | float | None, described_as("a number, true, false or null")]
+PartNames = Annotated[tuple[str, ...], described_as("a list of names, such as [encoder]")]
 
 LayerSize = Annotated[int, Field(ge=1, le=16_384)]
 VocabSize = Annotated[int, Field(ge=1, le=500_000)]
@@ -64,7 +66,7 @@ class DataConfig(Section):
 
     @pydantic.field_validator("langs", "columns", mode="before")
     @classmethod
-    def _two(cls, value: object, field: pydantic.ValidationInfo) -> object:
+    def _one_for_each_side(cls, value: object, field: pydantic.ValidationInfo) -> object:
         both = [each.strip() for each in value.split(",")] if isinstance(value, str) else value
         if isinstance(both, list | tuple) and (len(both) != 2 or "" in both):
             example = "en,de" if field.field_name == "langs" else "1,2"
@@ -123,7 +125,7 @@ class TrainingConfig(Section):
     decay: Literal["linear", "cosine", "inverse_sqrt", "none"] = "linear"
     optimizer: OptimizerName = "adamw"
     # Arguments of the optimizer's Keras class.
-    optimizer_options: dict[str, bool | float | None] = Field(default={})
+    optimizer_options: dict[str, OptimizerOption] = Field(default={})
     adam_beta_1: Fraction = 0.9
     adam_beta_2: Fraction = 0.98
     clip_norm: PositiveFloat = 1.0
@@ -135,7 +137,7 @@ class TrainingConfig(Section):
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     cudnn: bool = True  # for the encoders, on a GPU and without jit_compile
     jit_compile: bool = False
-    freeze: tuple[str, ...] = ()  # parts of the model that do not train
+    freeze: PartNames = ()  # parts of the model that do not train
 
     @pydantic.field_validator("freeze", mode="before")
     @classmethod
@@ -209,7 +211,8 @@ class Config(Section):
 
     @pydantic.model_validator(mode="after")
     def _the_backbone_has_the_latent(self) -> Self:
-        own, chosen = parts_of(self.system, self.base_system), self.parts()
+        own = parts_of(self.system, self.base_system)
+        chosen = self.parts()
         if chosen != own and chosen.latent not in LATENTS_OF_EVERY_BACKBONE:
             raise ValueError(
                 f"The z of {self.system} is part of the {own.backbone} backbone, and "

@@ -1,14 +1,9 @@
 """The base of every group of settings, and the types that several groups use."""
 
 from collections.abc import Collection
-from typing import Annotated
+from typing import Annotated, Any
 
 import pydantic
-
-Fraction = Annotated[float, pydantic.Field(ge=0, lt=1)]
-
-_Scalar = bool | int | float | str | None
-PluginOptions = dict[str, _Scalar | list[_Scalar]]
 
 
 class Section(pydantic.BaseModel):
@@ -26,3 +21,24 @@ def one_of(names: Collection[str]) -> pydantic.AfterValidator:
         return name
 
     return pydantic.AfterValidator(check)
+
+
+def described_as(description: str) -> pydantic.WrapValidator:
+    """An annotation that gives a wrong value one message, in place of one per type it may have."""
+
+    def check(value: Any, validate: pydantic.ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return validate(value)
+        except pydantic.ValidationError:
+            raise ValueError(f"it should be {description}") from None
+
+    return pydantic.WrapValidator(check)
+
+
+Fraction = Annotated[float, pydantic.Field(ge=0, lt=1)]
+
+_Scalar = bool | int | float | str | None
+_PluginOption = Annotated[
+    _Scalar | list[_Scalar], described_as("a number, a text, true, false, null or a list of those")
+]
+PluginOptions = dict[str, _PluginOption]

@@ -97,4 +97,5 @@ def stage_number(name: str) -> int:
 
 
 def in_training_order(stages: Iterable[str]) -> list[str]:
-    return sorted(stages, key=stage_number)
+    """The stages, each after those that it starts from. The table's own order decides nothing."""
+    return sorted(stages, key=lambda name: (stage_number(name), name))

@@ -12,7 +12,7 @@ from tf_introvnmt.storage.formats import damaged
 
 
 def save_arrays(path: Path, arrays: Mapping[str, Any], old_to: Path | None = None) -> None:
-    """Once the new file is written, any old one is moved to `old_to`."""
+    """Writes the file whole or not at all. Once it is written, an old one moves to `old_to`."""
     with replacing(path) as file:
         np.savez(file, allow_pickle=False, **arrays)
         file.flush()
@@ -21,7 +21,7 @@ def save_arrays(path: Path, arrays: Mapping[str, Any], old_to: Path | None = Non
 
 
 def load_arrays(path: Path, only: Iterable[str] | None = None) -> dict[str, np.ndarray]:
-    """Every array of the file or, without reading the others, those of `only` that it has."""
+    """Reads every array of the file or, if `only` is given, just those of these names."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             names = arrays.keys() if only is None else arrays.keys() & only

@@ -31,19 +31,13 @@ def average_models(models: Sequence[StrPath], last: int | None, output: Path) ->
     """Writes a stage's folder, from each model's best weights or its `last` kept checkpoints."""
     stages = [find_stage(model) for model in models]
     check_new_folder(output, stages)
-    paths = [path for stage in stages for path in _weights_of(stage, last)]
+    paths = [path for stage in stages for path in _files_to_average(stage, last)]
     if len(paths) < 2:
         raise UserError("One model is no average. Give a second --model, or --last of 2 or more.")
     for stage in stages[1:]:
         _check_related(stages[0], stage)
 
-    total: dict[str, np.ndarray] = {}
-    for arrays in map(load_arrays, paths):
-        if total:
-            _check_same_shapes(total, arrays)
-        total = {name: total.get(name, 0) + x.astype(np.float64) for name, x in arrays.items()}
-    mean = {name: (x / len(paths)).astype(np.float32) for name, x in total.items()}
-
+    mean = _mean_of(paths)
     with draft_in(output.parent) as draft:
         draft.mkdir()
         for name in MANIFEST, *VOCABULARIES:
@@ -53,7 +47,7 @@ def average_models(models: Sequence[StrPath], last: int | None, output: Path) ->
 
 
 def weight_correlation(first: Arrays, second: Arrays) -> float:
-    """The median, over the weight matrices of two like models, of the correlation of the entries.
+    """Correlates each weight matrix of one model with that of another, and gives the median.
 
     Biases and scales are left out, as they start from the same constants under every seed.
     """
@@ -65,24 +59,39 @@ def weight_correlation(first: Arrays, second: Arrays) -> float:
     return float(np.median(correlations)) if correlations else 1.0
 
 
-def _weights_of(stage: Path, last: int | None) -> list[Path]:
+def _mean_of(paths: Sequence[Path]) -> Arrays:
+    """Reads one file at a time, so that memory does not grow with their number."""
+    first, *others = paths
+    sums = {name: weight.astype(np.float64) for name, weight in load_arrays(first).items()}
+    for weights in map(load_arrays, others):
+        _check_same_shapes(sums, weights)
+        for name, weight in weights.items():
+            sums[name] += weight
+    return {name: (total / len(paths)).astype(np.float32) for name, total in sums.items()}
+
+
+def _files_to_average(stage: Path, last: int | None) -> list[Path]:
+    if not last:
+        return [stage / BEST]
     kept = kept_checkpoints(stage)
-    if last and len(kept) < last:
+    if len(kept) < last:
         raise UserError(
             f"{stage} has kept {len(kept)} checkpoints, not {last}. Lower --last, or train with "
             f"--set=training.keep_checkpoints={last}."
         )
-    return kept[-last:] if last else [stage / BEST]
+    return kept[-last:]
 
 
 def _check_related(first: Path, other: Path) -> None:
     """Refuses two stages that read text differently, or of which neither grew out of the other."""
-    manifest, other_manifest = Manifest.load(first), Manifest.load(other)
+    manifest = Manifest.load(first)
+    other_manifest = Manifest.load(other)
     if load_vocabularies(first, manifest) != load_vocabularies(other, other_manifest):
-        raise _unlike("vocabularies")
+        raise _different("vocabularies")
     if manifest.text.cleaning != other_manifest.text.cleaning:
-        raise _unlike("ways of cleaning text")
-    weights, other_weights = load_arrays(first / BEST), load_arrays(other / BEST)
+        raise _different("ways of cleaning text")
+    weights = load_arrays(first / BEST)
+    other_weights = load_arrays(other / BEST)
     _check_same_shapes(weights, other_weights)
     correlation = weight_correlation(weights, other_weights)
     least = MIN_CORRELATION_OF_SEPARATE_RUNS if _in_separate_runs(first, other) else MIN_CORRELATION
@@ -103,8 +112,8 @@ def _in_separate_runs(*stages: Path) -> bool:
 
 def _check_same_shapes(first: Arrays, second: Arrays) -> None:
     if first.keys() != second.keys() or any(first[k].shape != second[k].shape for k in first):
-        raise _unlike("parts or sizes")
+        raise _different("parts or sizes")
 
 
-def _unlike(what: str) -> UserError:
+def _different(what: str) -> UserError:
     return UserError(f"The models have different {what}. {_REMEDY}")

@@ -11,7 +11,7 @@ from tf_introvnmt.files import check_writable
 from tf_introvnmt.storage.folders import is_export
 
 DRAFT_PREFIX = ".partial-"
-# That of `train` alone, which can thus tell what it left behind from a running `export`'s draft.
+# With a prefix of its own, `train` can tell what it left behind from a running `export`'s draft.
 TRAINING_DRAFT_PREFIX = ".introvnmt-train-"
 
 
@@ -31,13 +31,13 @@ def check_new_folder(folder: Path, models: Iterable[Path]) -> None:
                 f"{folder.parent} lies within the export {export}, which this command copies. "
                 "Give a folder outside it."
             )
-    first_made = next(p for p in (folder, *folder.parents) if os.path.lexists(p.parent))
-    check_writable(first_made, inputs=models)
+    first_to_make = next(path for path in (folder, *folder.parents) if os.path.lexists(path.parent))
+    check_writable(first_to_make, inputs=models)
 
 
 @contextlib.contextmanager
 def draft_in(parent: Path, prefix: str = DRAFT_PREFIX) -> Iterator[Path]:
-    """A name for a new folder, hidden within `parent`. Unless it is renamed, it is removed."""
+    """Gives a hidden path in `parent` for a new folder, which is removed unless it is renamed."""
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=prefix, dir=parent) as scratch:
         yield parent / Path(scratch).name / "model"

@@ -1,5 +1,6 @@
 """Where the files of a run, a stage and an export are, and which of them a path means."""
 
+import re
 from pathlib import Path
 
 from tf_introvnmt.config.systems import SYSTEMS, in_training_order, lineage, stage_number
@@ -18,7 +19,7 @@ REPORT = "report.html"
 BEST = "best.npz"
 LAST = "last.npz"
 PREVIOUS = "previous.npz"  # the checkpoint before the last
-KEPT = "checkpoints"
+KEPT = "checkpoints"  # the folder of the weights that are kept for averaging
 VOCABULARIES = "source.model", "target.model"
 EXPORT = "export"
 EXPORT_EXTRAS = "assets.extra"  # the folder of a SavedModel that TensorFlow leaves to its author
@@ -35,6 +36,7 @@ EXPORT_PARTS = {
 
 
 def is_export(folder: Path) -> bool:
+    """Whether `folder` is one SavedModel, as opposed to a stage, a run or a folder of versions."""
     return (folder / GRAPH).is_file()
 
 
@@ -66,10 +68,11 @@ def trained_stages(run: Path) -> list[str]:
     if newest is None:
         return []
     if not (run / newest / BEST).is_file():
-        others = [run / stage for stage in _stages_with(run, BEST)]
+        other_stages = [run / stage for stage in _stages_with(run, BEST)]
+        alternatives = _whole_versions(run / EXPORT)[-1:] + other_stages[-1:]
         raise UserError(
             f"The run in {run} has lost its newest model: {run / newest / BEST} is missing. "
-            + _remedy(_whole_versions(run / EXPORT)[-1:] + others[-1:])
+            + _remedy(alternatives)
         )
     return [
         stage for stage in _stages_with(run, BEST) if stage_number(stage) <= stage_number(newest)
@@ -85,10 +88,11 @@ def kept_checkpoints(stage: Path) -> list[Path]:
 def export_versions(export_dir: Path) -> dict[int, Path]:
     """The numbered folders of `export_dir`, as TF Serving sees them."""
     children = export_dir.iterdir() if export_dir.is_dir() else ()
-    return {int(p.name): p for p in children if p.name.isascii() and p.name.isdigit()}
+    return {int(path.name): path for path in children if re.fullmatch("[0-9]+", path.name)}
 
 
 def next_version(export_dir: Path) -> Path:
+    """The folder that the next export into `export_dir` gets."""
     return export_dir / str(max(export_versions(export_dir), default=0) + 1)
 
 
@@ -107,7 +111,7 @@ def find_model(path: StrPath) -> Path:
             "for its first validation. If not, restore the file from a copy."
         )
     if _has_export_parts(folder):
-        return _whole_version(folder, alternatives=[])
+        return _checked_version(folder, alternatives=[])
     if stages := trained_stages(folder):
         if (folder / RUN).exists() and not (folder / RESULTS).exists():
             note(f"The run in {folder} is not finished: using its {stages[-1]} stage.")
@@ -116,7 +120,7 @@ def find_model(path: StrPath) -> Path:
     if versions and (versions[-1] / BEST).is_file():  # stages that someone has numbered
         return versions[-1]
     if any(map(_has_export_parts, versions)):
-        return _whole_version(versions[-1], alternatives=_whole_versions(folder)[-1:])
+        return _checked_version(versions[-1], alternatives=_whole_versions(folder)[-1:])
     cause = "holds no trained model" if folder.exists() else "does not exist"
     raise UserError(
         f"{folder} {cause}. Give the folder of a run that has been validated at least once, "
@@ -125,8 +129,9 @@ def find_model(path: StrPath) -> Path:
 
 
 def find_stage(path: StrPath) -> Path:
-    """As `find_model`, for a use that needs the weights by name."""
-    if is_export(folder := find_model(path)):
+    """Does what `find_model` does, but refuses an export, whose weights have no names."""
+    folder = find_model(path)
+    if is_export(folder):
         raise UserError(f"{path} is an export, which can only be run. Give its run or a stage.")
     return folder
 
@@ -142,13 +147,13 @@ def _newest_validated_stage(run: Path) -> str | None:
     if (run / RESULTS).exists():
         last: str = read_results(run / RESULTS)["system"]
         return last
-    for system in reversed(in_training_order(SYSTEMS)):
-        stage = run / system
-        if (stage / BEST).is_file() or _has_validated_checkpoint(stage):
-            return system
-        if (stage / MANIFEST).is_file():
+    for stage in reversed(in_training_order(SYSTEMS)):
+        folder = run / stage
+        if (folder / BEST).is_file() or _has_validated_checkpoint(folder):
+            return stage
+        if (folder / MANIFEST).is_file():
             # It has begun, which a stage does only from the model of the stage before it.
-            *earlier, _ = lineage(system, Manifest.load(stage).base_system)
+            earlier = lineage(stage, Manifest.load(folder).base_system)[:-1]
             if any((run / each).exists() for each in earlier):
                 return earlier[-1]
     return None
@@ -183,7 +188,8 @@ def _whole_versions(export_dir: Path) -> list[Path]:
     return [version for _, version in numbered if not _missing_parts(version)]
 
 
-def _whole_version(version: Path, alternatives: list[Path]) -> Path:
+def _checked_version(version: Path, alternatives: list[Path]) -> Path:
+    """Gives `version` if it is whole. If not, the error offers the `alternatives`."""
     if missing := _missing_parts(version):
         raise UserError(
             f"The export {version} is damaged: it lacks {' and '.join(missing)}. "

@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+import pydantic
+
 from tf_introvnmt.errors import UserError
 
 FORMAT_VERSION = 4  # of runs, stages and exports alike
@@ -28,4 +30,14 @@ def read_versioned(path: Path, remedy: str = RESTORE) -> dict[str, Any]:
 
 
 def damaged(path: Path, cause: object, remedy: str = RESTORE) -> UserError:
+    """The error for a stored file that cannot be used."""
     return UserError(f"{path} is missing or damaged ({cause}). {remedy}")
+
+
+def first_fault(error: pydantic.ValidationError) -> str:
+    """Names the first key of a stored file that is missing or wrong, as a cause for `damaged`."""
+    fault = error.errors()[0]
+    key = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "missing":
+        return f"it lacks '{key}'"
+    return f"'{key}' has a wrong value" if key else fault["msg"]

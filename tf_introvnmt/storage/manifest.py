@@ -19,7 +19,7 @@ from tf_introvnmt.config.systems import Parts, parts_of
 from tf_introvnmt.data.run_languages import bleu_settings
 from tf_introvnmt.files import write_json
 from tf_introvnmt.quality.calibration import Calibration
-from tf_introvnmt.storage.formats import FORMAT_VERSION, damaged, read_versioned
+from tf_introvnmt.storage.formats import FORMAT_VERSION, damaged, first_fault, read_versioned
 from tf_introvnmt.storage.migrations import upgraded_manifest
 from tf_introvnmt.text.rules import TextRules
 from tf_introvnmt.text.vocabulary import Vocabularies
@@ -89,4 +89,4 @@ class Manifest(Section):
         try:
             return cls.model_validate(upgraded_manifest(stored, of_export))
         except pydantic.ValidationError as error:
-            raise damaged(folder / MANIFEST, error.errors()[0]["msg"]) from None
+            raise damaged(folder / MANIFEST, first_fault(error)) from None

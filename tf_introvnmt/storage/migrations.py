@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from tf_introvnmt.config.systems import SYSTEMS
 from tf_introvnmt.console import warn
 from tf_introvnmt.data.corpus import spaced
 
@@ -72,9 +73,8 @@ def upgraded_manifest(stored: Mapping[str, Any], of_export: bool) -> dict[str, A
     # tokenizer follows the references, and is still 13a for text with spaces.
     if isinstance(bleu := manifest.get("bleu"), dict) and bleu.get("tokenize") == "13a":
         manifest["bleu"] = bleu | {"tokenize": None}
-    if of_export:  # `upgraded_export` adds count_pieces. Only a model with z has reconstruct.
-        since_format_2 = ["decode", "explain", "reconstruct"] if version >= 2 else []
-        manifest["functions"] = ["search", "score", "count_pieces", *since_format_2]
+    if of_export:
+        manifest["functions"] = _earlier_functions(version, str(manifest.get("system")))
     return manifest
 
 
@@ -140,6 +140,16 @@ def _filled_in(stored: Mapping[str, Any], earlier: Mapping[str, Any]) -> dict[st
         elif isinstance(stored.get(key), Mapping):
             filled[key] = _filled_in(stored[key], value)
     return filled
+
+
+def _earlier_functions(version: int, system: str) -> list[str]:
+    """The functions that an export of that system has, if it was made before it listed them."""
+    functions = ["search", "score", "count_pieces"]  # `upgraded_export` adds the last
+    if version >= 2:
+        functions += ["decode", "explain"]
+        if system in SYSTEMS and SYSTEMS[system].latent != "none":
+            functions.append("reconstruct")
+    return functions
 
 
 def _estimate_pieces(*, source: list[str], target: list[str]) -> dict[str, list[int]]:

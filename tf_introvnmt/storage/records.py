@@ -8,12 +8,12 @@ import pydantic
 from tf_introvnmt.config.schema import Config, Split, SystemName, stages_of
 from tf_introvnmt.data.corpus import Pairs, Splits
 from tf_introvnmt.files import write_json
-from tf_introvnmt.storage.formats import FORMAT_VERSION, damaged, read_versioned
+from tf_introvnmt.storage.formats import FORMAT_VERSION, damaged, first_fault, read_versioned
 from tf_introvnmt.storage.migrations import has_earlier_checksum, upgraded_config
 
 
 class _Strict(pydantic.BaseModel):
-    """The keys that some command reads. Any others are let through."""
+    """Checks the keys that some command reads, and lets any others through."""
 
     model_config = pydantic.ConfigDict(strict=True)
 
@@ -48,7 +48,7 @@ class _Record(_Strict):
 
 
 class RunRecord(NamedTuple):
-    """What a run began with."""
+    """The config and the corpus that a run began with."""
 
     config: Config
     checksums: dict[str, str | None]  # of each split
@@ -65,13 +65,14 @@ class RunRecord(NamedTuple):
 
 
 def write_record(path: Path, config: Config, splits: Splits) -> None:
+    """Writes the run.json that binds a run to this config and this corpus."""
     checksums = {name: split and split.fingerprint() for name, split in splits._asdict().items()}
     record = {"corpus_sha256": checksums, "config": config.model_dump()}
     write_json(path, {"format_version": FORMAT_VERSION, **record})
 
 
 def read_results(path: Path) -> dict[str, Any]:
-    """The content of a results.json, which has every key that a command needs."""
+    """Reads a results.json, and refuses one that lacks a key which a command needs."""
     remedy = (
         "Restore it from a copy, or delete it and run the same 'train' command, which scores the "
         "trained model again."
@@ -80,28 +81,20 @@ def read_results(path: Path) -> dict[str, Any]:
     try:
         _Results.model_validate(results)
     except pydantic.ValidationError as error:
-        raise damaged(path, _first_fault(error), remedy) from None
+        raise damaged(path, first_fault(error), remedy) from None
     return results
 
 
 def read_record(path: Path) -> RunRecord:
-    """The content of a run.json."""
+    """Reads a run.json of any format. Its config needs no plugin to be registered."""
     stored = read_versioned(path)
     try:
         record = _Record.model_validate(stored)
         config = Config.model_validate(upgraded_config(record.config))
     except pydantic.ValidationError as error:
-        raise damaged(path, _first_fault(error)) from None
+        raise damaged(path, first_fault(error)) from None
     except TypeError as error:  # from a validator of Config that reads a section before its check
         raise damaged(path, error) from None
     if not stages_of(config).keys() <= record.config.get("stages", {}).keys():
         raise damaged(path, "its config lacks the settings of a stage")
     return RunRecord(config, record.corpus_sha256.model_dump(), int(stored["format_version"]))
-
-
-def _first_fault(error: pydantic.ValidationError) -> str:
-    fault = error.errors()[0]
-    key = ".".join(map(str, fault["loc"]))
-    if fault["type"] == "missing":
-        return f"it lacks '{key}'"
-    return f"'{key}' has a wrong value" if key else fault["msg"]

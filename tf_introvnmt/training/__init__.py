@@ -1,1 +1,1 @@
-"""Objectives, train steps and the loop around them."""
+"""A run from its config to its export. Begin with run.py, which tells it from top to bottom."""

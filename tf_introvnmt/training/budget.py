@@ -44,14 +44,16 @@ SECONDS_PER_SCORED_SENTENCE = 0.012
 class Continuation(NamedTuple):
     """The stage from which a run with more time goes on, and the state to go on from."""
 
-    system: str
+    stage: str
     state: StageState
 
 
 def closing_seconds(config: Config, splits: Splits) -> float:
     """The time that the export, the final scores and the report are expected to take."""
     stages = len(stages_of(config))
-    scored = len(splits.dev) + len(splits.test or ()) + stages * min(len(splits.dev), MAX_SENTENCES)
+    scored_for_results = len(splits.dev) + len(splits.test or ())
+    scored_for_report = stages * min(len(splits.dev), MAX_SENTENCES)
+    scored = scored_for_results + scored_for_report
     return EXPORT_SECONDS + REPORT_SECONDS_PER_STAGE * stages + SECONDS_PER_SCORED_SENTENCE * scored
 
 
@@ -64,86 +66,78 @@ def use_added_time(run: Path, config: Config, clock: Clock) -> None:
     if not _has_more_time(run, config):
         return
     if not (run / RESULTS).exists():
-        for system in stages_of(config):
-            recover(run / system)
-    if (continuation := plan_continuation(run, config, clock)) is None:
+        for stage in stages_of(config):
+            recover(run / stage)
+    continuation = plan_continuation(run, config, clock)
+    if continuation is None:
         return
-    system, state = continuation
-    if read_state(run / system).finished:
-        kept = _set_aside(run, list(stages_of(config)), system)
+    stage, state = continuation
+    if read_state(run / stage).finished:
+        kept = _set_aside(run, list(stages_of(config)), stage)
         note(
-            f"The run has more time, so {system} goes on from step {state.step:,}. The models and "
+            f"The run has more time, so {stage} goes on from step {state.step:,}. The models and "
             f"results that this replaces are kept in {kept}, which --model takes meanwhile."
         )
-    replace_state(run / system, state)
+    replace_state(run / stage, state)
 
 
 def plan_continuation(run: Path, config: Config, clock: Clock) -> Continuation | None:
-    """How `run` would use a larger budget. None if it has none, or no stage that time held back.
+    """Chooses the earliest stage that the clock cut short, and that the added time suffices for.
 
     It changes nothing, so a worker that is not the chief may ask too.
+
+    Returns:
+        None if the budget has not grown, or if the run should simply resume where it stopped.
 
     Raises:
         UserError: The run is finished, and what was added is too little to go on with.
     """
     if not _has_more_time(run, config):
         return None
-    stages = stages_of(config)
-    states = {system: read_state(run / system) for system in stages}
-    is_finished = (run / RESULTS).exists()
-    in_progress = None if is_finished else latest_stage(run)
-    held_back = [
-        system
-        for system, state in states.items()
-        if _could_train_longer(state, stages[system]) and (state.finished or system == in_progress)
-    ]
-    # A model whose checkpoint is gone no longer tells how long it trained, so it is not replaced.
-    untimed = [s for s in stages if (run / s / BEST).exists() and not states[s].step]
-    if untimed:
-        replaceable = list(stages)[list(stages).index(untimed[-1]) :]
-        held_back = [system for system in held_back if system in replaceable]
-    if not held_back:
+    settings = stages_of(config)
+    states = {stage: read_state(run / stage) for stage in settings}
+    candidates = _stages_cut_short(run, settings, states)
+    if not candidates:
         return None
     trained_stages(run)  # which refuses a run that has lost its newest model
 
+    is_finished = (run / RESULTS).exists()
     spent = seconds_spent(states)
     if is_finished:
         # Starting alone overruns a tiny budget. That must not eat the time that is now added.
         spent = min(spent, _recorded_seconds(run))
-    left, trained = clock.left() - spent, _training_seconds(states)
+    seconds_left = clock.left() - spent
+    seconds_trained = _training_seconds(states)
 
     shortfalls = []
-    for system in held_back:
-        onward = list(stages)[list(stages).index(system) :]
-        shares = sum(stages[each].share for each in onward)
-        # `system` keeps its training. With the time that is left, that is shared out anew.
-        available = left + trained[system]
-        needed = shares * max(trained[each] / stages[each].share for each in onward)
+    for stage in candidates:
+        shares = {each: settings[each].share for each in _from(stage, list(settings))}
+        total_share = sum(shares.values())
+        # This stage keeps its training. That and the time that is left are shared out anew.
+        available = seconds_left + seconds_trained[stage]
+        # No stage may get less time than it has had.
+        needed = total_share * max(seconds_trained[each] / shares[each] for each in shares)
         if available <= needed:
             shortfalls.append(needed - available)
             continue
-        by_time = trained[system] / (available * stages[system].share / shares)
-        by_steps = states[system].step / stages[system].steps
-        state = dataclasses.replace(
-            states[system],
-            progress=min(states[system].progress, max(by_steps, by_time)),
-            run_seconds=spent,
-            stale_validations=0,  # the learning rate rises again, which costs BLEU for a while
-            finished=False,
-        )
-        return Continuation(system, state)
+        allotted = available * shares[stage] / total_share
+        progress_by_time = seconds_trained[stage] / allotted
+        progress_by_steps = states[stage].step / settings[stage].steps
+        progress = max(progress_by_time, progress_by_steps)
+        return Continuation(stage, _reopened(states[stage], progress, spent))
     if is_finished:
         raise _too_little_time(run, config, min(shortfalls))
-    return None  # it resumes where it stopped
+    return None
 
 
 def seconds_spent(states: Mapping[str, StageState]) -> float:
-    """The run's time up to its newest checkpoint."""
-    begun = [state for state in states.values() if state.step]
-    return begun[-1].run_seconds if begun else 0.0
+    """The time that the run had taken when it saved its newest checkpoint."""
+    started = [state for state in states.values() if state.step]
+    return started[-1].run_seconds if started else 0.0
 
 
 def _recorded_seconds(run: Path) -> float:
+    """The budget that the run was last given."""
     return 60 * (read_record(run / RUN).config.max_minutes or math.inf)
 
 
@@ -153,28 +147,67 @@ def _has_more_time(run: Path, config: Config) -> bool:
     return 60 * (config.max_minutes or math.inf) > _recorded_seconds(run)
 
 
-def _could_train_longer(state: StageState, stage: StageConfig) -> bool:
-    """Whether the stage has a checkpoint, and neither its steps nor its patience ended it."""
-    return 0 < state.step < stage.steps and state.stale_validations < stage.patience
+def _stages_cut_short(
+    run: Path, settings: Mapping[str, StageConfig], states: Mapping[str, StageState]
+) -> list[str]:
+    """The stages that more time would train further, in the order of training."""
+    stages = list(settings)
+    # A model whose checkpoint is gone no longer tells how long it trained, so it is not replaced.
+    untimed = [each for each in stages if (run / each / BEST).exists() and not states[each].step]
+    if untimed:
+        stages = _from(untimed[-1], stages)
+    in_progress = None if (run / RESULTS).exists() else latest_stage(run)
+    return [
+        stage
+        for stage in stages
+        if _has_steps_and_patience_left(states[stage], settings[stage])
+        and (_ran_to_its_end(states[stage]) if states[stage].finished else stage == in_progress)
+    ]
+
+
+def _has_steps_and_patience_left(state: StageState, settings: StageConfig) -> bool:
+    return 0 < state.step < settings.steps and state.stale_validations < settings.patience
+
+
+def _ran_to_its_end(state: StageState) -> bool:
+    """A stage that a callback stopped has not, and more time is no reason to undo that."""
+    return state.progress == 1
+
+
+def _from(first: str, stages: Sequence[str]) -> list[str]:
+    """The stage `first`, and those after it."""
+    return list(stages[stages.index(first) :])
+
+
+def _reopened(state: StageState, progress: float, run_seconds: float) -> StageState:
+    return dataclasses.replace(
+        state,
+        progress=min(state.progress, progress),
+        run_seconds=run_seconds,
+        stale_validations=0,  # the learning rate rises again, which costs BLEU for a while
+        finished=False,
+    )
 
 
 def _training_seconds(states: Mapping[str, StageState]) -> dict[str, float]:
-    """About how long each stage has spent on its steps.
+    """Estimates how long each stage has spent on its steps.
 
     Checkpoints give two measures, and either can be far too high: the time since the stage before
     includes starting up, and the speed of the last steps may include a validation.
     """
-    seconds, previous_end = {}, 0.0
-    for system, state in states.items():
-        seconds[system] = max(state.run_seconds - previous_end, 0.0)
-        if speed := state.metrics.get("tokens_per_second"):
-            seconds[system] = min(seconds[system], state.step * state.metrics["tokens"] / speed)
+    seconds = {}
+    previous_end = 0.0
+    for stage, state in states.items():
+        seconds[stage] = max(state.run_seconds - previous_end, 0.0)
+        if tokens_per_second := state.metrics.get("tokens_per_second"):
+            tokens = state.step * state.metrics["tokens"]
+            seconds[stage] = min(seconds[stage], tokens / tokens_per_second)
         previous_end = state.run_seconds or previous_end
     return seconds
 
 
-def _set_aside(run: Path, systems: Sequence[str], reopened: str) -> Path:
-    """Keeps all that going on from `reopened` would replace, in a new folder, which it gives."""
+def _set_aside(run: Path, stages: Sequence[str], reopened: str) -> Path:
+    """Keeps all that going on from `reopened` would replace in a new folder, and gives that."""
     folders = (run / SUPERSEDED / str(number) for number in itertools.count(1))
     kept = next(folder for folder in folders if not folder.exists())
     (kept / reopened).mkdir(parents=True)
@@ -184,8 +217,8 @@ def _set_aside(run: Path, systems: Sequence[str], reopened: str) -> Path:
     if (run / reopened / KEPT).exists():
         shutil.copytree(run / reopened / KEPT, kept / reopened / KEPT)
     # In this order, what remains is at every moment a run that has simply come less far.
-    later = systems[systems.index(reopened) + 1 :]
-    for name in REPORT, RESULTS, *reversed(later):
+    later_stages = _from(reopened, stages)[1:]
+    for name in REPORT, RESULTS, *reversed(later_stages):
         if (run / name).exists():
             shutil.move(run / name, kept / name)
     return kept
@@ -193,7 +226,8 @@ def _set_aside(run: Path, systems: Sequence[str], reopened: str) -> Path:
 
 def _too_little_time(run: Path, config: Config, shortfall_seconds: float) -> UserError:
     minutes = config.max_minutes or 0.0  # without a limit no time is ever short
-    enough = math.floor(minutes + shortfall_seconds / 60 / (1 - MAX_RESERVED_SHARE)) + 1
+    minutes_to_add = shortfall_seconds / 60 / (1 - MAX_RESERVED_SHARE)  # some may be kept back
+    enough = math.floor(minutes + minutes_to_add) + 1
     return UserError(
         f"The run in {run} ran out of time, but max_minutes={minutes:g} adds too little to train "
         f"it further, and it is unchanged. The budget is for the whole run: give "

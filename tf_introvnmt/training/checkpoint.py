@@ -17,7 +17,7 @@ Arrays = Mapping[str, np.ndarray]
 
 
 def save_checkpoint(stage: Path, trainer_state: Arrays, state: StageState) -> None:
-    # One file, so that the weights, the optimizers and the state are always of the same step.
+    """Writes one file, so that the weights, the optimizers and the state are of the same step."""
     save_arrays(stage / LAST, {**trainer_state, **state.as_arrays()}, old_to=stage / PREVIOUS)
 
 
@@ -39,6 +39,7 @@ def replace_state(stage: Path, state: StageState) -> None:
 
 
 def keep_for_averaging(stage: Path, weights: Arrays, step: int, most: int) -> None:
+    """Keeps the weights of a validation, and deletes all but the `most` newest that are kept."""
     (stage / KEPT).mkdir(exist_ok=True)
     save_arrays(stage / KEPT / f"{step}.npz", weights)
     for path in kept_checkpoints(stage)[:-most]:

@@ -8,13 +8,14 @@ MAX_RESERVED_SHARE = 1 / 3  # of the budget, for what follows training
 
 
 class Clock:
-    """Seconds that a run has taken, over all the times it was started, and those it has left."""
+    """Counts the seconds that a run has taken, over all the times that it was started."""
 
     def __init__(
         self, max_minutes: float | None, now: Callable[[], float] = time.monotonic
     ) -> None:
         self._budget = math.inf if max_minutes is None else 60 * max_minutes
-        self._now, self._start = now, now()
+        self._now = now
+        self._start = now()
 
     def add(self, seconds: float) -> None:
         """Counts time spent before this process began."""
@@ -29,7 +30,9 @@ class Clock:
         return seconds < self._budget
 
     def elapsed(self) -> float:
+        """The seconds that the run has taken so far."""
         return self._now() - self._start
 
     def left(self) -> float:
+        """The seconds that are left for training. Without a budget they are infinite."""
         return self._budget - self.elapsed()

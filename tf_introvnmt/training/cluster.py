@@ -2,7 +2,7 @@
 
 import json
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tf_introvnmt.errors import UserError
 
@@ -15,19 +15,27 @@ class Task(NamedTuple):
 
 
 def this_task() -> Task:
+    """This process's place among those of the job.
+
+    Raises:
+        UserError: TF_CONFIG is malformed, or does not list this process.
+    """
     try:
-        settings = json.loads(os.environ.get("TF_CONFIG") or "{}")
-        if not (cluster := settings.get("cluster")):
-            return Task(0, 1)
-        lists = [cluster.get(role, []) for role in ROLES]
-        tasks = [(role, i) for role in ROLES for i in range(len(cluster.get(role, [])))]
-        if cluster.keys() <= set(ROLES) and all(isinstance(each, list) for each in lists):
-            return Task(
-                tasks.index((settings["task"]["type"], settings["task"]["index"])), len(tasks)
-            )
+        return _task_in(json.loads(os.environ.get("TF_CONFIG") or "{}"))
     except (AttributeError, KeyError, TypeError, ValueError):
-        pass
-    raise UserError(
-        'TF_CONFIG does not list workers with this one among them. Write it as {"cluster": '
-        '{"worker": ["HOST:PORT", ...]}, "task": {"type": "worker", "index": 0}}, or unset it.'
-    )
+        raise UserError(
+            'TF_CONFIG does not list workers with this one among them. Write it as {"cluster": '
+            '{"worker": ["HOST:PORT", ...]}, "task": {"type": "worker", "index": 0}}, or unset it.'
+        ) from None
+
+
+def _task_in(tf_config: Any) -> Task:
+    cluster = tf_config.get("cluster")
+    if not cluster:
+        return Task(0, 1)
+    for role, addresses in cluster.items():
+        if role not in ROLES or not isinstance(addresses, list):
+            raise ValueError(role)
+    tasks = [(role, index) for role in ROLES for index in range(len(cluster.get(role, [])))]
+    own = tf_config["task"]["type"], tf_config["task"]["index"]
+    return Task(tasks.index(own), len(tasks))

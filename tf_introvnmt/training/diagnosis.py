@@ -13,7 +13,7 @@ GENERATED = {"kl/E_x", "kl/E_xy", "kl/E_greedy"}  # the KLs of D's own fakes, un
 def diagnose(
     name: str, stage: StageConfig, step: int, means: Mapping[str, float]
 ) -> dict[str, str]:
-    """Warnings, by kind, about the mean metrics of the steps that led up to `step`."""
+    """Gives warnings, by kind, about the mean metrics of the steps that led up to `step`."""
     if not isinstance(stage, VariationalStageConfig | IntrospectiveStageConfig):
         return {}
     real = means.get("kl/E_real")
@@ -45,4 +45,5 @@ def warmup_steps(stage: StageConfig) -> int:
 
 
 def generated_kl(means: Mapping[str, float]) -> float:
+    """The mean KL of the translations that D has made up."""
     return statistics.fmean(means[name] for name in GENERATED & means.keys())

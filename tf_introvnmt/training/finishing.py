@@ -47,7 +47,7 @@ def finish_run(
 
 
 def finished_results(run: Path, splits: Splits) -> dict[str, Any]:
-    """The results of a run that needs no more training. Its report is made up for, if missing."""
+    """Gives the results of a run that needs no more training, and writes any missing report."""
     find_model(run)  # which refuses a run that has lost its model
     note(f"The run in {run} is already finished. For a new one, give another --run_dir.")
     if not (run / REPORT).exists():
@@ -56,7 +56,7 @@ def finished_results(run: Path, splits: Splits) -> dict[str, Any]:
 
 
 def summaries(states: Mapping[str, StageState]) -> dict[str, Any]:
-    """Of each stage that has a checkpoint."""
+    """What results.json says of each stage that has a checkpoint."""
     return {stage: state.summary() for stage, state in states.items() if state.step}
 
 
@@ -68,9 +68,9 @@ def write_report(run: Path, dev: Corpus, last_stage: Translator | None = None) -
     *earlier, last = trained_stages(run)
     try:
         with using_tensorflow():
-            stages: dict[str, Translator] = {s: load_translator(run / s) for s in earlier}
-            stages[last] = last_stage or load_translator(run / last)
-            write_bytes(run / REPORT, render(run, stages, dev, "the dev set"))
+            translators = {stage: load_translator(run / stage) for stage in earlier}
+            translators[last] = last_stage or load_translator(run / last)
+            write_bytes(run / REPORT, render(run, translators, dev, "the dev set"))
     except UserError as error:
         warn(f"The run is finished, but has no report: {error} Then run the same command again.")
     except OSError as error:
@@ -83,11 +83,15 @@ def write_report(run: Path, dev: Corpus, last_stage: Translator | None = None) -
 def _export_and_score(
     config: Config, run: Path, splits: Splits
 ) -> tuple[Path, Translator, dict[str, Any]]:
-    """The draft is scored before it gets its number, so that its card has the scores."""
+    """Gives the export's folder, the export as it was loaded, and its part of the results.
+
+    The draft is scored before it gets its number, so that its card has the scores.
+    """
     from tf_introvnmt.serving.card import write_card
     from tf_introvnmt.serving.export import explaining_failed_writes, publish, write_saved_model
 
-    stage, export_dir = find_model(run / config.system), run / EXPORT
+    stage = find_model(run / config.system)
+    export_dir = run / EXPORT
     with explaining_failed_writes(export_dir), draft_in(export_dir, TRAINING_DRAFT_PREFIX) as draft:
         write_saved_model(stage, draft, MAX_ROW_BYTES)
         with using_tensorflow():  # a lack of memory in scoring is not a failed write
@@ -103,7 +107,15 @@ def _final_scores(translator: Translator, splits: Splits, config: Config) -> dic
         if corpus is not None:
             translations = translator.translate(corpus.sources)
             scores[name] = corpus_scores(translations, corpus.references(), bleu_settings(config))
-    sources, references = splits.dev.sources[:SAMPLES], splits.dev.targets[:SAMPLES]
-    rows = zip(sources, translator.translate(sources), references, strict=True)
-    samples = [dict(zip(("source", "translation", "reference"), row, strict=True)) for row in rows]
+    samples = _samples(translator, splits.dev)
     return {"beam_size": config.search.beam_size, "scores": scores, "samples": samples}
+
+
+def _samples(translator: Translator, dev: Corpus) -> list[dict[str, str]]:
+    """The first few pairs of the dev set, each with its translation."""
+    sources = dev.sources[:SAMPLES]
+    rows = zip(sources, translator.translate(sources), dev.targets[:SAMPLES], strict=True)
+    return [
+        {"source": source, "translation": translation, "reference": reference}
+        for source, translation, reference in rows
+    ]

@@ -4,14 +4,14 @@ import contextlib
 import signal
 import threading
 from collections.abc import Iterator
+from typing import Any
 
 
 @contextlib.contextmanager
 def deferred_interruption() -> Iterator[threading.Event]:
     """Gives an event that the first signal sets. A second signal acts at once."""
     requested = threading.Event()
-    is_main = threading.current_thread() is threading.main_thread()  # only it may handle signals
-    handlers = {s: signal.getsignal(s) for s in (signal.SIGINT, signal.SIGTERM) if is_main}
+    handlers = _current_handlers(signal.SIGINT, signal.SIGTERM)
 
     def restore() -> None:
         for number, handler in handlers.items():
@@ -35,10 +35,9 @@ def immediate_interruption() -> Iterator[None]:
 
     The block must leave nothing to clean up.
     """
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGHUP) if is_main else ()
+    current = _current_handlers(signal.SIGINT, signal.SIGHUP)
     # A signal that is ignored, as under `nohup`, has no function for a handler and stays ignored.
-    handlers = {n: handler for n in numbers if callable(handler := signal.getsignal(n))}
+    handlers = {number: handler for number, handler in current.items() if callable(handler)}
     for number in handlers:
         signal.signal(number, signal.SIG_DFL)
     try:
@@ -46,3 +45,10 @@ def immediate_interruption() -> Iterator[None]:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
+
+
+def _current_handlers(*numbers: signal.Signals) -> dict[signal.Signals, Any]:
+    """The handlers of these signals. Off the main thread there are none that may be replaced."""
+    if threading.current_thread() is not threading.main_thread():
+        return {}
+    return {number: signal.getsignal(number) for number in numbers}

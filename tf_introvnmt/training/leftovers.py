@@ -24,11 +24,11 @@ STAGE_FILES = MANIFEST, *VOCABULARIES, BEST, LAST
 
 
 def remove_leftovers(run: Path) -> None:
-    """The caller must hold the run's lock. A checkpoint's draft is as large as the checkpoint."""
+    """Deletes the drafts, which can be as large as checkpoints. The caller must lock the run."""
     _remove_drafts(run, "|".join(map(re.escape, RUN_FILES)))
-    for system in SYSTEMS:
-        _remove_drafts(run / system, "|".join(map(re.escape, STAGE_FILES)))
-        _remove_drafts(run / system / KEPT, r"\d+\.npz")
+    for stage in SYSTEMS:
+        _remove_drafts(run / stage, "|".join(map(re.escape, STAGE_FILES)))
+        _remove_drafts(run / stage / KEPT, r"\d+\.npz")
     for draft in (run / EXPORT).glob(f"{TRAINING_DRAFT_PREFIX}*"):
         shutil.rmtree(draft)
 

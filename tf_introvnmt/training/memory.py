@@ -9,13 +9,18 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from tf_introvnmt.config.schema import Config, ModelConfig
+from tf_introvnmt.config.schema import ADAM_FAMILY, Config, ModelConfig, TextConfig, TrainingConfig
 from tf_introvnmt.console import note
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.models.model import TranslationModel
 
 BYTES_PER_WEIGHT = 4  # weights are float32 under every precision
-TRAINED_COPIES = 4  # the weights, Adam's two moments and the moving average
+# How many arrays of a weight's own size each optimizer keeps for it, at the least.
+OPTIMIZER_SLOTS = {
+    **dict.fromkeys([*ADAM_FAMILY, "adadelta"], 2),
+    **dict.fromkeys(["adafactor", "adagrad", "lion", "rmsprop"], 1),
+    "sgd": 0,
+}
 MANY_WEIGHTS = 50_000_000  # with more, drawing the first weights is a wait that needs a word
 
 CONTROL_GROUPS = Path("/sys/fs/cgroup")
@@ -29,9 +34,10 @@ def check_memory(config: Config, outline: TranslationModel) -> None:
     """
     weights = sum(math.prod(weight.shape) for weight in outline.weights)
     trained = sum(math.prod(weight.shape) for weight in outline.trainable_weights)
-    trained_copies = TRAINED_COPIES + (config.training.accumulate > 1)  # the sum of the gradients
-    copies = trained * _at_the_peak(trained_copies) + (weights - trained) * _at_the_peak(1)
-    needed, limit = copies * BYTES_PER_WEIGHT, memory_limit()
+    frozen = weights - trained
+    numbers = trained * _at_the_peak(trained_copies(config.training)) + frozen * _at_the_peak(1)
+    needed = numbers * BYTES_PER_WEIGHT
+    limit = memory_limit()
     if needed > limit:
         sizes = _largest_sizes(config, outline.vocab_sizes)
         remedy = f"Lower {sizes}, or use a machine with more memory."
@@ -41,6 +47,13 @@ def check_memory(config: Config, outline: TranslationModel) -> None:
         )
     if weights > MANY_WEIGHTS:
         note(f"Building a model of {weights / 1e6:,.0f} million weights, which can take minutes.")
+
+
+def trained_copies(config: TrainingConfig) -> int:
+    """How many numbers a trainer holds per weight that trains."""
+    weight_and_average = 2
+    accumulated_gradient = 1 if config.accumulate > 1 else 0
+    return weight_and_average + OPTIMIZER_SLOTS[config.optimizer] + accumulated_gradient
 
 
 def memory_limit() -> int:
@@ -70,23 +83,32 @@ def _control_group_limit_files() -> Iterator[Path]:
 
 
 def _at_the_peak(copies: int) -> int:
-    """How often main memory holds a weight while a checkpoint has copied everything for saving."""
+    """How often main memory holds a weight of which the trainer has that many `copies`.
+
+    The peak comes while a checkpoint is saved, for which everything is copied once more.
+    """
     if tf.config.list_logical_devices("GPU"):
-        return copies
+        return copies  # the trainer's own are in the GPU's memory
     return 2 * copies + 1  # validation has a model of its own
 
 
 def _largest_sizes(config: Config, vocab_sizes: Sequence[int]) -> str:
-    """The keys that are furthest above their defaults, with their values."""
-    usual = ModelConfig()
-    sizes = {
-        f"model.{key}": (value, getattr(usual, key))
-        for key, value in config.model.model_dump().items()
-        if key.endswith("_size") or key == "layers"
+    """Names the keys that are furthest above their defaults, with their values."""
+    sizes = _size_keys(config.model)
+    defaults = _size_keys(ModelConfig())
+
+    source_size, target_size = vocab_sizes
+    target_decides = config.text.target_vocab_size is not None and target_size > source_size
+    vocab_key = "text.target_vocab_size" if target_decides else "text.vocab_size"
+    sizes[vocab_key] = max(vocab_sizes)
+    defaults[vocab_key] = TextConfig().vocab_size
+
+    ratios = {key: size / defaults[key] for key, size in sizes.items()}
+    largest = [key for key, ratio in ratios.items() if ratio >= max(ratios.values()) / 4]
+    return ", ".join(f"{key} (now {sizes[key]:,})" for key in largest)
+
+
+def _size_keys(config: ModelConfig) -> dict[str, int]:
+    return {
+        f"model.{key}": value for key, value in config if key.endswith("_size") or key == "layers"
     }
-    vocab_key = "vocab_size" if config.text.target_vocab_size is None else "target_vocab_size"
-    larger_side = vocab_key if vocab_sizes[1] > vocab_sizes[0] else "vocab_size"
-    sizes[f"text.{larger_side}"] = max(vocab_sizes), Config().text.vocab_size
-    excess = {key: value / default for key, (value, default) in sizes.items()}
-    largest = [key for key in excess if excess[key] >= max(excess.values()) / 4]
-    return ", ".join(f"{key} (now {sizes[key][0]:,})" for key in largest)

@@ -23,7 +23,15 @@ SECONDS_BETWEEN_LINES = 60  # of progress, where there is no terminal to show a 
 
 
 class Monitor:
-    """Without a `folder` it writes no curves."""
+    """Shows the progress of one stage, and puts the means of its last steps into its `state`.
+
+    Args:
+        stage: The stage's name.
+        config: The run's config.
+        folder: Where the curves are written. With None, as on all workers but the chief, none are.
+        state: The stage's state, which the training loop keeps up to date.
+        now: Gives the time in seconds.
+    """
 
     def __init__(
         self,
@@ -40,7 +48,7 @@ class Monitor:
         self._now = now
         self._last_line_at = now()
         self._window: collections.deque[Mapping[str, float]] = collections.deque(maxlen=LOG_EVERY)
-        self._times: collections.deque[float] = collections.deque([now()], LOG_EVERY + 1)
+        self._times: collections.deque[float] = collections.deque([now()], maxlen=LOG_EVERY + 1)
         self._warned: set[str] = set()
         self._writer = tf.summary.create_noop_writer()
         if folder:
@@ -58,6 +66,7 @@ class Monitor:
         )
 
     def record_step(self, metrics: Mapping[str, float]) -> None:
+        """Takes in the metrics of one step. Those of a skipped update count in no mean."""
         if math.isfinite(metrics["gradient_norm"]):
             self._window.append(metrics)
             self._times.append(self._now())
@@ -69,13 +78,14 @@ class Monitor:
             self._print_line(self._status())
 
     def record_validation(self, dev: Mapping[str, float]) -> None:
+        """Writes the measures of the dev set to the curves, and prints a line with its BLEU."""
         self._log()
         self._write({f"dev/{name}": value for name, value in dev.items() if name != "units"})
         with self._writing_curves():
             self._writer.flush()
-        chooses = self._settings.keep == "best"
-        best = " (best)" if chooses and self._state.best_step == self._state.step else ""
-        self._print_line(f"{self._status()}, greedy dev BLEU {dev['bleu']:.2f}{best}")
+        is_best = self._settings.keep == "best" and self._state.best_step == self._state.step
+        mark = " (best)" if is_best else ""
+        self._print_line(f"{self._status()}, greedy dev BLEU {dev['bleu']:.2f}{mark}")
 
     def close(self) -> None:
         self._bar.close()
@@ -101,17 +111,19 @@ class Monitor:
     def _means(self) -> dict[str, float]:
         if not self._window:
             return {}
-        means = {key: statistics.fmean(m[key] for m in self._window) for key in self._window[0]}
+        names = self._window[0].keys()
+        means = {name: statistics.fmean(step[name] for step in self._window) for name in names}
         seconds_per_step = (self._times[-1] - self._times[0]) / len(self._window)
         return means | {"tokens_per_second": means["tokens"] / seconds_per_step}
 
     def _status(self) -> str:
+        """The text beside the bar. Cross-entropy is per token there, and each KL per sentence."""
         parts = [f"step {self._state.step:,}"]
         if means := self._means():
             parts.append(f"{means['tokens_per_second']:,.0f} tokens/s")
         if "loss/cross_entropy" in means:  # which a plugin's objective need not have
-            per_token = means["loss/cross_entropy"] / means["tokens"] * means["sentences"]
-            parts.append(f"CE {per_token:.2f}")
+            tokens_per_sentence = means["tokens"] / means["sentences"]
+            parts.append(f"CE {means['loss/cross_entropy'] / tokens_per_sentence:.2f}")
         if "kl/E_real" in means:
             parts.append(f"KL {means['kl/E_real']:.2f}")
         if GENERATED & means.keys():
@@ -121,6 +133,7 @@ class Monitor:
         return ", ".join(parts)
 
     def _log(self) -> None:
+        """Writes the means of the last steps to the curves, and gives each kind of warning once."""
         state = self._state
         state.metrics = self._means()
         self._write(state.metrics | {"skipped_updates": state.skipped_updates})

@@ -31,7 +31,8 @@ def pending_stages(
     """
     spent = seconds_spent(states)
     clock.add(spent)
-    stages, latest = list(states), latest_stage(run)
+    stages = list(states)
+    latest = latest_stage(run)
     # Stages before the latest are over, even if they have since been deleted to save space.
     first = stages.index(latest) if latest else 0
     pending = [stage for stage in stages[first:] if not states[stage].finished]

@@ -32,9 +32,9 @@ from tf_introvnmt.training.resolution import resolve_config
 def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> dict[str, Any]:
     """Does what `tf_introvnmt.train` promises."""
     # 1. Settle the config, read the corpus, and keep time back for the end.
+    config = resolve_config(config, folder)
     clock = Clock(config.max_minutes)
     is_chief = this_task().number == 0
-    config = resolve_config(config, folder)
     splits = load_splits(config)
     clock.reserve(closing_seconds(config, splits))
     if not is_chief:
@@ -102,11 +102,13 @@ def _vocabularies_and_rules(
     """Weights are bound to their vocabulary and their cleaning, so any that exist decide both."""
     own_stage = latest_stage(folder)
     if own_stage is None and config.init_from is None:
-        vocabularies, inherited = learn_vocabularies(splits.train, config.text), TextRules()
+        vocabularies = learn_vocabularies(splits.train, config.text)
+        inherited = TextRules()
     else:
         stage = folder / own_stage if own_stage else find_stage(str(config.init_from))
         manifest = Manifest.load(stage)
-        vocabularies, inherited = load_vocabularies(stage, manifest), manifest.text
+        vocabularies = load_vocabularies(stage, manifest)
+        inherited = manifest.text
     return vocabularies, learn_text_rules(splits.train, languages(config.data), inherited)
 
 

@@ -158,7 +158,8 @@ class Stage:
         )
 
     def _explain_early_end(self, is_stopped: bool) -> None:
-        step, warmup = self.state.step, warmup_steps(self.settings)
+        step = self.state.step
+        warmup = warmup_steps(self.settings)
         if is_stopped:
             note(f"{self.name}: stopped by a callback at step {step:,}.")
         elif self.state.progress < 1:

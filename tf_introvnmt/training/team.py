@@ -29,14 +29,17 @@ def default_strategy() -> tf.distribute.Strategy:
     """Mirrors over the workers of TF_CONFIG, or over the visible GPUs, or else runs on the CPU."""
     if this_task().total > 1:
         return _across_workers()
-    gpus = tf.config.list_logical_devices("GPU")
-    return mirrored_over(*[gpu.name for gpu in gpus] or ["/cpu:0"])
+    gpus = [gpu.name for gpu in tf.config.list_logical_devices("GPU")]
+    return mirrored_over(*gpus) if gpus else mirrored_over("/cpu:0")
 
 
 @functools.cache
 def mirrored_over(*devices: str) -> tf.distribute.MirroredStrategy:
-    # A new strategy numbers its all-reduces from the start again, and TensorFlow then confuses
-    # them with those of an earlier run in the same process.
+    """Gives the one strategy that this process has for those devices.
+
+    A new strategy would number its all-reduces from the start again, and TensorFlow would then
+    confuse them with those of an earlier run in the same process.
+    """
     return tf.distribute.MirroredStrategy(list(devices))
 
 
@@ -51,14 +54,19 @@ def _across_workers() -> tf.distribute.MultiWorkerMirroredStrategy:
     try:
         return tf.distribute.MultiWorkerMirroredStrategy(communication_options=options)
     except (tf.errors.OpError, RuntimeError) as error:
+        first_line = str(error).partition("\n")[0]
         raise UserError(
-            f"This worker cannot join the others ({str(error).partition(chr(10))[0]:.200}). Check "
-            "that its port in TF_CONFIG is free, and that TensorFlow has run nothing before."
+            f"This worker cannot join the others ({first_line:.200}). Check that its port in "
+            "TF_CONFIG is free, and that TensorFlow has run nothing before."
         ) from None
 
 
 class Team:
-    """Every process must make the same calls, in the same order. Alone, they cost nothing."""
+    """The processes that train one run together.
+
+    Every process must make the same calls, in the same order. For a process that is alone, they
+    cost nothing.
+    """
 
     def __init__(self, strategy: tf.distribute.Strategy) -> None:
         self.strategy = strategy
@@ -78,21 +86,27 @@ class Team:
         return ", ".join(name.rpartition("device:")[2] for name in names)
 
     def gather(self, *values: float) -> np.ndarray:
-        """Each process's values [processes, len(values)], once all have come this far."""
+        """Waits until all have come this far, and gives their values [processes, len(values)]."""
         if self.is_alone:
             return np.array([values], np.float64)
-        own = np.zeros([self._task.total, len(values) + 1])
-        own[self._task.number] = *values, 1
-        means = self._mean(own).numpy()
-        return np.asarray(means[:, :-1] / means[:, -1:])
+        # Each process fills in only its own row, so the mean over all devices holds every row,
+        # scaled by that process's share of the devices. A last column of ones reveals the share.
+        table = np.zeros([self._task.total, len(values) + 1])
+        table[self._task.number] = *values, 1
+        means = self._mean(table).numpy()
+        scaled_values, shares = means[:, :-1], means[:, -1:]
+        return np.asarray(scaled_values / shares)
 
     def check_same(self, what: str, value: object, remedy: str) -> None:
+        """Refuses to go on unless `value` has the same `repr` in every process."""
         digest = int.from_bytes(hashlib.sha256(repr(value).encode()).digest()[:4])
-        if len(set(self.gather(digest)[:, 0].round())) > 1:
+        digests = self.gather(digest)[:, 0].round()
+        if len(set(digests)) > 1:
             raise UserError(f"The workers do not have the same {what}. {remedy}")
 
     @contextlib.contextmanager
     def reporting_lost_workers(self) -> Iterator[None]:
+        """Turns TensorFlow's errors for a worker that is gone into one message."""
         try:
             yield
         except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError):
