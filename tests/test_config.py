@@ -3,10 +3,16 @@ from pathlib import Path
 
 import pydantic
 import pytest
+import yaml
 
 from tf_introvnmt import Config, UserError, load_config
+from tf_introvnmt.config import plugins
 from tf_introvnmt.config.loading import differences, parse_override, presets, to_yaml
 from tf_introvnmt.config.schema import stages_of
+from tf_introvnmt.config.stages import VariationalStageConfig
+from tf_introvnmt.config.systems import SYSTEMS, Parts
+
+MANUAL = Path(__file__).parents[1] / "docs/configuration.md"
 
 
 @pytest.mark.parametrize("name", presets())
@@ -45,6 +51,91 @@ def test_a_systems_own_values_stand_between_the_file_and_the_overrides(tmp_path)
     assert (model.layers, model.heads) == (5, 1)
 
 
+@pytest.mark.parametrize(
+    ("key", "written", "value"),
+    [
+        ("optimizer", "AdamW", "adamw"),
+        ("optimizer_options.epsilon", "1e-6", {"epsilon": 1e-6}),
+        ("optimizer_options", "{nesterov: true, momentum: 1}", {"nesterov": True, "momentum": 1}),
+        ("freeze", "encoder", ("encoder",)),
+        ("freeze", "encoder, decoder/embedding", ("encoder", "decoder/embedding")),
+        ("freeze", "[encoder, prior]", ("encoder", "prior")),
+        ("freeze", "null", ()),
+        ("decay", "cosine", "cosine"),
+    ],
+)
+def test_a_setting_is_read_as_people_write_it_and_written_back(key, written, value, tmp_path):
+    config = load_config("demo", dict([parse_override(f"training.{key}={written}")]))
+    assert getattr(config.training, key.partition(".")[0]) == value
+    (tmp_path / "config.yaml").write_text(to_yaml(config))
+    assert load_config(tmp_path / "config.yaml") == config
+
+
+def test_another_backbone_serves_every_stage():
+    config = load_config("demo", {"model.backbone": "conv"})
+    parts = [config.parts(stage) for stage in stages_of(config)]
+    assert parts == [Parts("conv", "none"), Parts("conv", "sentence"), Parts("conv", "sentence")]
+
+
+@pytest.mark.parametrize(
+    ("objective", "given", "in_force"),
+    [("paper", 1, 1), ("contrastive", 1, 4), ("contrastive", 6, 6)],
+)
+def test_free_nats_that_are_raised_are_noted(objective, given, in_force, capsys):
+    config = load_config("demo", {"stages.introvnmt": {"objective": objective, "free_nats": given}})
+    assert config.stages.introvnmt.free_nats == in_force
+    is_noted = "stages.introvnmt.free_nats is raised to 4" in capsys.readouterr().err
+    assert is_noted == (in_force > given)
+
+
+@pytest.fixture
+def _with_plugins(monkeypatch):
+    """A config sees no more of a plugin's class than these attributes."""
+    monkeypatch.setattr(plugins, "_registered", {})
+
+    @plugins.register
+    class Deep:
+        ROLE = "backbone"
+
+        class Options(plugins.Options):
+            depth: pydantic.PositiveInt = 2
+
+    @plugins.register
+    class Weighted:
+        ROLE = "objective"
+        STAGE_CONFIG = VariationalStageConfig
+
+        class Options(plugins.Options):
+            weight: float = 0.5
+            layers: tuple[int, ...] = (1, 2)
+
+
+@pytest.mark.usefixtures("_with_plugins")
+def test_a_plugins_options_are_written_with_their_defaults(tmp_path):
+    stage = {"objective": "Weighted", "options.weight": "1e-3"}
+    config = load_config("demo", {"model.backbone": "Deep", "stages.vnmt": stage})
+    (tmp_path / "config.yaml").write_text(to_yaml(config))
+    written = yaml.safe_load(to_yaml(config))
+    assert written["model"]["options"] == {"depth": 2}
+    assert written["stages"]["vnmt"]["options"] == {"weight": 0.001, "layers": [1, 2]}
+    assert load_config(tmp_path / "config.yaml") == config
+
+
+@pytest.mark.usefixtures("_with_plugins")
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"model.options.depth": 0}, "'model.options.depth' is 0: it should be greater than 0"),
+        ({"model.options.dept": 3}, "'model.options.dept'. .* backbone Deep are: depth"),
+        ({"model.backbone": "Weighted"}, "no plugin has registered as its backbone.*, Deep"),
+        ({"stages.lstm.objective": "Weighted"}, "Give it to one of these: vnmt, vrnmt, "),
+    ],
+)
+def test_a_wrong_setting_of_a_plugin_is_named(overrides, message):
+    with pytest.raises(UserError, match=message):
+        load_config("demo", {"model.backbone": "Deep"} | overrides)
+
+
 def test_a_config_is_frozen():
     with pytest.raises(pydantic.ValidationError):
         Config().model.dropout = 0
@@ -76,12 +167,32 @@ def test_a_system_is_trained_after_those_it_starts_from(settings, stages):
         ({"model.dropout": 1.5}, "'model.dropout' is 1.5: it should be less than 1"),
         ({"training.learning_rate": float("nan")}, "finite"),
         ({"training.batch_tokens": "none"}, "write null"),
-        ({"system": "gpt"}, "'sdec', 'introvnmt', 'bpechar'"),
+        ({"system": "gpt"}, "'system' is 'gpt': it should be one of rnnsearch, vnmt, "),
         ({"system": "transformer", "model.heads": 5}, r"model.heads \(5\) should divide"),
         ({"system": "bpechar", "model.shared_embedding": True}, "needs one vocabulary"),
         ({"system": "adversarial", "training.jit_compile": True}, "Unset training.jit_compile"),
         ({"stages.sdec.kl_cycle_steps": 50}, r"below kl_cycle_steps \(50\)"),
         ({"data.dev_source": "dev.en"}, "give both dev_source and dev_target"),
+        ({"seed": {}}, "'seed': it should be a valid integer"),
+        ({"training.optimizer": "adamz"}, "'training.optimizer' is 'adamz': .* one of adamw, "),
+        (
+            {"training.optimizer_options.momentum": "high"},
+            r"^Config key 'training.optimizer_options.momentum' is 'high': .* a number[^.]*\.$",
+        ),
+        ({"training.optimizer_options": 3}, "'training.optimizer_options' is a section"),
+        ({"training.freeze": 3}, r"'training.freeze' is 3: .* list of names, such as \[encoder\]"),
+        ({"training.decay": "cosin"}, "'training.decay' is 'cosin': .*'linear', 'cosine'"),
+        ({"model.backbone": "rnn"}, "model.backbone is 'rnn'.* choices are gru, lstm.*--plugin"),
+        ({"system": "sdec", "model.backbone": "gru"}, "z of sdec is part of the lstm backbone"),
+        ({"model.backbone": "transformer", "model.heads": 5}, r"model.heads \(5\) should divide"),
+        ({"model.options.depth": 2}, "'model.options.depth'. The options of the backbone gru"),
+        ({"stages.vnmt.objective": "paper"}, "'stages.vnmt.objective' .* this stage takes elbo or"),
+        ({"stages.vnmt.objective": "Mine"}, "stages.vnmt.objective is 'Mine'.*--plugin"),
+        ({"stages.vnmt.options.weight": 1}, "options of the objective elbo are: none"),
+        (
+            {"stages.vnmt.options.weight": {"a": 1}},
+            r"^Config key 'stages.vnmt.options.weight': it should be a number, a text[^.]*\.$",
+        ),
     ],
 )
 def test_a_wrong_setting_is_named(overrides, message):
@@ -118,6 +229,17 @@ def test_a_file_that_is_no_config_is_refused(content, message, tmp_path):
         load_config(tmp_path / "config.yaml")
 
 
+@pytest.mark.parametrize("leaf", ["1", "{}"])
+def test_a_small_file_that_stands_for_a_trillion_keys_is_refused_at_the_first(leaf, tmp_path):
+    section = leaf
+    for level in range(4):
+        aliases = "".join(f", k{number}: *level{level}" for number in range(1000))
+        section = f"{{first: &level{level} {section}{aliases}}}"
+    (tmp_path / "config.yaml").write_text(section)
+    with pytest.raises(UserError, match=r"Unknown config key 'first\.first\.first\.first'"):
+        load_config(tmp_path / "config.yaml")
+
+
 def test_a_file_from_windows_reads_the_same(tmp_path):
     text = presets()["demo"].read_text().replace("\n", "\r\n")
     (tmp_path / "config.yaml").write_bytes(text.encode("utf-8-sig"))
@@ -129,8 +251,40 @@ def test_an_unknown_preset_lists_the_known():
         load_config("multi31k")
 
 
-def test_the_manual_describes_every_key():
-    manual = (Path(__file__).parents[1] / "docs/configuration.md").read_text(encoding="utf-8")
-    keys = set(re.findall(r"^ *(\w+): \S", to_yaml(Config()), re.MULTILINE))
-    assert len(keys) > 40
-    assert {key for key in keys if not re.search(rf"[`.]{key}`", manual)} == set()
+def documented_defaults(manual):
+    """The defaults in the manual's tables, by dotted key."""
+    defaults = {}
+    section = None
+    prefixes = []
+    is_in_table = False
+    for line in manual.splitlines():
+        if line.startswith("## "):
+            section = line.removeprefix("## ")
+            prefixes = [""] if section == "Top level" else [f"{section}."]
+        elif line.startswith("### ") and section == "stages":
+            prefixes = [f"stages.{system}." for system in re.findall(r"`(\w+)`", line)]
+        elif line.startswith("| Key | Default |"):
+            is_in_table = True
+        elif not line.startswith("|"):
+            is_in_table = False
+        elif is_in_table and not line.startswith("|-"):
+            row = re.match(r"\| `(\w+)` \| `([^`]+)` \| \S", line)
+            assert row, f"This row needs one key, its default and its meaning: {line}"
+            # A table right under "## stages" holds for each stage that has no row of its own.
+            every_stage = [f"stages.{system}." for system in SYSTEMS]
+            for prefix in every_stage if prefixes == ["stages."] else prefixes:
+                defaults[prefix + row[1]] = yaml.safe_load(row[2])
+    return defaults
+
+
+def real_defaults(section, prefix=""):
+    for name, value in section.items():
+        if isinstance(value, dict) and value:
+            yield from real_defaults(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def test_the_manual_gives_every_key_with_its_real_default():
+    real = dict(real_defaults(Config().model_dump(mode="json")))
+    assert documented_defaults(MANUAL.read_text(encoding="utf-8")) == real

@@ -21,7 +21,8 @@ DIGITS = dict(
 
 
 def bleu(system, folder, *flags):
-    flags = f"--system={system}", f"--run_dir={folder}", "--max_minutes=3", *flags
+    """Every stage takes the preset's steps, so the machine's speed decides nothing."""
+    flags = f"--system={system}", f"--run_dir={folder}", *flags
     assert run(["train", "--config=demo", *flags]) == 0
     return json.loads((folder / "results.json").read_bytes())["scores"]["dev"]["BLEU"]["score"]
 

@@ -9,7 +9,7 @@ import tensorflow as tf
 from tests.helpers import tiny_config, tiny_trainer
 from tf_introvnmt import gpus
 from tf_introvnmt.runtime import start_tensorflow
-from tf_introvnmt.training import team
+from tf_introvnmt.training import hardware, team
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_a_user_who_hides_the_gpus_gets_no_advice(visible, install, capsys, monk
 @pytest.mark.parametrize(("capability", "best"), [((7, 5), "float32"), ((8, 0), "bfloat16")])
 def test_bfloat16_before_ampere_is_not_chosen_and_is_warned_of(capability, best, install, capsys):
     install((9, 0), capability)
-    assert systems.precision(tiny_config({"training.precision": "auto"})) == best
+    assert hardware.precision(tiny_config({"training.precision": "auto"})) == best
     tiny_trainer("rnnsearch", {"training.precision": "bfloat16"}, tf.distribute.get_strategy())
     assert ("no bfloat16 instructions" in capsys.readouterr().err) == (best == "float32")
 

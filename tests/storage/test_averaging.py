@@ -8,6 +8,10 @@ from tests.conftest import unpack_stored_run
 from tests.helpers import tiny_trainer
 from tf_introvnmt import UserError
 from tf_introvnmt.cli.main import run
+from tf_introvnmt.config.schema import TextConfig
+from tf_introvnmt.data.datasets.demo import demo_splits
+from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
+from tf_introvnmt.models.weights import weights_of
 from tf_introvnmt.storage.arrays import load_arrays, save_arrays
 from tf_introvnmt.storage.averaging import MIN_CORRELATION, average_models, weight_correlation
 from tf_introvnmt.storage.manifest import Manifest
@@ -19,7 +23,7 @@ def test_the_mean_of_two_models_is_a_model(stored_run, tmp_path):
     stages = [stored_run / "vnmt", stored_run / "introvnmt"]
     assert run(["average", *(f"--model={s}" for s in stages), f"--output={tmp_path / 'a'}"]) == 0
     first, second = (load_arrays(stage / "best.npz") for stage in stages)
-    for name, weight in load_stage(tmp_path / "a")[0].named_weights().items():
+    for name, weight in weights_of(load_stage(tmp_path / "a").model).items():
         np.testing.assert_allclose(weight, (first[name] + second[name]) / 2, atol=1e-6)
 
 
@@ -43,7 +47,8 @@ def test_the_last_checkpoints_are_those_of_the_latest_steps(run_copy, tmp_path):
 )
 def test_what_cannot_be_averaged_is_refused(models, last, message, run_copy, tmp_path):
     other = shutil.copytree(run_copy / "vnmt", run_copy / "other")
-    (other / "target.model").write_bytes(b"another")
+    other_vocabulary = learn_vocabularies(demo_splits(1, 300).dev, TextConfig(vocab_size=350))
+    (other / "target.model").write_bytes(other_vocabulary.target.model)
     with pytest.raises(UserError, match=message):
         average_models([run_copy / model for model in models], last, tmp_path / "a")
     assert not (tmp_path / "a").exists()
@@ -88,14 +93,14 @@ def test_only_related_models_are_averaged(origin, correlation, is_averaged, stor
 
 
 def test_the_weights_of_two_seeds_are_not_correlated():
-    first, second = (tiny_trainer("vnmt", {"seed": seed}).model.named_weights() for seed in (1, 2))
+    first, second = (weights_of(tiny_trainer("vnmt", {"seed": seed}).model) for seed in (1, 2))
     assert abs(weight_correlation(first, second)) < MIN_CORRELATION / 2
     assert weight_correlation(first, first) == pytest.approx(1)
 
 
 def test_models_that_clean_text_differently_are_refused(run_copy, tmp_path):
     manifest = Manifest.load(run_copy / "vnmt")
-    manifest.model_copy(update={"text": TextRules()}).save(run_copy / "vnmt")
+    manifest.model_copy(update={"text": TextRules(cleaning="plain")}).save(run_copy / "vnmt")
     with pytest.raises(UserError, match="different ways of cleaning"):
         average_models([run_copy / "vnmt", run_copy / "introvnmt"], None, tmp_path / "a")
 

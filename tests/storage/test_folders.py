@@ -5,9 +5,13 @@ import shutil
 import pytest
 
 from tests.stored_results import change_state, write_results
-from tf_introvnmt import UserError
+from tf_introvnmt import UserError, load_config
 from tf_introvnmt.cli import main
-from tf_introvnmt.storage.folders import find_model, trained_stages
+from tf_introvnmt.config.schema import stages_of
+from tf_introvnmt.config.systems import SYSTEMS
+from tf_introvnmt.data.datasets.demo import demo_splits
+from tf_introvnmt.storage.folders import find_model, latest_stage, trained_stages
+from tf_introvnmt.training.run_folder import check_same_run
 
 
 def remove(path):
@@ -106,3 +110,31 @@ def test_an_incomplete_newest_version_is_not_passed_over(lost, run_copy):
         find_model(run_copy / "export")
     with pytest.raises(UserError, match="holds no trained" if lost == "*" else "is damaged"):
         find_model(newest)
+
+
+@pytest.fixture(params=["as it is", "reversed", "by name"])
+def _table_in_any_order(request):
+    rows = list(SYSTEMS.items())
+    orders = {"as it is": rows, "reversed": rows[::-1], "by name": sorted(rows)}
+    SYSTEMS.clear()
+    SYSTEMS.update(orders[request.param])
+    yield
+    SYSTEMS.clear()
+    SYSTEMS.update(rows)
+
+
+@pytest.mark.usefixtures("_table_in_any_order")
+def test_the_order_of_the_table_of_systems_decides_nothing(run_copy):
+    stages = ["rnnsearch", "vnmt", "introvnmt"]
+    config = load_config(run_copy / "config.yaml", {"stages.introvnmt.beta": 0.25})
+    assert list(stages_of(config)) == trained_stages(run_copy) == stages
+    assert find_model(run_copy).name == latest_stage(run_copy) == "introvnmt"
+    with pytest.raises(UserError, match="beta was"):
+        check_same_run(run_copy, config, demo_splits())
+
+    remove(run_copy / "introvnmt")
+    assert find_model(run_copy).name == latest_stage(run_copy) == "vnmt"
+    check_same_run(run_copy, config, demo_splits())  # a stage that has not begun may change
+
+    shutil.copytree(run_copy / "vnmt", run_copy / "sent")  # as when models are gathered by hand
+    assert find_model(run_copy).name == latest_stage(run_copy) == "vnmt"

@@ -28,15 +28,15 @@ def test_results_need_every_key_with_its_type(key, tmp_path):
 def test_a_record_with_any_odd_value_is_read_or_refused(data, value, stored_run, tmp_path_factory):
     record = section = json.loads((stored_run / "run.json").read_bytes())
     key = data.draw(st.sampled_from(["config", "corpus_sha256"]))
-    while isinstance(section[key], dict) and data.draw(st.booleans()):
+    while isinstance(section[key], dict) and section[key] and data.draw(st.booleans()):
         section, key = section[key], data.draw(st.sampled_from(sorted(section[key])))
     section[key] = value
     path = tmp_path_factory.getbasetemp() / "odd-run.json"
     path.write_text(json.dumps(record))
     with contextlib.suppress(UserError):
-        _, written, checksums = read_record(path)
-        assert checksums.keys() == {"train", "dev", "test"}
-        assert isinstance(written["stages"]["introvnmt"], dict)
+        found = read_record(path)
+        assert found.checksums.keys() == {"train", "dev", "test"}
+        assert found.config.stage("introvnmt").steps > 0
 
 
 @pytest.mark.parametrize("name", ["results.json", "run.json"])

@@ -32,10 +32,10 @@ def cut_short(run, minutes, step=100):
     record["config"] = config_of(run, minutes).model_dump()
     (run / "run.json").write_text(json.dumps(record))
     seconds = 0
-    for system, share in SHARES.items():
+    for stage, share in SHARES.items():
         seconds += 60 * minutes * share
         ended = {"progress": 1.0, "finished": True, "stale_validations": 0, "metrics": {}}
-        change_state(run / system, step=step, run_seconds=seconds, **ended)
+        change_state(run / stage, step=step, run_seconds=seconds, **ended)
     write_results(run)
     (run / "report.html").write_text("The first report")
     return run
@@ -57,7 +57,7 @@ def ten_minute_run(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("minutes", "system", "progress"),
+    ("minutes", "stage", "progress"),
     [
         (11, "introvnmt", 2 / 3),  # too little to train any stage afresh
         (13, "vnmt", 3 / 3.6),
@@ -66,19 +66,19 @@ def ten_minute_run(tmp_path_factory):
     ],
 )
 def test_more_time_goes_to_the_earliest_stage_that_it_suffices_for(
-    minutes, system, progress, ten_minute_run
+    minutes, stage, progress, ten_minute_run
 ):
     found = plan(ten_minute_run, minutes)
-    assert (found.system, found.state.step, found.state.finished) == (system, 100, False)
+    assert (found.stage, found.state.step, found.state.finished) == (stage, 100, False)
     assert found.state.progress == pytest.approx(progress)
 
 
 @given(minutes=st.floats(10.01, 1000))
 def test_no_stage_ends_with_less_time_than_it_had(minutes, ten_minute_run):
-    system, state = plan(ten_minute_run, minutes)
-    later = list(SHARES)[list(SHARES).index(system) + 1 :]
+    stage, state = plan(ten_minute_run, minutes)
+    later = list(SHARES)[list(SHARES).index(stage) + 1 :]
     # As the schedule shares out what is left.
-    ahead = SHARES[system] * (1 - state.progress) + sum(SHARES[each] for each in later)
+    ahead = SHARES[stage] * (1 - state.progress) + sum(SHARES[each] for each in later)
     minutes_per_share = (minutes - state.run_seconds / 60) / ahead
     assert state.progress < 1
     assert not later or minutes_per_share > 10 - 1e-6
@@ -91,12 +91,13 @@ def test_no_stage_ends_with_less_time_than_it_had(minutes, ten_minute_run):
         ({}, 5),
         ({"step": 10_000}, None),
         ({"stale_validations": 10, "progress": 0.4}, None),
+        ({"progress": 0.4}, None),  # as when a callback has stopped it
     ],
 )
 def test_a_run_stays_finished_without_more_time_or_a_use_for_it(ending, minutes, run_copy):
     cut_short(run_copy, 10)
-    for system in SHARES:
-        change_state(run_copy / system, **ending)
+    for stage in SHARES:
+        change_state(run_copy / stage, **ending)
     before = contents(run_copy)
     start(run_copy, minutes)
     assert contents(run_copy) == before
@@ -137,11 +138,11 @@ def test_a_kill_while_the_run_is_reopened_is_made_up_for(moves, run_copy, monkey
 
 def test_time_by_which_a_tiny_budget_was_overrun_is_not_charged(run_copy):
     cut_short(run_copy, 0.01, step=1)
-    for system, seconds in zip(SHARES, (30, 60, 90), strict=True):
+    for stage, seconds in zip(SHARES, (30, 60, 90), strict=True):
         metrics = {"tokens": 100, "tokens_per_second": 50}
-        change_state(run_copy / system, run_seconds=seconds, metrics=metrics)
-    system, state = plan(run_copy, 1)
-    assert (system, state.run_seconds) == ("rnnsearch", pytest.approx(0.6))
+        change_state(run_copy / stage, run_seconds=seconds, metrics=metrics)
+    stage, state = plan(run_copy, 1)
+    assert (stage, state.run_seconds) == ("rnnsearch", pytest.approx(0.6))
     assert state.progress < 0.1
 
 
@@ -152,12 +153,12 @@ def test_too_little_time_is_refused_with_a_budget_that_would_do(run_copy):
     with pytest.raises(UserError, match=r"adds too little.*--max_minutes=13 or more"):
         start(run_copy, 11)
     assert contents(run_copy) == before
-    assert plan(run_copy, 13).system == "vnmt"
+    assert plan(run_copy, 13).stage == "vnmt"
 
 
 def test_a_stage_that_was_deleted_is_not_trained_again(run_copy):
     shutil.rmtree(cut_short(run_copy, 10) / "rnnsearch")
-    assert plan(run_copy, 600).system == "vnmt"
+    assert plan(run_copy, 600).stage == "vnmt"
 
 
 def test_a_model_that_has_lost_its_checkpoint_is_not_replaced(run_copy):
@@ -169,7 +170,7 @@ def test_an_unfinished_run_uses_more_time_in_the_same_way(run_copy):
     (cut_short(run_copy, 10) / "results.json").unlink()
     change_state(run_copy / "introvnmt", progress=0.99, finished=False)
     assert plan(run_copy, 10) is None
-    assert plan(run_copy, 60).system == "rnnsearch"
+    assert plan(run_copy, 60).stage == "rnnsearch"
     start(run_copy, 11)
     assert read_state(run_copy / "introvnmt").progress == pytest.approx(2 / 3)
     assert not (run_copy / "superseded").exists()

@@ -1,20 +1,20 @@
 import resource
 
+import numpy as np
 import pytest
 
 from tests.helpers import batch, changed, tiny_trainer
+from tests.stored_results import contents
 from tf_introvnmt.models.weights import weights_of
 from tf_introvnmt.storage.stage_state import StageState
-from tf_introvnmt.training.checkpoint import (
-    read_state,
-    recover,
-    restore_checkpoint,
-    save_checkpoint,
-)
+from tf_introvnmt.training.checkpoint import read_state, recover, save_checkpoint
+from tf_introvnmt.training.starting import resume
 
 FILE_SIZE = resource.RLIMIT_FSIZE
+TRAINER_STATE = {"weight": np.arange(2000.0)}
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_a_checkpoint_holds_all_that_an_introspective_step_changes(tmp_path):
     trainer = tiny_trainer("introvnmt")
@@ -25,9 +25,9 @@ def test_a_checkpoint_holds_all_that_an_introspective_step_changes(tmp_path):
         return weights_of(trainer.model), trainer.averaged_weights()
 
     halfway = train(range(4))
-    save_checkpoint(tmp_path, trainer, StageState(step=4))
+    save_checkpoint(tmp_path, trainer.state(), StageState(step=4))
     whole = train(range(4, 8))
-    restore_checkpoint(tmp_path, trainer)
+    resume(tmp_path, trainer)
     resumed = train(range(4, 8))
     assert all(map(changed, halfway, whole))
     assert not any(map(changed, resumed, whole))
@@ -35,10 +35,8 @@ def test_a_checkpoint_holds_all_that_an_introspective_step_changes(tmp_path):
 
 @pytest.fixture
 def two_checkpoints(tmp_path):
-    trainer = tiny_trainer("rnnsearch")
     for step in 1, 2:
-        save_checkpoint(tmp_path, trainer, StageState(step=step))
-    return trainer
+        save_checkpoint(tmp_path, TRAINER_STATE, StageState(step=step))
 
 
 DAMAGE = {
@@ -65,11 +63,12 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(
 
 
 def test_a_full_disk_leaves_both_checkpoints_whole(two_checkpoints, tmp_path):
-    before, limits = {p: p.read_bytes() for p in tmp_path.iterdir()}, resource.getrlimit(FILE_SIZE)
+    before = contents(tmp_path)
+    limits = resource.getrlimit(FILE_SIZE)
     resource.setrlimit(FILE_SIZE, (5000, limits[1]))
     try:
         with pytest.raises(OSError, match="too large"):
-            save_checkpoint(tmp_path, two_checkpoints, StageState(step=3))
+            save_checkpoint(tmp_path, TRAINER_STATE, StageState(step=3))
     finally:
         resource.setrlimit(FILE_SIZE, limits)
-    assert {p: p.read_bytes() for p in tmp_path.iterdir()} == before
+    assert contents(tmp_path) == before

@@ -52,3 +52,10 @@ def test_escapes_in_the_samples_are_shown_as_text(run_copy, capsys):
     (run_copy / "report.html").touch()
     assert train(run_copy) == 0
     assert r"A \x1b]0;dog\x07." in capsys.readouterr().out
+
+
+def test_an_earlier_stage_that_cannot_be_loaded_costs_only_the_report(run_copy, capsys):
+    write_results(run_copy)
+    (run_copy / "rnnsearch/source.model").unlink()
+    assert train(run_copy) == 0
+    assert "finished, but has no report" in capsys.readouterr().err

@@ -4,26 +4,33 @@ import itertools
 import pytest
 
 from tests.helpers import tiny_config
+from tests.training.stand_ins import script_validations
 from tf_introvnmt import UserError, api, load_config
 from tf_introvnmt.data.datasets.demo import demo_splits
+from tf_introvnmt.training import run as run_module
 from tf_introvnmt.training.clock import Clock
 
 
 @pytest.mark.slow
 def test_the_clock_ends_a_run_with_time_left_for_the_export(tmp_path, monkeypatch, capsys):
     # Each look at this clock takes five seconds, whatever the machine's speed.
-    monkeypatch.setattr(api, "Clock", functools.partial(Clock, now=itertools.count(0, 5).__next__))
-    monkeypatch.setattr(api, "load_splits", lambda _: demo_splits(train=40, held_out=3))
+    monkeypatch.setattr(
+        run_module, "Clock", functools.partial(Clock, now=itertools.count(0, 5).__next__)
+    )
+    monkeypatch.setattr(run_module, "load_splits", lambda _: demo_splits(train=40, held_out=3))
+    script_validations(monkeypatch)
     results = api.train(tiny_config({"system": "rnnsearch", "max_minutes": 3}), tmp_path)
     assert 2 < results["minutes"] < 3
     assert 20 < results["stages"]["rnnsearch"]["steps"] < 30
     assert "before its warm-up of 50 steps was over" in capsys.readouterr().err
+    assert (tmp_path / results["export"] / "saved_model.pb").exists()
+    assert (tmp_path / "report.html").exists()
 
 
 @pytest.mark.long
 @pytest.mark.slow
 def test_a_run_of_no_time_at_all_is_trained_once_it_is_given_some(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(api, "load_splits", lambda _: demo_splits(train=40, held_out=3))
+    monkeypatch.setattr(run_module, "load_splits", lambda _: demo_splits(train=40, held_out=3))
     settings = {"system": "vnmt", "stages.rnnsearch.steps": 30, "stages.vnmt.steps": 20}
 
     def train(minutes):

@@ -1,7 +1,9 @@
 import shutil
 
 import pytest
+import yaml
 
+from tests.conftest import unpack_stored_run
 from tests.helpers import write_lines
 from tf_introvnmt import UserError, load_config
 from tf_introvnmt.data.corpus import Corpus
@@ -59,13 +61,25 @@ def test_a_stage_may_change_until_it_begins(run_copy):
     ("key", "value"),
     [("stages.vnmt.bag_of_words", 1), ("stages.introvnmt.objective", "contrastive")],
 )
-def test_a_stage_goes_on_without_a_key_that_is_newer_than_it(key, value, run_copy, capsys):
-    old = load_config(run_copy / "config.yaml")
-    new = load_config(run_copy / "config.yaml", {key: value})
-    for _ in range(2):  # the first time writes the record anew
-        with claim(run_copy, new, SPLITS) as config:
-            assert config == old
-        assert f"older than {key}" in capsys.readouterr().err
+def test_a_key_that_is_newer_than_a_stage_binds_it_to_its_earlier_value(key, value, tmp_path):
+    run = unpack_stored_run(tmp_path, 1)
+    own = load_config(run / "config.yaml")
+    changed = load_config(run / "config.yaml", {key: value})
+    for _ in range(2):  # resuming writes the record anew, in the present format
+        with pytest.raises(UserError, match=rf"Cannot resume.*{key} was .* are in .*config\.yaml"):
+            enter(run, changed)
+        assert enter(run, load_config(run / "config.yaml")) == own
+
+
+def test_a_contrastive_run_that_recorded_too_few_free_nats_goes_on_with_those_it_had(tmp_path):
+    run = unpack_stored_run(tmp_path, "3_contrastive")
+
+    def written_free_nats():
+        return yaml.safe_load((run / "config.yaml").read_text())["stages"]["introvnmt"]["free_nats"]
+
+    assert written_free_nats() == 1
+    enter(run, load_config(run / "config.yaml"))
+    assert written_free_nats() == 4
 
 
 def test_the_test_set_may_change_until_it_is_scored(run_copy):

@@ -32,6 +32,16 @@ def test_the_rate_warms_up_and_then_falls_once_over_all_stages():
     assert third.learning_rate(99, 1) == pytest.approx(0)
 
 
+def test_the_cosine_falls_once_over_all_stages():
+    training = CONFIG.training.model_copy(update={"decay": "cosine"})
+    config = CONFIG.model_copy(update={"training": training})
+    rates = [
+        Schedule(config, stage, Clock(None)).learning_rate(50, progress)
+        for stage, progress in [("rnnsearch", 0), ("rnnsearch", 0.5), ("vnmt", 0), ("introvnmt", 1)]
+    ]
+    assert rates == pytest.approx([1, (1 + 0.5**0.5) / 2, 0.5, 0], abs=1e-6)
+
+
 def test_the_papers_rate_is_constant():
     schedule = Schedule(load_config("wmt14"), "vnmt", Clock(None))
     assert schedule.learning_rate(0, 0) == schedule.learning_rate(10**5, 0.9) == 1e-4

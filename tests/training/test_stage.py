@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 import signal
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 import tensorflow as tf
 
 from tests.helpers import changed, scramble, tiny_config
+from tests.training.stand_ins import script_bleu, script_validations
 from tf_introvnmt import UserError
 from tf_introvnmt.config.schema import stages_of
 from tf_introvnmt.config.systems import SYSTEMS
@@ -15,11 +17,14 @@ from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
 from tf_introvnmt.models.weights import weights_of
 from tf_introvnmt.storage.arrays import load_arrays, save_arrays
 from tf_introvnmt.storage.folders import kept_checkpoints
+from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.text.rules import TextRules
 from tf_introvnmt.training import stage as stage_module
-from tf_introvnmt.training.checkpoint import read_state
+from tf_introvnmt.training import starting
+from tf_introvnmt.training.checkpoint import read_state, save_checkpoint
 from tf_introvnmt.training.clock import Clock
-from tf_introvnmt.training.stage import MAX_CONSECUTIVE_SKIPS, Run, Stage
+from tf_introvnmt.training.context import RunContext
+from tf_introvnmt.training.stage import MAX_CONSECUTIVE_SKIPS, Stage
 from tf_introvnmt.training.team import Team, default_strategy
 
 pytestmark = pytest.mark.slow
@@ -27,14 +32,21 @@ pytestmark = pytest.mark.slow
 SPLITS = demo_splits(train=40, held_out=3)
 
 
+@functools.cache
+def vocabularies_for(text_config):
+    return learn_vocabularies(SPLITS.train, text_config)
+
+
 def make_stage(folder, system="rnnsearch", more=None, **settings):
     overrides = {"system": system, "training.batch_size": 8, f"stages.{system}": settings}
     config = tiny_config(overrides | (more or {}))
-    vocabularies = learn_vocabularies(SPLITS.train, config.text)
+    vocabularies = vocabularies_for(config.text)
     train = encode_corpus(SPLITS.train, vocabularies, config.text)
     folder.mkdir(exist_ok=True)
     team = Team(default_strategy())
-    run = Run(config, folder, vocabularies, TextRules(), train, SPLITS.dev, Clock(None), team)
+    run = RunContext(
+        config, folder, vocabularies, TextRules(), train, SPLITS.dev, Clock(None), team
+    )
     return Stage(run, system)
 
 
@@ -50,25 +62,20 @@ def before_each_step(stage, action):
     stage.trainer.train_step = watched
 
 
-def script_bleu(monkeypatch, scores):
-    scores = iter(scores)
-    monkeypatch.setattr(stage_module, "bleu", lambda *_: next(scores))
-
-
 def test_four_steps_and_four_more_are_eight(tmp_path, monkeypatch):
     # The best score and a stale validation lie before the break, and the epoch ends after it.
-    script_bleu(monkeypatch, [5, 4, 3, 2] * 2)
+    script_validations(monkeypatch, [5, 4, 3, 2] * 2)
     # So does an update's first gradient, and not the other two.
     more = {"training.accumulate": 3, "training.keep_checkpoints": 2}
     settings = {"steps": 8, "validate_every": 2, "more": more}
-    whole = make_stage(tmp_path / "whole", **settings).train()
+    whole = make_stage(tmp_path / "whole", **settings).train().state
 
     first_half = make_stage(tmp_path / "halves", **settings)
     before_each_step(first_half, lambda step: step == 3 and signal.raise_signal(signal.SIGTERM))
     with pytest.raises(KeyboardInterrupt):
         first_half.train()
     assert read_state(first_half.folder).step == 4
-    halves = make_stage(tmp_path / "halves", **settings).train()
+    halves = make_stage(tmp_path / "halves", **settings).train().state
 
     assert (halves.step, halves.best_step, halves.stale_validations) == (8, 2, 3)
     assert (
@@ -83,7 +90,8 @@ def test_four_steps_and_four_more_are_eight(tmp_path, monkeypatch):
 @pytest.mark.long
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_every_system_resumes_to_the_weights_of_an_unbroken_run(system, tmp_path, monkeypatch):
-    monkeypatch.setattr(stage_module, "stages_of", lambda c: {system: stages_of(c)[system]})
+    script_validations(monkeypatch)
+    monkeypatch.setattr(starting, "stages_of", lambda c: {system: stages_of(c)[system]})
     make_stage(tmp_path / "whole", system, steps=4).train()
     first_half = make_stage(tmp_path / "halves", system, steps=4)
     before_each_step(first_half, lambda step: step == 1 and signal.raise_signal(signal.SIGTERM))
@@ -100,15 +108,14 @@ def test_a_checkpoint_that_cannot_be_written_is_one_message(tmp_path, monkeypatc
 
     monkeypatch.setattr(stage_module, "save_checkpoint", fail)
     with pytest.raises(UserError, match=r"No space left on device.*before it is whole"):
-        make_stage(tmp_path)._checkpoint(None)
+        make_stage(tmp_path)._validate_and_save(None, should_validate=False)
 
 
 def test_a_stage_starts_from_the_best_of_the_one_before(tmp_path):
     first = make_stage(tmp_path)
     best = weights_of(scramble(first.trainer.model))
     save_arrays(first.folder / "best.npz", best)
-    first.state.step = 7
-    first._checkpoint(None)
+    save_checkpoint(first.folder, {}, StageState(step=7))
     second = make_stage(tmp_path, "vnmt")
     assert not changed(best, weights_of(second.trainer.model))
     assert second.state.steps_before == 7
@@ -116,39 +123,42 @@ def test_a_stage_starts_from_the_best_of_the_one_before(tmp_path):
 
 def test_it_stops_when_patience_runs_out_and_keeps_the_best(tmp_path, monkeypatch, capsys):
     script_bleu(monkeypatch, [1, 0, 9, *[8] * 17])
-    stage, weights = make_stage(tmp_path, steps=99, validate_every=1, patience=17), {}
+    stage = make_stage(tmp_path, steps=99, validate_every=1, patience=17)
+    weights = {}
     before_each_step(stage, lambda step: weights.update({step: stage.trainer.averaged_weights()}))
-    state = stage.train()
+    state = stage.train().state
     assert (state.step, state.best_step, state.best_bleu, state.finished) == (20, 3, 9, True)
     assert not changed(load_arrays(stage.folder / "best.npz"), weights[3])
     assert "stopped early" in capsys.readouterr().err
-    assert stage.graph.search.experimental_get_tracing_count() == 1
+    assert stage.validator._graph.search.experimental_get_tracing_count() == 1
 
 
 def test_a_best_model_that_was_lost_is_replaced_by_the_next(tmp_path, monkeypatch):
-    script_bleu(monkeypatch, [5])
-    monkeypatch.setattr(stage_module.Translator, "translate", lambda *_, **__: [])
-    monkeypatch.setattr(stage_module, "diagnostics", lambda *_: {})
+    script_validations(monkeypatch, [5])
     stage = make_stage(tmp_path)
     stage.state.best_bleu = 9
-    stage._validate()
+    stage.validator.validate(stage.trainer.averaged_weights(), stage.state)
     assert (stage.folder / "best.npz").exists()
     assert stage.state.best_bleu == 5
 
 
 def test_keeping_the_last_model_ignores_bleu_and_patience(tmp_path, monkeypatch):
-    script_bleu(monkeypatch, [9, 5, 1])
+    script_validations(monkeypatch, [9, 5, 1])
     stage = make_stage(tmp_path, steps=3, validate_every=1, patience=1, keep="last")
-    state = stage.train()
+    state = stage.train().state
     assert (state.step, state.best_step, state.best_bleu) == (3, 3, 1)
     last = stage.trainer.averaged_weights()
     assert not changed(load_arrays(stage.folder / "best.npz"), last)
 
 
-def test_bad_gradients_are_skipped_and_a_run_of_them_stops_training(tmp_path):
-    stage, scale, seen = make_stage(tmp_path, steps=99, validate_every=4), tf.Variable(1.0), {}
-    losses = stage.trainer.losses
-    stage.trainer.losses = lambda batch: {k: scale * loss for k, loss in losses(batch).items()}
+def test_bad_gradients_are_skipped_and_a_run_of_them_stops_training(tmp_path, monkeypatch):
+    script_validations(monkeypatch)
+    stage = make_stage(tmp_path, steps=99, validate_every=4)
+    scale = tf.Variable(1.0)
+    seen = {}
+    objective = stage.trainer.objective
+    losses = objective.losses
+    objective.losses = lambda batch: {k: scale * loss for k, loss in losses(batch).items()}
 
     def spoil(step):  # step 1 alone, and then every step from 4 on
         seen[step] = weights_of(stage.trainer.model), stage.trainer.averaged_weights()

@@ -10,17 +10,17 @@ import sys
 import numpy as np
 import pytest
 
-from tests.helpers import tiny_config, write_lines
+from tests.helpers import long, tiny_config, write_lines
+from tests.training.stand_ins import script_validations
 from tf_introvnmt import UserError
 from tf_introvnmt.config.loading import to_yaml
+from tf_introvnmt.config.schema import stages_of
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.storage.arrays import load_arrays
 from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.cluster import Task, this_task
 from tf_introvnmt.training.run import train_stages
-
-STAGES = "rnnsearch", "vnmt", "introvnmt"
 
 
 @contextlib.contextmanager
@@ -42,11 +42,20 @@ def two_workers(*flags):
 
 
 @pytest.mark.slow
-def test_two_workers_of_which_one_is_killed_reach_the_weights_of_one_process(tmp_path):
+@pytest.mark.parametrize("system", ["vnmt", long("introvnmt")])
+def test_two_workers_of_which_one_is_killed_reach_the_weights_of_one_process(
+    system, tmp_path, monkeypatch
+):
+    script_validations(monkeypatch)  # in this process alone
     rows = [f"{x}\t{y}" for x, y in demo_splits(40, 1).train.pairs()]
     settings = {"data.corpus": write_lines(tmp_path / "a.tsv", rows), "training.batch_size": 7}
-    settings |= {f"stages.{stage}": {"steps": 3, "keep": "last"} for stage in STAGES}
-    config = tiny_config(settings | {"stages.rnnsearch": {"steps": 40, "validate_every": 10}})
+    settings |= {
+        "system": system,
+        "stages.rnnsearch": {"steps": 40, "validate_every": 10, "keep": "last"},
+        "stages.vnmt": {"steps": 3, "keep": "last"},
+        "stages.introvnmt": {"steps": 3, "keep": "last"},
+    }
+    config = tiny_config(settings)
     (tmp_path / "config.yaml").write_text(to_yaml(config))
     flags = f"--config={tmp_path / 'config.yaml'}", f"--run_dir={tmp_path / 'two'}"
 
@@ -62,7 +71,7 @@ def test_two_workers_of_which_one_is_killed_reach_the_weights_of_one_process(tmp
     assert "rnnsearch: resuming at step" in log
     assert "SavedModel" in report
     assert len(list((tmp_path / "two/vnmt").glob("events.*"))) == 1
-    for stage in STAGES:
+    for stage in stages_of(config):
         one, two = (load_arrays(tmp_path / run / stage / "last.npz") for run in ("one", "two"))
         for name in (name for name in one if name.startswith("model/")):
             np.testing.assert_allclose(two[name], one[name], atol=2e-4, err_msg=name)
