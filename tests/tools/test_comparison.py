@@ -22,17 +22,18 @@ DEV, BLEU = Corpus.from_pairs(zip(RIGHT, RIGHT, strict=True)), BleuConfig(tokeni
 
 
 def test_every_rival_has_the_same_warm_start_and_the_same_time_after_it():
-    configs = comparison.configs_of(RIVALS, "multi30k", {}, 3)
+    configs = comparison.rival_configs(RIVALS, "multi30k", {}, 3)
     stages = {name: list(stages_of(config).values()) for name, config in configs.items()}
     assert [sum(s.share for s in each) for each in stages.values()] == pytest.approx([1] * 5)
-    assert len({each[0] for name, each in stages.items() if name != "rnnsearch"}) == 1
+    warm_starts = [each[0] for name, each in stages.items() if name != "rnnsearch"]
+    assert warm_starts == [warm_starts[0]] * 4
     assert {config.seed for config in configs.values()} == {3}
     assert [stages[name][-1].objective for name in ("paper", "contrastive")] == list(RIVALS)[-2:]
 
 
 def test_nested_settings_keep_the_schedule():
     rivals = {"a": {"stages": {"introvnmt": {"beta": 1}}}, "b": {"stages.introvnmt.beta": 1}}
-    nested, dotted = comparison.configs_of(rivals, "multi30k", {}, 1).values()
+    nested, dotted = comparison.rival_configs(rivals, "multi30k", {}, 1).values()
     assert nested == dotted
 
 
@@ -48,7 +49,7 @@ def test_nested_settings_keep_the_schedule():
 )
 def test_a_stage_is_lent_only_if_all_that_led_to_it_is_alike(change, lent, tmp_path, monkeypatch):
     monkeypatch.setattr(equal_time, "read_state", lambda _: StageState(finished=True))
-    lender, borrower = comparison.configs_of({"a": {}, "b": change}, "multi30k", {}, 1).values()
+    lender, borrower = comparison.rival_configs({"a": {}, "b": change}, "multi30k", {}, 1).values()
     for name in "a/rnnsearch", "a/vnmt", "a/introvnmt", "b":
         (tmp_path / name).mkdir(parents=True)
     (tmp_path / "a/config.yaml").write_text(to_yaml(lender))
@@ -75,7 +76,7 @@ def test_a_row_sets_each_seed_against_the_control_s():
         return [{"dev": RIGHT, "test": lines, "steps": [10, 4]} for lines in seeds]
 
     own, control, empty = results(RIGHT, RIGHT), results(RIGHT, [""] * 8), Splits(DEV, DEV, DEV)
-    cells = comparison.cells_of(own, control, empty, "test", BLEU)
+    cells = comparison.rival_cells(own, control, empty, "test", BLEU)
     assert (cells["Steps"], cells["By seed"]) == ("10 + 4", "100.00 100.00")
     assert (cells["Over control"], cells["p"]) == ("+50.00", "1.00 0.00")
 
@@ -86,13 +87,17 @@ def test_rivals_share_the_stages_that_they_have_in_common(tmp_path, monkeypatch,
     # Each look at this clock takes a second, whatever the machine's speed.
     monkeypatch.setattr(comparison, "StepTime", lambda: itertools.count().__next__)
     sizes = {key: value for key, value in TINY.items() if not key.startswith("stages")}
-    configs = comparison.configs_of(RIVALS, "demo", sizes | {"max_minutes": 2}, 1)
-    result_of = functools.partial(comparison.result_of, splits=demo_splits(40, 3), test=None)
+    configs = comparison.rival_configs(RIVALS, "demo", sizes | {"max_minutes": 2}, 1)
+    train_and_measure = functools.partial(
+        comparison.train_and_measure, splits=demo_splits(40, 3), test=None
+    )
     names = "vnmt", "paper", "contrastive"
-    control, paper, ours = (result_of(tmp_path / name, configs[name])["steps"] for name in names)
+    control, paper, ours = (
+        train_and_measure(tmp_path / name, configs[name])["steps"] for name in names
+    )
     trained = re.findall(r"^Training (.*) on ", capsys.readouterr().err, re.MULTILINE)
     assert trained == ["rnnsearch, vnmt", "vnmt, introvnmt", "introvnmt"]
     assert paper == pytest.approx(ours, abs=1)
     assert (control[0], control[1]) == (ours[0], pytest.approx(sum(ours[1:]), abs=8))
     monkeypatch.delattr(comparison, "train_stages")
-    assert result_of(tmp_path / "paper", configs["paper"])["steps"] == paper
+    assert train_and_measure(tmp_path / "paper", configs["paper"])["steps"] == paper

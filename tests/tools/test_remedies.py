@@ -15,7 +15,7 @@ def test_a_trial_trains_its_own_stage_and_leaves_the_run_alone(run_copy, monkeyp
     monkeypatch.setattr(remedies, "PAIRS", 20)
     monkeypatch.setattr(remedies.formality, "SAMPLES", 1)
     before = {path: path.read_bytes() for path in run_copy.rglob("*") if path.is_file()}
-    config = remedies.config_of(run_copy, "vnmt", {"steps": 3, "kl_weight": 0.5})
+    config = remedies.remedy_config(run_copy, "vnmt", {"steps": 3, "kl_weight": 0.5})
     assert (config.stages.vnmt.free_nats, config.stages.vnmt.kl_weight) == (0, 0.5)
     figures = remedies.trial(run_copy, config)
     assert figures["steps"] == 3

@@ -10,7 +10,7 @@ from tf_introvnmt.config.schema import stages_of
 from tf_introvnmt.config.systems import SYSTEMS
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.training.checkpoint import read_state
-from tf_introvnmt.training.schedule import Clock
+from tf_introvnmt.training.clock import Clock
 from tools.experiments import systems
 
 
@@ -20,7 +20,9 @@ def test_it_covers_all_but_the_two_stages_in_between():
 
 @pytest.mark.parametrize("system", ["vnmt", "introvnmt", "sdec", "introvnmt_transformer"])
 def test_every_warm_start_gets_the_same_share(system):
-    shares = [s.share for s in stages_of(systems.config_of("multi30k", system, 15, {})).values()]
+    shares = [
+        s.share for s in stages_of(systems.system_config("multi30k", system, 15, {})).values()
+    ]
     assert (shares[0], sum(shares)) == pytest.approx((systems.WARM_SHARE, 1))
 
 
@@ -41,7 +43,9 @@ def test_a_shared_warm_start_is_charged_to_each_system(tmp_path, monkeypatch):
     sizes = {key: value for key, value in TINY.items() if key != "stages"}
 
     def row(system):
-        return systems.row_of(tmp_path / system, systems.config_of("demo", system, 2, sizes))
+        return systems.train_and_measure(
+            tmp_path / system, systems.system_config("demo", system, 2, sizes)
+        )
 
     vnmt, rnnsearch = row("vnmt"), row("rnnsearch")
     warm, more = map(int, vnmt["Steps"].split(" + "))
@@ -50,4 +54,4 @@ def test_a_shared_warm_start_is_charged_to_each_system(tmp_path, monkeypatch):
         assert read_state(tmp_path / system / system).run_seconds == pytest.approx(120, abs=8)
     assert vnmt["Parameters"] > rnnsearch["Parameters"]
     monkeypatch.delattr(systems, "train_stages")
-    assert row("vnmt") == vnmt == json.loads((tmp_path / "vnmt" / systems.ROW).read_bytes())
+    assert row("vnmt") == vnmt == json.loads((tmp_path / "vnmt" / systems.ROW_FILE).read_bytes())

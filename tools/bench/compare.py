@@ -6,7 +6,6 @@
 import contextlib
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -20,13 +19,14 @@ from absl import app, flags
 from tf_introvnmt.config.loading import load_config, parse_override, to_yaml
 from tf_introvnmt.config.schema import Config
 from tf_introvnmt.console import note
-from tf_introvnmt.data.corpus import Corpus, Splits
+from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.run_languages import bleu_settings
 from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
 from tf_introvnmt.evaluation.metrics import bleu
 from tf_introvnmt.runtime import start_tensorflow
 from tf_introvnmt.text.vocabulary import FIRST_TEXT_ID
+from tools.bench.figures import length_ratio, spread
 
 ROOT = Path(__file__).resolve().parents[2]
 PEERS = "joeynmt", "opennmt_tf"
@@ -40,7 +40,8 @@ class Contestant:
     """The other side of `turns.py`. A new one is already taking its first turn, the start-up."""
 
     def __init__(self, process: "subprocess.Popen[str]", log: Path) -> None:
-        self._process, self._log = process, log
+        self._process = process
+        self._log = log
         self.start_up = self._report()
 
     def turn(self) -> Report:
@@ -52,14 +53,14 @@ class Contestant:
         if not (line := self._process.stdout.readline()):
             raise SystemExit(f"{self._log.stem} stopped:\n{self._log.read_text()[-3000:]}")
         report: Report = json.loads(line)
-        self.latest = report
         return report
 
 
 @contextlib.contextmanager
 def contestant(name: str, command: Sequence[str], folder: Path) -> Iterator[Contestant]:
     note(f"Starting {name}.")
-    log, pipe = folder / f"{name}.log", subprocess.PIPE
+    log = folder / f"{name}.log"
+    pipe = subprocess.PIPE
     env = ENVIRONMENT | {"PYTHONPATH": str(ROOT)}
     with (
         log.open("wb") as errors,
@@ -71,7 +72,7 @@ def contestant(name: str, command: Sequence[str], folder: Path) -> Iterator[Cont
 
 
 def write_inputs(folder: Path, config: Config, splits: Splits, plan: Mapping[str, Any]) -> None:
-    """The same text and the same joint vocabulary, in the form that each toolkit reads."""
+    """Writes the same text and the same joint vocabulary in the form that each toolkit reads."""
 
     def write(name: str, lines: Iterable[str]) -> None:
         (folder / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
@@ -93,7 +94,7 @@ def write_inputs(folder: Path, config: Config, splits: Splits, plan: Mapping[str
 
 
 def take_turns(contestants: Mapping[str, Contestant], rounds: int) -> dict[str, list[Report]]:
-    """One after another in every round, so that a slow spell of the machine hits them all."""
+    """Gives each a turn in every round, so that a slow spell of the machine hits them all."""
     reports: dict[str, list[Report]] = {name: [] for name in contestants}
     for number in range(rounds):
         note(f"Round {number + 1} of {rounds}.")
@@ -102,36 +103,32 @@ def take_turns(contestants: Mapping[str, Contestant], rounds: int) -> dict[str, 
     return reports
 
 
-def spread(values: Sequence[float]) -> dict[str, float]:
-    return {"median": statistics.median(values), "min": min(values), "max": max(values)}
-
-
 def ratios(
-    trained: Mapping[str, list[float]], searched: Mapping[str, list[float]]
+    training_speeds: Mapping[str, list[float]], search_speeds: Mapping[str, list[float]]
 ) -> dict[str, dict[str, float]]:
-    """Of speeds in the same round. Our systems see the same batches, so time is 1 / speed."""
-    pairs = {"intro_step_vs_vnmt": (trained["vnmt"], trained["introvnmt"])}
-    in_float32 = trained.get("float32", trained["rnnsearch"])
+    """Compares the contestants' speeds, each with the other's in the same round."""
+
+    def ratio(speeds: Mapping[str, list[float]], one: str, other: str) -> dict[str, float]:
+        return spread([a / b for a, b in zip(speeds[one], speeds[other], strict=True)])
+
+    # Our systems see the same batches, so the ratio of their times is the inverse of this one.
+    found = {"intro_step_vs_vnmt": ratio(training_speeds, "vnmt", "introvnmt")}
+    in_float32 = "float32" if "float32" in training_speeds else "rnnsearch"
     for peer in PEERS:
-        pairs[f"train_vs_{peer}"] = trained["rnnsearch"], trained[peer]
-        pairs[f"train_float32_vs_{peer}"] = in_float32, trained[peer]
-        pairs[f"train_same_widths_vs_{peer}"] = trained["same_widths"], trained[peer]
-        pairs[f"decode_vs_{peer}"] = searched["rnnsearch"], searched[peer]
-        pairs[f"decode_same_widths_vs_{peer}"] = searched["same_widths"], searched[peer]
-    return {key: spread([a / b for a, b in zip(*pair, strict=True)]) for key, pair in pairs.items()}
-
-
-def output_figures(translations: Sequence[str], dev: Corpus, config: Config) -> dict[str, float]:
-    """Evidence that search was timed on a trained model, with outputs of a real length."""
-    words = [sum(len(line.split()) for line in side) for side in (translations, dev.targets)]
-    score = bleu(translations, dev.references(), bleu_settings(config))
-    return {"length_ratio": words[0] / words[1], "dev_bleu": score}
+        found[f"train_vs_{peer}"] = ratio(training_speeds, "rnnsearch", peer)
+        found[f"train_float32_vs_{peer}"] = ratio(training_speeds, in_float32, peer)
+        found[f"train_same_widths_vs_{peer}"] = ratio(training_speeds, "same_widths", peer)
+        found[f"decode_vs_{peer}"] = ratio(search_speeds, "rnnsearch", peer)
+        found[f"decode_same_widths_vs_{peer}"] = ratio(search_speeds, "same_widths", peer)
+    return found
 
 
 def commands_for(config: Config, precision: str, peers: Path) -> dict[str, list[str]]:
-    ours, width = [sys.executable, "-m", "tools.bench.run_ours"], config.model.encoder_size
+    """Gives the command that starts each contestant."""
+    ours = [sys.executable, "-m", "tools.bench.run_ours"]
     commands = {system: [*ours, system] for system in ("rnnsearch", "vnmt", "introvnmt")}
-    wider = [f"model.{key}={width}" for key in ("decoder_size", "attention_size")]
+    width = config.model.encoder_size
+    wider = [f"model.decoder_size={width}", f"model.attention_size={width}"]
     commands["same_widths"] = [*ours, "rnnsearch", *wider, "training.precision=float32"]
     if precision != "float32":
         commands["float32"] = [*ours, "rnnsearch", "training.precision=float32"]
@@ -143,48 +140,56 @@ def commands_for(config: Config, precision: str, peers: Path) -> dict[str, list[
 
 def main(_: Sequence[str]) -> None:
     start_tensorflow()
-    from tf_introvnmt.training.hardware import precision
+    from tf_introvnmt.training import hardware
 
-    values = flags.FLAGS
-    config = load_config(values.config, dict(map(parse_override, values.set)))
-    splits, best = load_splits(config), precision(config)
-    commands = commands_for(config, best, Path(values.peers))
-    plan = {name: values[name].value for name in ("rounds", "steps", "fit_steps")}
+    options = flags.FLAGS
+    config = load_config(options.config, dict(map(parse_override, options.set)))
+    splits = load_splits(config)
+    dev = splits.dev
+    precision = hardware.precision(config)
+    commands = commands_for(config, precision, Path(options.peers))
+    plan = {
+        "rounds": options.rounds,
+        "steps": options.steps,
+        "fit_steps": options.fit_steps,
+        "max_output_length": MAX_OUTPUT_LENGTH,
+    }
 
+    figures: dict[str, dict[str, Any]] = {}
+    training_speeds = {}
+    search_speeds = {}
     with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
-        write_inputs(Path(scratch), config, splits, plan | {"max_output_length": MAX_OUTPUT_LENGTH})
+        write_inputs(Path(scratch), config, splits, plan)
         everyone = {
             name: stack.enter_context(contestant(name, command, Path(scratch)))
             for name, command in commands.items()
         }
-        trained = {
-            name: [report["tokens"] / report["seconds"] for report in reports]
-            for name, reports in take_turns(everyone, values.rounds).items()
-        }
-        figures: dict[str, Any] = {
-            name: {
-                "start_up_seconds": each.start_up["seconds"],
-                "tokens_per_second": spread(trained[name]),
-                "training_memory_gb": each.latest["memory_gb"],
+        for name, reports in take_turns(everyone, options.rounds).items():
+            training_speeds[name] = [report["tokens"] / report["seconds"] for report in reports]
+            figures[name] = {
+                "start_up_seconds": everyone[name].start_up["seconds"],
+                "tokens_per_second": spread(training_speeds[name]),
+                "training_memory_gb": reports[-1]["memory_gb"],
             }
-            for name, each in everyone.items()
-        }
-        searchers = {name: everyone[name] for name in ("rnnsearch", "same_widths", *PEERS)}
-        for name, each in searchers.items():
-            note(f"Training {name} further, to time its search.")
-            figures[name]["parameters"] = each.turn()["parameters"]
-        searched = {
-            name: [len(splits.dev) / report["seconds"] for report in reports]
-            for name, reports in take_turns(searchers, values.search_rounds).items()
-        }
-        for name, each in searchers.items():
-            figures[name] |= output_figures(each.latest["translations"], splits.dev, config)
-            figures[name]["sentences_per_second"] = spread(searched[name])
-            figures[name]["peak_memory_gb"] = each.latest["memory_gb"]
 
-    ranges = ratios(trained, searched)
-    medians = {key: each["median"] for key, each in ranges.items()}
-    print(json.dumps(medians | {"precision": best, "ranges": ranges, "contestants": figures}))
+        searchers = {name: everyone[name] for name in ("rnnsearch", "same_widths", *PEERS)}
+        for name, searcher in searchers.items():
+            note(f"Training {name} further, to time its search.")
+            figures[name]["parameters"] = searcher.turn()["parameters"]
+        for name, reports in take_turns(searchers, options.search_rounds).items():
+            search_speeds[name] = [len(dev) / report["seconds"] for report in reports]
+            translations = reports[-1]["translations"]
+            figures[name] |= {
+                # These two show that search was timed on a trained model.
+                "length_ratio": length_ratio(translations, dev.targets),
+                "dev_bleu": bleu(translations, dev.references(), bleu_settings(config)),
+                "sentences_per_second": spread(search_speeds[name]),
+                "peak_memory_gb": reports[-1]["memory_gb"],
+            }
+
+    ranges = ratios(training_speeds, search_speeds)
+    medians = {name: ratio["median"] for name, ratio in ranges.items()}
+    print(json.dumps(medians | {"precision": precision, "ranges": ranges, "contestants": figures}))
 
 
 if __name__ == "__main__":

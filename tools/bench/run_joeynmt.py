@@ -7,8 +7,11 @@ from tools.bench.turns import Turns
 
 
 def settings(turns: Turns) -> dict[str, Any]:
-    plan, never = turns.plan, 10**9
-    model, training, width = plan["model"], plan["training"], plan["model"]["encoder_size"]
+    plan = turns.plan
+    model = plan["model"]
+    training = plan["training"]
+    width = model["encoder_size"]
+    never = 10**9
     side = {
         "level": "bpe",
         "voc_file": "pieces.txt",

@@ -5,7 +5,9 @@ from typing import Any
 
 from tools.bench.turns import Turns
 
-TRAIN_BUCKET, SEARCH_BUCKET = 2, 5  # lengths that share a batch
+# How many lengths share a batch.
+TRAIN_BUCKET = 2
+SEARCH_BUCKET = 5
 
 
 def build(plan: dict[str, Any]) -> Any:
@@ -13,7 +15,8 @@ def build(plan: dict[str, Any]) -> Any:
     import tensorflow as tf
     import tensorflow_addons
 
-    sizes, training = plan["model"], plan["training"]
+    sizes = plan["model"]
+    training = plan["training"]
     cell = {"num_layers": 1, "cell_class": tf.keras.layers.GRUCell, "dropout": sizes["dropout"]}
     model = opennmt.models.SequenceToSequence(
         source_inputter=opennmt.inputters.WordEmbedder(sizes["embedding_size"]),
@@ -53,7 +56,8 @@ def main() -> None:
     import opennmt
     import tensorflow as tf
 
-    model, batch_size = build(turns.plan), turns.plan["training"]["batch_size"]
+    model = build(turns.plan)
+    batch_size = turns.plan["training"]["batch_size"]
     batches = model.examples_inputter.make_training_dataset(
         "train.pieces.src",
         "train.pieces.trg",

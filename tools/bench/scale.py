@@ -14,60 +14,95 @@ from pathlib import Path
 import numpy as np
 from absl import app, flags
 
-WORDS, MEAN_WORDS, CHUNK = 500_000, 25, 50_000  # a side's distinct words; WMT14's mean length
-SYLLABLES = [c + v + e for c in "bdfghklmnprstvwz" for v in "aeiouäü" for e in ("", "n", "r")]
-# It ends at the end of the first step, which is all that is waited for.
-PROGRAM = """
+from tools.bench.figures import peak_gigabytes
+
+DISTINCT_WORDS = 500_000  # in each language
+MEAN_SENTENCE_WORDS = 25  # as in WMT14
+SENTENCES_AT_ONCE = 50_000
+SYLLABLES = [
+    consonant + vowel + ending
+    for consonant in "bdfghklmnprstvwz"
+    for vowel in "aeiouäü"
+    for ending in ("", "n", "r")
+]
+# Its arguments are a config, a run's folder, and any key.path=value.
+TRAIN_ONE_STEP = """
 import os, sys
-from tf_introvnmt.cli.main import run
+import tf_introvnmt
+from tf_introvnmt.config.loading import parse_override
 from tf_introvnmt.runtime import start_tensorflow
+
 start_tensorflow()
-from tf_introvnmt.training.monitor import Monitor
-Monitor.record_step = lambda *_: os._exit(0)
-sys.exit(run(sys.argv[1:]) or 1)
+import keras
+
+preset, run_dir, *overrides = sys.argv[1:]
+config = tf_introvnmt.load_config(preset, dict(map(parse_override, overrides)))
+leave = keras.callbacks.LambdaCallback(on_train_batch_end=lambda *_: os._exit(0))
+tf_introvnmt.train(config, run_dir, callbacks=[leave])
+sys.exit(1)
 """
 
 
-def generate(path: Path, lengths: np.ndarray, rng: np.random.Generator) -> None:
-    """Sentences of invented words with Zipf's frequencies, in which rarer words are longer."""
-    sizes = 1 + np.log10(np.arange(1, WORDS + 1)) // 1.8
-    picks = rng.integers(len(SYLLABLES), size=(WORDS, int(sizes.max()))).tolist()
-    spelt = ("".join(SYLLABLES[i] for i in p[: int(n)]) for p, n in zip(picks, sizes, strict=True))
-    words = np.array(list(spelt), object)
+def sentence_lengths(count: int, rng: np.random.Generator) -> np.ndarray:
+    """Draws lengths of one word or more, with a long tail as in real text."""
+    shape = 3
+    mean = MEAN_SENTENCE_WORDS - 0.5  # rounding up adds the other half
+    return 1 + rng.gamma(shape, mean / shape, count).astype(int)
+
+
+def invented_words(rng: np.random.Generator) -> np.ndarray:
+    """Makes up the words of a language, the commonest first. Rarer words are longer."""
+    ranks = np.arange(1, DISTINCT_WORDS + 1)
+    syllable_counts = (1 + np.log10(ranks) // 1.8).astype(int)
+    picks = rng.integers(len(SYLLABLES), size=(DISTINCT_WORDS, syllable_counts.max()))
+    words = []
+    for row, count in zip(picks.tolist(), syllable_counts, strict=True):
+        words.append("".join(SYLLABLES[pick] for pick in row[:count]))
+    return np.array(words, object)
+
+
+def write_sentences(path: Path, lengths: np.ndarray, rng: np.random.Generator) -> None:
+    """Writes sentences with these numbers of invented words, which have Zipf's frequencies."""
+    words = invented_words(rng)
     with path.open("w", encoding="utf-8") as file:
-        for first in range(0, len(lengths), CHUNK):
-            ends = np.cumsum(lengths[first : first + CHUNK])
-            drawn = words[(WORDS ** rng.random(ends[-1])).astype(int) - 1]
-            file.writelines(" ".join(row) + ".\n" for row in np.split(drawn, ends[:-1]))
+        for first in range(0, len(lengths), SENTENCES_AT_ONCE):
+            ends = np.cumsum(lengths[first : first + SENTENCES_AT_ONCE])
+            # If its logarithm is uniform, the chance of a rank is inverse to that rank.
+            ranks = (DISTINCT_WORDS ** rng.random(ends[-1])).astype(int)
+            sentences = np.split(words[ranks - 1], ends[:-1])
+            file.writelines(" ".join(sentence) + ".\n" for sentence in sentences)
 
 
-def first_step(folder: Path, name: str) -> dict[str, float]:
-    files = [f"--{side}={folder / side}" for side in ("source", "target")]
-    train = ["train", f"--config={flags.FLAGS.config}", f"--run_dir={folder / name}", *files]
-    sets = [f"--set={each}" for each in flags.FLAGS.set]
-    environment, began = os.environ | {"INTROVNMT_CACHE": str(folder / "cache")}, time.monotonic()
-    process = subprocess.Popen([sys.executable, "-c", PROGRAM, *train, *sets], env=environment)
+def time_first_step(folder: Path, run_name: str) -> dict[str, float]:
+    """Times a new run on the corpus in `folder`, from the start of its process."""
+    files = [f"data.{side}={folder / side}" for side in ("source", "target")]
+    arguments = [flags.FLAGS.config, str(folder / run_name), *files, *flags.FLAGS.set]
+    environment = os.environ | {"INTROVNMT_CACHE": str(folder / "cache")}
+    start = time.monotonic()
+    process = subprocess.Popen([sys.executable, "-c", TRAIN_ONE_STEP, *arguments], env=environment)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit("The run did not reach a step.")
-    seconds = round(time.monotonic() - began)
-    return {"seconds": seconds, "peak_gb": round(usage.ru_maxrss * 1024 / 1e9, 2)}
+    return {"seconds": round(time.monotonic() - start), "peak_gb": round(peak_gigabytes(usage), 2)}
 
 
-def gigabytes(*paths: Path) -> float:
-    return round(sum(path.stat().st_size for path in paths if path.is_file()) / 1e9, 2)
+def gigabytes_under(folder: Path) -> float:
+    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    return round(size / 1e9, 2)
 
 
 def main(_: list[str]) -> None:
     rng = np.random.default_rng(1)
-    lengths = 1 + rng.gamma(3, (MEAN_WORDS - 0.5) / 3, flags.FLAGS.pairs).astype(int)
+    lengths = sentence_lengths(flags.FLAGS.pairs, rng)
     with tempfile.TemporaryDirectory(dir=flags.FLAGS.folder) as scratch:
         folder = Path(scratch)
-        for side in "source", "target":
-            generate(folder / side, lengths, rng)
-        figures: dict[str, object] = {"corpus_gb": gigabytes(*folder.iterdir())}
-        figures |= {name: first_step(folder, name) for name in ("first", "second")}
-        print(json.dumps(figures | {"cache_gb": gigabytes(*(folder / "cache").rglob("*"))}))
+        write_sentences(folder / "source", lengths, rng)
+        write_sentences(folder / "target", lengths, rng)
+        figures: dict[str, object] = {"corpus_gb": gigabytes_under(folder)}
+        figures["first"] = time_first_step(folder, "first")
+        figures["second"] = time_first_step(folder, "second")
+        figures["cache_gb"] = gigabytes_under(folder / "cache")
+    print(json.dumps(figures))
 
 
 if __name__ == "__main__":

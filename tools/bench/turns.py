@@ -20,7 +20,9 @@ def peak_memory_gb() -> float:
     if sys.platform == "darwin":
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
     # On Linux that figure starts at the parent's peak.
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+    status = Path("/proc/self/status").read_text()
+    kibibytes = int(status.partition("VmHWM:")[2].split()[0])
+    return kibibytes * 1024 / 1e9
 
 
 class Turns:
@@ -32,12 +34,16 @@ class Turns:
         self.total_steps = self.timed_steps + plan["fit_steps"]
         self._reports = os.fdopen(os.dup(1), "w")
         os.dup2(2, 1)  # whatever a toolkit prints is no report
-        self._steps, self._tokens, self._began = 0, 0, time.perf_counter()
+        self._steps = 0
+        self._tokens = 0
+        self._turn_start = time.perf_counter()
 
     def step(self, tokens: int) -> None:
         """Call after each training step, with its target tokens: the ends count, padding not."""
-        self._steps, self._tokens = self._steps + 1, self._tokens + tokens
-        if self._steps in range(START_UP_STEPS, self.timed_steps + 1, self.plan["steps"]):
+        self._steps += 1
+        self._tokens += tokens
+        turn_ends = range(START_UP_STEPS, self.timed_steps + 1, self.plan["steps"])
+        if self._steps in turn_ends:
             self.end_turn(tokens=self._tokens)
             self._tokens = 0
 
@@ -49,8 +55,9 @@ class Turns:
             self.end_turn(translations=list(translate()))
 
     def end_turn(self, **report: Any) -> None:
-        report |= {"seconds": time.perf_counter() - self._began, "memory_gb": peak_memory_gb()}
+        report["seconds"] = time.perf_counter() - self._turn_start
+        report["memory_gb"] = peak_memory_gb()
         print(json.dumps(report), file=self._reports, flush=True)
         if not sys.stdin.readline():
             os._exit(0)  # the comparison is over; a toolkit's own clean-up would only save files
-        self._began = time.perf_counter()
+        self._turn_start = time.perf_counter()

@@ -27,12 +27,13 @@ SAMPLES = 10
 SPREADS = 0.5, 0.75, 1.0, 1.25
 TEMPERATURES = 0.3, 0.5, 0.7, 0.85
 N_BEST = 2, 3, 5, 10
+MARKERS = "o", "s", "^"  # one for each curve
 
 
 def settings(
     model: Translator, baseline: Translator, sources: Sequence[str]
 ) -> Iterator[tuple[str, float, list[list[Hypothesis]]]]:
-    """The curve, the setting and the translations of each point."""
+    """Gives the curve, the setting and the translations of each point."""
     for spread in SPREADS:
         yield "Samples of z, by spread", spread, model.sample(sources, SAMPLES, spread=spread)
     for temperature in TEMPERATURES:
@@ -60,13 +61,15 @@ def points(
 def plot(points: Sequence[dict[str, Any]], path: str) -> None:
     figure = Figure(figsize=(6.4, 4.2), layout="constrained")
     axes = figure.subplots()
-    for curve, marker in zip(dict.fromkeys(p["curve"] for p in points), "os^", strict=True):
-        own = [point for point in points if point["curve"] == curve]
-        places = [(point["pairwise_bleu"], point["multi_reference_bleu"]) for point in own]
-        axes.plot(*zip(*places, strict=True), marker=marker, label=curve)
-        for point, place in zip(own, places, strict=True):
+    curves = dict.fromkeys(point["curve"] for point in points)
+    for curve, marker in zip(curves, MARKERS, strict=True):
+        on_curve = [point for point in points if point["curve"] == curve]
+        xs = [point["pairwise_bleu"] for point in on_curve]
+        ys = [point["multi_reference_bleu"] for point in on_curve]
+        axes.plot(xs, ys, marker=marker, label=curve)
+        for point, x, y in zip(on_curve, xs, ys, strict=True):
             label = f"{point['setting']:g}"
-            axes.annotate(label, place, (4, 4), textcoords="offset points", fontsize=8)
+            axes.annotate(label, (x, y), xytext=(4, 4), textcoords="offset points", fontsize=8)
     axes.invert_xaxis()
     axes.set(xlabel="Pairwise BLEU (more diverse to the right)", ylabel="Multi-reference BLEU")
     axes.grid(alpha=0.3)
@@ -76,18 +79,21 @@ def plot(points: Sequence[dict[str, Any]], path: str) -> None:
 
 
 def main(_: Sequence[str]) -> None:
-    values = flags.FLAGS
-    config = tf_introvnmt.load_config(values.config)
-    corpus = getattr(load_splits(config), values.split)
-    sources, references = corpus.sources[:: values.every], corpus.references()[:: values.every]
-    model, baseline = tf_introvnmt.load(values.model), tf_introvnmt.load(values.baseline)
-    plot(list(points(model, baseline, sources, references, bleu_settings(config))), values.output)
+    options = flags.FLAGS
+    config = tf_introvnmt.load_config(options.config)
+    corpus = getattr(load_splits(config), options.split)
+    sources = corpus.sources[:: options.every]
+    references = corpus.references()[:: options.every]
+    model = tf_introvnmt.load(options.model)
+    baseline = tf_introvnmt.load(options.baseline)
+    measured = list(points(model, baseline, sources, references, bleu_settings(config)))
+    plot(measured, options.output)
 
 
 if __name__ == "__main__":
     flags.DEFINE_string("config", None, "The config that names the corpus.", required=True)
     flags.DEFINE_string("model", None, "A model with a z.", required=True)
-    flags.DEFINE_string("baseline", None, "A model without.", required=True)
+    flags.DEFINE_string("baseline", None, "A model without a z.", required=True)
     flags.DEFINE_string("output", None, "The plot's file, such as diversity.svg.", required=True)
     flags.DEFINE_enum("split", "test", ["dev", "test"], "The sentences to translate.")
     flags.DEFINE_integer("every", 1, "Takes every n-th sentence, to save time.", lower_bound=1)

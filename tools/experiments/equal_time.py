@@ -1,5 +1,6 @@
 """Runs that are given the same minutes, and share the stages that they begin with."""
 
+import dataclasses
 import json
 import shutil
 import time
@@ -7,15 +8,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from absl import app
 
 import tf_introvnmt
 from tf_introvnmt.config.schema import Config, stages_of
 from tf_introvnmt.files import write_json
-from tf_introvnmt.storage.arrays import load_arrays, save_arrays
-from tf_introvnmt.storage.folders import CONFIG, LAST
-from tf_introvnmt.training.checkpoint import read_state
+from tf_introvnmt.storage.folders import CONFIG
+from tf_introvnmt.training.checkpoint import read_state, replace_state
+
+UNREACHED_STEPS = 10**9
+LATER_WARMUP_STEPS = 30  # of the learning rate, in the short stages after the warm start
 
 
 class StepTime:
@@ -27,7 +29,8 @@ class StepTime:
     LONGEST_STEP = 3.0  # seconds; no more of a pause is counted. Raise it for a slower model.
 
     def __init__(self) -> None:
-        self._last, self._total = time.process_time(), 0.0
+        self._last = time.process_time()
+        self._total = 0.0
 
     def __call__(self) -> float:
         now = time.process_time()
@@ -37,40 +40,53 @@ class StepTime:
 
 
 def timed_config(
-    preset: str, settings: Mapping[str, Any], shares: Sequence[float], validate_every: int = 10**9
+    preset: str,
+    settings: Mapping[str, Any],
+    shares: Sequence[float],
+    validate_every: int = UNREACHED_STEPS,
 ) -> Config:
-    """The clock alone ends each stage, and the last weights are the ones scored.
+    """Gives a config in which the clock alone ends each stage, and the last weights are kept.
 
     Args:
-        shares: Of the minutes, for each stage in turn. The run's last stage gets all that is left.
+        preset: The preset or file to start from.
+        settings: Changes to it. They win over those that this function makes.
+        shares: Each stage's share of the minutes. The run's last stage gets all that is left.
+        validate_every: The steps between validations. By default a stage has one, at its end.
     """
-    names = list(stages_of(tf_introvnmt.load_config(preset, settings)))
-    own = [*shares[: len(names) - 1], sum(shares[len(names) - 1 :])]
-    by_clock = {"steps": 10**9, "keep": "last", "validate_every": validate_every}
-    stages = {name: by_clock | {"share": share} for name, share in zip(names, own, strict=True)}
-    for name in names[1:]:
-        stages[name]["warmup_steps"] = 30
-    dotted = {f"stages.{name}.{k}": v for name, stage in stages.items() for k, v in stage.items()}
-    return tf_introvnmt.load_config(preset, dotted | dict(settings))
+    *earlier, last = stages_of(tf_introvnmt.load_config(preset, settings))
+    share_of = dict(zip(earlier, shares, strict=False))
+    share_of[last] = sum(shares[len(earlier) :])
+
+    by_the_clock: dict[str, Any] = {}
+    for position, (name, share) in enumerate(share_of.items()):
+        by_the_clock[f"stages.{name}.share"] = share
+        by_the_clock[f"stages.{name}.steps"] = UNREACHED_STEPS
+        by_the_clock[f"stages.{name}.keep"] = "last"
+        by_the_clock[f"stages.{name}.validate_every"] = validate_every
+        if position > 0:
+            by_the_clock[f"stages.{name}.warmup_steps"] = LATER_WARMUP_STEPS
+    return tf_introvnmt.load_config(preset, by_the_clock | dict(settings))
 
 
 def borrow_stages(folder: Path, config: Config, warm_share: float) -> None:
-    """Copies the warm start, and any stage between, from a run beside `folder` that had the same.
+    """Copies each stage before the last from a run beside `folder` that has trained the same one.
 
-    The warm start had `warm_share` of the minutes.
+    A run whose only stage is a warm start takes that too. The copy has had `warm_share` of the
+    minutes, and so it goes on for the rest of them.
     """
-    first, *later = stages_of(config)
-    for name in [first, *later[:-1]]:
+    stages = list(stages_of(config))
+    has_one_stage = len(stages) == 1
+    for name in stages if has_one_stage else stages[:-1]:
         if (folder / name).exists():
             continue
-        lenders = [s for s in sorted(folder.parent.glob(f"*/{name}")) if _can_lend(s, config)]
-        if not lenders:
+        candidates = sorted(folder.parent.glob(f"*/{name}"))
+        lent = next((stage for stage in candidates if _can_lend(stage, config)), None)
+        if lent is None:
             continue
-        draft = shutil.copytree(lenders[0], folder / ".draft", dirs_exist_ok=True)
-        if not later:  # its own schedule would be here too, with the rest still to come
-            arrays = load_arrays(draft / LAST)
-            state = json.loads(arrays["state"].item()) | {"progress": warm_share, "finished": False}
-            save_arrays(draft / LAST, arrays | {"state": np.array(json.dumps(state))})
+        draft = shutil.copytree(lent, folder / ".draft", dirs_exist_ok=True)
+        if has_one_stage:
+            unfinished = dataclasses.replace(read_state(draft), progress=warm_share, finished=False)
+            replace_state(draft, unfinished)
         draft.rename(folder / name)
 
 
@@ -80,20 +96,27 @@ def _can_lend(stage: Path, borrower: Config) -> bool:
         return False
     if stage.name == borrower.system:  # a warm start, which goes on under a share of its own
         borrower = borrower.model_copy(update={"stages": lender.stages})
-    return _course(lender, stage.name) == _course(borrower, stage.name)
+    return _settings_up_to(stage.name, lender) == _settings_up_to(stage.name, borrower)
 
 
-def _course(config: Config, last: str) -> object:
-    """All that decides a run up to the end of its stage `last`."""
-    stages = stages_of(config)
-    shared = config.model_dump(include={"seed", "data", "text", "model", "training"})
-    return shared, list(stages.items())[: [*map(str, stages)].index(last) + 1]
+def _settings_up_to(last_stage: str, config: Config) -> dict[str, Any]:
+    """Gives all that decides a run up to the end of one of its stages."""
+    settings = config.model_dump(include={"seed", "data", "text", "model", "training"})
+    for name, stage in stages_of(config).items():
+        settings[f"stages.{name}"] = stage
+        if name == last_stage:
+            break
+    return settings
 
 
 def hold_to_one_budget(folder: Path, settings: Mapping[str, Any]) -> None:
-    """Results and warm starts are reused, which is fair only under the same settings."""
+    """Refuses other settings than `folder` first had, since its results are reused."""
     record = folder / "table.json"
-    if record.exists() and (before := json.loads(record.read_bytes())) != settings:
-        raise app.UsageError(f"{folder} was begun with {before}. Give those, or a new --run_dir.")
+    if record.exists():
+        recorded = json.loads(record.read_bytes())
+        if recorded != settings:
+            raise app.UsageError(
+                f"{folder} was started with {recorded}. Give those, or a new --run_dir."
+            )
     folder.mkdir(parents=True, exist_ok=True)
     write_json(record, settings)

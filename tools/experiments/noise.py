@@ -22,64 +22,72 @@ from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.files import write_bytes
 from tf_introvnmt.quality.corruption import corrupted_pairs
 from tf_introvnmt.quality.filtering import Filter
-from tf_introvnmt.storage.folders import find_model
+from tools.experiments.tables import table_header, table_row
 
 FAULTS = "misaligned", "copied", "truncated"
-TO_THE_END = {"keep": "last"}
 THRESHOLD = 0.5  # so the filter is not told how much noise there is
 
 
 def with_noise(pairs: Sequence[Pair], share: float, seed: int) -> list[Pair]:
-    rng, noisy = np.random.default_rng(seed), list(pairs)
+    """Replaces that share of the targets by faulty ones."""
+    rng = np.random.default_rng(seed)
     rows = rng.permutation(len(pairs))[: round(share * len(pairs))]
-    for row, pair in zip(rows, corrupted_pairs([pairs[i] for i in rows], rng, FAULTS), strict=True):
+    corrupted = corrupted_pairs([pairs[row] for row in rows], rng, FAULTS)
+    noisy = list(pairs)
+    for row, pair in zip(rows, corrupted, strict=True):
         noisy[row] = pair
     return noisy
 
 
 def write_pairs(path: Path, pairs: Iterable[Pair]) -> str:
-    rows = (json.dumps({"source": x, "target": y}) for x, y in pairs)
+    """Writes the pairs as JSON Lines, and gives the file's name as a config takes it."""
+    rows = (json.dumps({"source": source, "target": target}) for source, target in pairs)
     write_bytes(path, "\n".join(rows).encode())
     return str(path)
 
 
 def main(_: Sequence[str]) -> None:
-    given, folder = flags.FLAGS, Path(flags.FLAGS.run_dir)
-    changes = dict(map(parse_override, given.set))
-    config = tf_introvnmt.load_config(given.config, changes)
+    options = flags.FLAGS
+    folder = Path(options.run_dir)
+    changes = dict(map(parse_override, options.set))
+    config = tf_introvnmt.load_config(options.config, changes)
     splits = load_splits(config)
     if splits.test is None:
         raise app.UsageError("The config has no test set. Give one with --set.")
     folder.mkdir(parents=True, exist_ok=True)
-    changes = {"stages": dict.fromkeys(stages_of(config), TO_THE_END)} | changes
-    changes |= {
+
+    # A run on a corpus of its own takes neither the held-out sets nor the BLEU of a named one.
+    shared_settings = {
+        "stages": {stage: {"keep": "last"} for stage in stages_of(config)},
+        **changes,
         "bleu": bleu_settings(config).model_dump(),
         "data.dev_corpus": write_pairs(folder / "dev.jsonl", splits.dev.all_pairs()),
         "data.test_corpus": write_pairs(folder / "test.jsonl", splits.test.all_pairs()),
     }
     clean = list(splits.train.pairs())
-    noisy, sound = with_noise(clean, given.share, config.seed), set(clean)
-    print("| Corpus | Pairs | Of them faulty | Dev BLEU | Test BLEU |\n|---|---:|---:|---:|---:|")
+    clean_set = set(clean)
+    noisy = with_noise(clean, options.share, config.seed)
 
-    def train(name: str, pairs: list[Pair]) -> Path:
-        corpus = {"data.corpus": write_pairs(folder / f"{name}.jsonl", pairs)}
-        settings = tf_introvnmt.load_config(given.config, changes | corpus)
-        scores = tf_introvnmt.train(settings, folder / name)["scores"].values()
-        bleus = " | ".join(f"{each['BLEU']['score']:.2f}" for each in scores)
-        faulty = sum(pair not in sound for pair in pairs)
-        print(f"| {name.title()} | {len(pairs):,} | {faulty:,} | {bleus} |", flush=True)
-        return find_model(folder / name)
+    def train(name: str, pairs: list[Pair]) -> None:
+        corpus = write_pairs(folder / f"{name}.jsonl", pairs)
+        settings = shared_settings | {"data.corpus": corpus}
+        run_config = tf_introvnmt.load_config(options.config, settings)
+        results = tf_introvnmt.train(run_config, folder / name)
+        bleus = [f"{scores['BLEU']['score']:.2f}" for scores in results["scores"].values()]
+        faulty = sum(pair not in clean_set for pair in pairs)
+        print(table_row(name.title(), [f"{len(pairs):,}", f"{faulty:,}", *bleus]), flush=True)
 
-    judge = train("noisy", noisy)
-    sieve = Filter(tf_introvnmt.load(judge).try_scoring)
-    train("filtered", list(sieve.at_least(THRESHOLD, noisy)))
+    print(table_header("Corpus", ["Pairs", "Of them faulty", "Dev BLEU", "Test BLEU"]))
+    train("noisy", noisy)
+    noisy_model = tf_introvnmt.load(folder / "noisy")
+    train("filtered", list(Filter(noisy_model.try_scoring).at_least(THRESHOLD, noisy)))
     train("clean", clean)
-    train("oracle", [pair for pair in noisy if pair in sound])
+    train("oracle", [pair for pair in noisy if pair in clean_set])
 
 
 if __name__ == "__main__":
     flags.DEFINE_string("config", "multi30k", "A preset or a YAML file.")
     flags.DEFINE_multi_string("set", [], "key.path=value, for every run. Repeatable.")
-    flags.DEFINE_float("share", 0.3, "Of the targets, to be replaced.", 0, 1)
+    flags.DEFINE_float("share", 0.3, "The share of the targets to replace.", 0, 1)
     flags.DEFINE_string("run_dir", None, "It gets the corpora and a run for each.", required=True)
     app.run(main)

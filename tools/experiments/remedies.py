@@ -41,10 +41,14 @@ PLAIN_ELBO = {
     "word_dropout": 0,
     "bag_of_words": 0,
 }
-PAIRS, DRAWS, SAMPLED_SOURCES, SAMPLES = 700, 4, 300, 10
+PAIRS = 700  # on which z is diagnosed
+DRAWS = 4  # of z for each of those
+SAMPLED_SOURCES = 300  # about so many are used to measure diversity
+SAMPLES = 10  # for each of those
 
 
-def config_of(run: Path, system: str, remedy: Mapping[str, Any]) -> Config:
+def remedy_config(run: Path, system: str, remedy: Mapping[str, Any]) -> Config:
+    """Gives the run's config, with `system` as its last stage and the one `remedy` in force."""
     stage = {**PLAIN_ELBO, "keep": "last", **remedy}
     overrides = {"system": system, "max_minutes": None, "stages": {system: stage}}
     return tf_introvnmt.load_config(run / CONFIG, overrides)
@@ -52,26 +56,31 @@ def config_of(run: Path, system: str, remedy: Mapping[str, Any]) -> Config:
 
 def trial(run: Path, config: Config) -> dict[str, Any]:
     """Trains the last stage of `config` from the warm start in `run`, and measures it."""
-    splits, base = load_splits(config), next(iter(stages_of(config)))
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        shutil.copytree(run / base, folder / base)
+    splits = load_splits(config)
+    warm_start = next(iter(stages_of(config)))
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        shutil.copytree(run / warm_start, folder / warm_start)
         state = train_stages(config, folder, splits, Clock(None))[config.system]
         translator = tf_introvnmt.load(folder / config.system)
-    manifest = translator.manifest
-    dev, figures = splits.dev, {"steps": state.step, "greedy_bleu": state.best_bleu}
-    pairs = some_pairs(dev.all_pairs(), PAIRS, manifest)
+
+    dev = splits.dev
+    figures = {"steps": state.step, "greedy_bleu": state.best_bleu}
+    pairs = some_pairs(dev.all_pairs(), PAIRS, translator.manifest)
     figures |= diagnostics(translator, pairs, DRAWS, config.seed, DEFAULT_BATCH_SIZE)
     if config.data.name == "demo":
         return figures | formality.measure(translator, dev)
     every = max(1, len(dev) // SAMPLED_SOURCES)
-    texts = [[s.text for s in group] for group in translator.sample(dev.sources[::every], SAMPLES)]
-    return figures | diversity(texts, dev.references()[::every], manifest.bleu)
+    groups = translator.sample(dev.sources[::every], SAMPLES)
+    texts = [[sample.text for sample in group] for group in groups]
+    return figures | diversity(texts, dev.references()[::every], translator.manifest.bleu)
 
 
 def main(argv: Sequence[str]) -> None:
-    run, remedies = Path(flags.FLAGS.run_dir), [yaml.safe_load(text) for text in argv[1:]]
-    configs = [config_of(run, flags.FLAGS.system, remedy) for remedy in remedies]  # checks them all
+    run = Path(flags.FLAGS.run_dir)
+    remedies = [yaml.safe_load(text) for text in argv[1:]]
+    # Every config is checked before any remedy is tried.
+    configs = [remedy_config(run, flags.FLAGS.system, remedy) for remedy in remedies]
     for remedy, config in zip(remedies, configs, strict=True):
         print(json.dumps({"remedy": remedy, **trial(run, config)}), flush=True)
 

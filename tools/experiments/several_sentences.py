@@ -17,24 +17,26 @@ from tf_introvnmt.runtime import start_tensorflow
 from tf_introvnmt.storage.folders import find_model
 
 ROWS = 200
-SENTENCES_IN_A_ROW = 2, 5
+SENTENCES_PER_ROW = 2, 5
 
 
 def differences(serve: Any, lines: list[str], seed: int) -> list[tuple[str, str, str]]:
-    """Each of the `ROWS` that fails, with its translation and that of its sentences alone."""
+    """Gives each row that fails, with its translation and that of its sentences alone."""
     import tensorflow as tf
 
     def translate(texts: list[str]) -> list[str]:
-        return [text.decode() for text in serve(text=tf.constant(texts))["translation"].numpy()]
+        outputs = serve(text=tf.constant(texts))
+        return [text.decode() for text in outputs["translation"].numpy()]
 
     rng = random.Random(seed)
     sentences = [line for line in lines if line.endswith((".", "?", "!"))]
-    groups = [rng.sample(sentences, rng.randint(*SENTENCES_IN_A_ROW)) for _ in range(ROWS)]
+    groups = [rng.sample(sentences, rng.randint(*SENTENCES_PER_ROW)) for _ in range(ROWS)]
     used = sorted({sentence for group in groups for sentence in group})
     alone = dict(zip(used, translate(used), strict=True))
     rows = [" ".join(group) for group in groups]
     wanted = [" ".join(alone[sentence] for sentence in group) for group in groups]
-    return [each for each in zip(rows, translate(rows), wanted, strict=True) if each[1] != each[2]]
+    results = zip(rows, translate(rows), wanted, strict=True)
+    return [(row, together, apart) for row, together, apart in results if together != apart]
 
 
 def main(_: list[str]) -> None:

@@ -35,6 +35,7 @@ start_tensorflow()
 
 from tf_introvnmt.training.run import train_stages
 from tools.experiments.equal_time import borrow_stages, hold_to_one_budget, timed_config
+from tools.experiments.tables import table_header, table_row
 
 # A warm start's own system comes after one that begins with it, and goes on from there.
 ORDER = (
@@ -42,8 +43,8 @@ ORDER = (
     "introvnmt_transformer,transformer,recatten,convencoder,bpechar"
 )
 WARM_SHARE = 0.8
-ROW = "row.json"
-COLUMNS = {
+ROW_FILE = "row.json"
+COLUMN_FORMATS = {
     "Dev BLEU": ".2f",
     "Test BLEU": ".2f",
     "Test chrF": ".2f",
@@ -54,76 +55,82 @@ COLUMNS = {
 }
 
 
-def config_of(preset: str, system: str, minutes: float, changes: Mapping[str, Any]) -> Config:
+def system_config(preset: str, system: str, minutes: float, changes: Mapping[str, Any]) -> Config:
+    """Gives a config whose later stages share equally the minutes that the warm start leaves."""
     settings = {"system": system, "max_minutes": minutes, **changes}
-    _, *later = stages_of(tf_introvnmt.load_config(preset, settings))
-    shares = [WARM_SHARE, *((1 - WARM_SHARE) / len(later) for _ in later)]
-    return timed_config(preset, settings, shares, validate_every=1000)
+    _, *later_stages = stages_of(tf_introvnmt.load_config(preset, settings))
+    later_shares = [(1 - WARM_SHARE) / len(later_stages) for _ in later_stages]
+    return timed_config(preset, settings, [WARM_SHARE, *later_shares], validate_every=1000)
 
 
-def training_speed(stage: Path) -> float:
-    """Pairs a second: the median of what the stage logged."""
+def pairs_per_second(stage: Path) -> float:
+    """Gives the median of the training speeds that the stage logged."""
     curves = read_curves(stage)
-    return statistics.median(
-        speed * curves["sentences"][step] / curves["tokens"][step]
-        for step, speed in curves["tokens_per_second"].items()
-    )
+    speeds = []
+    for step, tokens_per_second in curves["tokens_per_second"].items():
+        speeds.append(tokens_per_second * curves["sentences"][step] / curves["tokens"][step])
+    return statistics.median(speeds)
 
 
 def measure(stage: Path, config: Config, splits: Splits) -> dict[str, Any]:
-    translator, test, bleu = tf_introvnmt.load(stage), splits.test, bleu_settings(config)
-    if test is None:
+    if splits.test is None:
         raise app.UsageError("The config has no test set. Give one with --set.")
+    translator = tf_introvnmt.load(stage)
     # Dev goes first, so that the timed pass finds the graph traced.
-    dev = corpus_scores(translator.translate(splits.dev.sources), splits.dev.references(), bleu)
-    began = time.perf_counter()
-    translations = translator.translate(test.sources)
-    seconds = time.perf_counter() - began
-    scores = corpus_scores(translations, test.references(), bleu)
+    dev_translations = translator.translate(splits.dev.sources)
+    start = time.perf_counter()
+    test_translations = translator.translate(splits.test.sources)
+    seconds = time.perf_counter() - start
+
+    bleu_config = bleu_settings(config)
+    dev_scores = corpus_scores(dev_translations, splits.dev.references(), bleu_config)
+    test_scores = corpus_scores(test_translations, splits.test.references(), bleu_config)
     return {
-        "Dev BLEU": dev["BLEU"]["score"],
-        "Test BLEU": scores["BLEU"]["score"],
-        "Test chrF": scores["chrF"]["score"],
+        "Dev BLEU": dev_scores["BLEU"]["score"],
+        "Test BLEU": test_scores["BLEU"]["score"],
+        "Test chrF": test_scores["chrF"]["score"],
         "Parameters": sum(weight.size for weight in load_arrays(stage / BEST).values()),
-        "Trained pairs/s": training_speed(stage),
-        "Translated lines/s": len(translations) / seconds,
+        "Trained pairs/s": pairs_per_second(stage),
+        "Translated lines/s": len(test_translations) / seconds,
     }
 
 
-def row_of(folder: Path, config: Config) -> dict[str, Any]:
+def train_and_measure(folder: Path, config: Config) -> dict[str, Any]:
+    """Gives a system's row of the table, which is made only if it is not yet stored."""
     splits = load_splits(config)
     with claim(folder, config, splits):
-        if not (folder / ROW).exists():
+        if not (folder / ROW_FILE).exists():
             borrow_stages(folder, config, WARM_SHARE)
             states = train_stages(config, folder, splits, Clock(config.max_minutes))
-            steps = " + ".join(f"{state.step:,}" for state in states.values())
             row = measure(folder / config.system, config, splits)
-            write_json(folder / ROW, row | {"Steps": steps})
-    return dict(json.loads((folder / ROW).read_bytes()))
-
-
-def line_of(system: str, row: Mapping[str, Any]) -> str:
-    cells = (format(row[name], style) for name, style in COLUMNS.items())
-    return f"| `{system}` | {' | '.join(cells)} |"
+            row["Steps"] = " + ".join(f"{state.step:,}" for state in states.values())
+            write_json(folder / ROW_FILE, row)
+    return dict(json.loads((folder / ROW_FILE).read_bytes()))
 
 
 def main(_: Sequence[str]) -> None:
-    given = flags.FLAGS
-    changes = dict(map(parse_override, given.set))
-    configs = [config_of(given.config, name, given.minutes, changes) for name in given.systems]
-    hold_to_one_budget(
-        Path(given.run_dir), {k: given[k].value for k in ("config", "minutes", "set")}
-    )
-    print(f"| System | {' | '.join(COLUMNS)} |\n|---|{'---:|' * len(COLUMNS)}")
+    options = flags.FLAGS
+    folder = Path(options.run_dir)
+    changes = dict(map(parse_override, options.set))
+    # Every config is checked before any system is trained.
+    configs = [
+        system_config(options.config, system, options.minutes, changes)
+        for system in options.systems
+    ]
+    budget = {"config": options.config, "minutes": options.minutes, "set": options.set}
+    hold_to_one_budget(folder, budget)
+
+    print(table_header("System", COLUMN_FORMATS.keys()))
     for config in configs:
-        row = row_of(Path(given.run_dir, config.system), config)
-        print(line_of(config.system, row), flush=True)
+        row = train_and_measure(folder / config.system, config)
+        cells = [format(row[column], style) for column, style in COLUMN_FORMATS.items()]
+        print(table_row(f"`{config.system}`", cells), flush=True)
 
 
 if __name__ == "__main__":
     flags.DEFINE_string("config", "multi30k", "A preset or a YAML file.")
     flags.DEFINE_multi_string("set", [], "key.path=value, for every system. Repeatable.")
-    flags.DEFINE_float("minutes", 15, "Of training, for each system.")
-    flags.DEFINE_list("systems", ORDER, "In the order of training.")
+    flags.DEFINE_float("minutes", 15, "Minutes of training per system.")
+    flags.DEFINE_list("systems", ORDER, "The systems, in the order of training.")
     flags.DEFINE_string("run_dir", None, "It gets a run for each system.", required=True)
     app.run(main)
