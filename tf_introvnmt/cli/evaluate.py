@@ -32,6 +32,8 @@ from tf_introvnmt.storage.folders import find_model, manifest_of
 
 MAX_DIAGNOSED_PAIRS = 3000
 
+Measures = dict[str, dict[str, float]]  # by heading, "diagnostics" or "samples", and then by name
+
 
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_multi_string("model", [], f"{shared_flags.MODEL_HELP} Repeatable.", values)
@@ -49,10 +51,10 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_enum("tokenize", None, get_args(BleuTokenizer), tokenize, values)
     lowercase = "Ignore case in BLEU. Default: as the first model was validated."
     flags.DEFINE_boolean("lowercase", None, lowercase, values)
-    shared_flags.define_sampling(values, "Also measure this many samples a sentence.")
+    shared_flags.define_sampling(values, "Also measure this many samples per sentence.")
     measures = "Also measure perplexity, what z carries, and what the inferer can tell apart."
     flags.DEFINE_boolean("diagnostics", False, measures, values)
-    draws = "Draws of z a pair, for --diagnostics."
+    draws = "Draws of z per pair, for --diagnostics."
     flags.DEFINE_integer("draws", 10, draws, flag_values=values)
     flags.DEFINE_enum("format", "text", ["text", "json"], "How to print the scores.", values)
 
@@ -67,26 +69,19 @@ def run(values: flags.FlagValues) -> None:
     references = corpus.references()
     bleu = settled(_bleu_config(folders[0], values), references)
 
-    sizes = {"beam_size": values.beam_size, "batch_size": values.batch_size}
-    systems, extras = [], []
+    translations = []
+    measures = []
     for model, folder in zip(values.model, folders, strict=True):
         translator = api.load(folder)
         given = f"{name} given to {model}" if len(folders) > 1 else name
         warn_if_swapped(list(corpus.pairs()), translator.score, given)
-        systems.append(translator.translate(corpus.sources, **sizes))
-        extra = {}
-        if values.diagnostics:
-            extra["diagnostics"] = _diagnostics(translator, corpus, values)
-        if values.samples:
-            sampling = shared_flags.sampling(values)
-            samples = translator.sample(corpus.sources, values.samples, **sampling, **sizes)
-            texts = [[sample.text for sample in group] for group in samples]
-            extra["samples"] = diversity(texts, references, bleu)
-        extras.append(extra)
+        translations.append(translator.translate(corpus.sources, **_search_sizes(values)))
+        measures.append(_further_measures(translator, corpus, bleu, values))
 
-    results = zip(values.model, compare(systems, references, bleu), extras, strict=True)
+    results = zip(values.model, compare(translations, references, bleu), measures, strict=True)
     if values.format == "json":
-        print(json.dumps([{"model": m, **scores, **more} for m, scores, more in results], indent=2))
+        objects = [{"model": model, **scores, **further} for model, scores, further in results]
+        print(json.dumps(objects, indent=2))
     else:
         print(*(_as_text(*result) for result in results), sep="\n")
 
@@ -121,7 +116,7 @@ def _check_model(model: str, folder: Path, values: flags.FlagValues) -> None:
 
 
 def _scored_corpus(folders: list[Path], name: str, values: flags.FlagValues) -> Corpus:
-    """The sentences that have a reference, after a word on whatever is amiss with the text."""
+    """Reads the sentences that have a reference, and warns of whatever is amiss with the text."""
     if values.split:
         corpus = held_out_set(folders[0], values.split)
         corpora = [corpus]
@@ -150,21 +145,36 @@ def _bleu_config(folder: Path, values: flags.FlagValues) -> BleuConfig:
     )
 
 
-def _diagnostics(
-    translator: Translator, corpus: Corpus, values: flags.FlagValues
-) -> dict[str, float]:
-    pairs = some_pairs(corpus.all_pairs(), MAX_DIAGNOSED_PAIRS, translator.manifest)
-    found = diagnostics(translator, pairs, values.draws, values.seed, values.batch_size)
-    found |= inferer_aucs(translator, pairs, values.seed, values.batch_size)
-    return found | {"pairs": len(pairs)}
+def _search_sizes(values: flags.FlagValues) -> dict[str, Any]:
+    return {"beam_size": values.beam_size, "batch_size": values.batch_size}
 
 
-def _as_text(model: str, scores: Scores, extras: dict[str, Any]) -> str:
+def _further_measures(
+    translator: Translator, corpus: Corpus, bleu: BleuConfig, values: flags.FlagValues
+) -> Measures:
+    """Measures what --diagnostics and --samples ask for."""
+    measures = {}
+    if values.diagnostics:
+        pairs = some_pairs(corpus.all_pairs(), MAX_DIAGNOSED_PAIRS, translator.manifest)
+        measures["diagnostics"] = {
+            **diagnostics(translator, pairs, values.draws, values.seed, values.batch_size),
+            **inferer_aucs(translator, pairs, values.seed, values.batch_size),
+            "pairs": len(pairs),
+        }
+    if values.samples:
+        options = shared_flags.sampling(values) | _search_sizes(values)
+        samples = translator.sample(corpus.sources, values.samples, **options)
+        texts = [[sample.text for sample in group] for group in samples]
+        measures["samples"] = diversity(texts, corpus.references(), bleu)
+    return measures
+
+
+def _as_text(model: str, scores: Scores, measures: Measures) -> str:
     lines = [printable(model)]
     for name, result in scores.items():
         test = f"  p = {result['p_value']:.3f}" if "p_value" in result else ""
         lines.append(f"  {name:<5}{result['score']:6.2f}{test}  {result['signature']}")
-    for heading, figures in extras.items():
+    for heading, figures in measures.items():
         lines.append(f"  {heading}")
         lines += [f"    {name:<21}{round(value, 2):g}" for name, value in figures.items()]
     return "\n".join(lines)

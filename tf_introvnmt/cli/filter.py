@@ -19,7 +19,7 @@ from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.config.schema import DataConfig
 from tf_introvnmt.console import note, progress, warn
-from tf_introvnmt.data.lines import begun
+from tf_introvnmt.data.lines import peeked
 from tf_introvnmt.data.mistakes import check_model_stream
 from tf_introvnmt.data.readers.pairs import read_records
 from tf_introvnmt.data.readers.reading import CorpusFile, Record
@@ -27,7 +27,7 @@ from tf_introvnmt.data.readers.writing import output_format, write_records
 from tf_introvnmt.data.splits import split_pairs
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import open_output
-from tf_introvnmt.inference.checks import check_search_sizes
+from tf_introvnmt.inference.checks import check_batch_size
 from tf_introvnmt.quality.filtering import Filter
 from tf_introvnmt.storage.folders import find_model, manifest_of
 
@@ -46,14 +46,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
-    shared_flags.require(values, "model")
-    check_search_sizes(1, None, values.batch_size)
-    if (values.keep is None) == (values.threshold is None):
-        raise UserError("Give either --keep, as in --keep=0.8, or --threshold.")
-    if values.keep is not None and not 0 < values.keep <= 1:
-        raise UserError(f"--keep is {values.keep:g}. Give a share above 0 and up to 1, as in 0.8.")
-    if values.threshold is not None and not 0 <= values.threshold <= 1:
-        raise UserError(f"--threshold is {values.threshold:g}. Give a quality from 0 to 1.")
+    _check_flags(values)
     folder = find_model(values.model)
     manifest = manifest_of(folder)
     if values.threshold and manifest.calibration is None:
@@ -64,23 +57,35 @@ def run(values: flags.FlagValues) -> None:
         translator = api.load(folder)
         checked = check_model_stream(records, translator.score)
         scored = progress(checked, "Scoring")
-        sieve = Filter(functools.partial(translator.try_scoring, batch_size=values.batch_size))
+        try_scoring = functools.partial(translator.try_scoring, batch_size=values.batch_size)
+        corpus_filter = Filter(try_scoring)
         if values.keep:
-            kept = sieve.best(values.keep, scored)
+            kept = corpus_filter.best(values.keep, scored)
         else:
-            kept = sieve.at_least(values.threshold, scored)
-        kept = begun(kept)  # so that not even a header is written if no row is kept
-        if not sieve.selection.kept:
-            account = sieve.selection.account("pairs")
+            kept = corpus_filter.at_least(values.threshold, scored)
+        kept = peeked(kept)  # so that not even a header is written if no row is kept
+        if not corpus_filter.selection.kept:
+            account = corpus_filter.selection.account("pairs")
             raise UserError(f"{account} Check the languages' order, and any --threshold.")
         write_records(output, values.output, kept, corpus)
-    note(sieve.selection.account("pairs"))
+    note(corpus_filter.selection.account("pairs"))
+
+
+def _check_flags(values: flags.FlagValues) -> None:
+    shared_flags.require(values, "model")
+    check_batch_size(values.batch_size)
+    if (values.keep is None) == (values.threshold is None):
+        raise UserError("Give either --keep, as in --keep=0.8, or --threshold.")
+    if values.keep is not None and not 0 < values.keep <= 1:
+        raise UserError(f"--keep is {values.keep:g}. Give a share above 0 and up to 1, as in 0.8.")
+    if values.threshold is not None and not 0 <= values.threshold <= 1:
+        raise UserError(f"--threshold is {values.threshold:g}. Give a quality from 0 to 1.")
 
 
 def _open_corpus(data: DataConfig) -> tuple[CorpusFile, Iterator[Record]]:
     """The corpus's layout and its records, of which the first has been read to learn that."""
     if data.corpus:
         corpus = CorpusFile(data.corpus, data.langs, data.columns)
-        return corpus, begun(read_records(data.corpus, corpus, data.encoding))
+        return corpus, peeked(read_records(data.corpus, corpus, data.encoding))
     pairs = split_pairs(data, "train")
-    return CorpusFile(str(data.source)), begun(Record(source, target) for source, target in pairs)
+    return CorpusFile(str(data.source)), peeked(Record(source, target) for source, target in pairs)

@@ -93,24 +93,27 @@ def _dispatch(arguments: Sequence[str]) -> None:
     elif name == "--version":
         print(tf_introvnmt.__version__)
     elif name not in COMMANDS:
-        guess = "".join(
-            f" Did you mean '{c}'?" for c in difflib.get_close_matches(name, COMMANDS, 1)
-        )
+        close_matches = difflib.get_close_matches(name, COMMANDS, n=1)
+        guess = f" Did you mean '{close_matches[0]}'?" if close_matches else ""
         raise UserError(
             f"'{name}' is not a command.{guess} Start with one of: {', '.join(COMMANDS)}."
         )
     else:
-        # Flags of its own for each command, apart from those that libraries define globally.
-        command, values = COMMANDS[name], flags.FlagValues()
-        command.define_flags(values)
-        command_line.define_flagfile(values)
-        if HELP.isdisjoint(rest):
-            command_line.parse(name, rest, values)
-            check_writable("-", shared_flags.flag_paths(values))  # every command prints something
-            plugins.run_plugins(values)
-            command.run(values)
-        else:
-            print(_command_help(command, values))
+        _run_command(name, rest)
+
+
+def _run_command(name: str, arguments: Sequence[str]) -> None:
+    command = COMMANDS[name]
+    values = flags.FlagValues()  # its own, apart from the flags that libraries define globally
+    command.define_flags(values)
+    command_line.define_flagfile(values)
+    if HELP.intersection(arguments):
+        print(_command_help(command, values))
+        return
+    command_line.parse(name, arguments, values)
+    check_writable("-", shared_flags.flag_paths(values))  # every command prints something
+    plugins.run_plugins(values)
+    command.run(values)
 
 
 def _overview() -> str:

@@ -13,7 +13,7 @@ from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.cli.signals import interruptibly
 from tf_introvnmt.data.mistakes import check_model_pairs
-from tf_introvnmt.inference.checks import check_search_sizes
+from tf_introvnmt.inference.checks import check_batch_size
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -24,13 +24,14 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     shared_flags.require(values, "model")
-    check_search_sizes(1, None, values.batch_size)
+    check_batch_size(values.batch_size)
     corpus = shared_flags.corpus(values)
     translator = api.load(values.model)
     check_model_pairs(list(corpus.pairs()), translator.score)
     rows = interruptibly(
         lambda: translator.score(corpus.sources, corpus.targets, batch_size=values.batch_size)
     )
-    print(*(name for name, value in rows[0]._asdict().items() if value is not None), sep="\t")
+    header = [name for name, value in rows[0]._asdict().items() if value is not None]
+    print(*header, sep="\t")
     for row in rows:
         print(*(f"{value:.6g}" for value in row if value is not None), sep="\t")

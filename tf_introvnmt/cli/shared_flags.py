@@ -37,7 +37,7 @@ def define_config(values: flags.FlagValues) -> None:
 def define_corpus(values: flags.FlagValues, role: str = "") -> None:
     formats = "TSV, CSV, xlsx, Parquet, JSON Lines, a JSON array, TMX, XLIFF or gettext PO"
     flags.DEFINE_string("corpus", None, f"Both sides{role}: {formats}.", values)
-    source = "In place of --corpus, source text: a sentence a line, or a test set's XML or SGML."
+    source = "In place of --corpus, source text: a sentence per line, or a test set's XML or SGML."
     flags.DEFINE_string("source", None, source, values)
     target = "Its translation. Any file may be .gz, .bz2, .xz, ARCHIVE/MEMBER, or - for stdin."
     flags.DEFINE_string("target", None, target, values)
@@ -59,17 +59,18 @@ def define_splits(values: flags.FlagValues) -> None:
 
 
 def config(values: flags.FlagValues, *top_level: str) -> Config:
-    """--config, changed by --set, by the corpus's flags and by the flags `top_level`."""
+    """Loads --config, changed by --set, by the corpus's flags and by the flags `top_level`."""
     overrides = dict(map(parse_override, values.set))
     overrides |= {name: values[name].value for name in top_level if values[name].present}
     data = _data_flags(values)
     for prefix in SPLIT_PREFIXES.values():  # flags replace the config's files of the other kind
-        both, *sides = (prefix + role for role in FILE_ROLES)
-        if both in data:
-            data = dict.fromkeys(sides) | data
-        elif data.keys() & sides:
-            data[both] = None
-    return load_config(values.config, overrides | {f"data.{k}": v for k, v in data.items()})
+        corpus_key, *side_keys = (prefix + role for role in FILE_ROLES)
+        if corpus_key in data:
+            data = dict.fromkeys(side_keys) | data
+        elif data.keys() & side_keys:
+            data[corpus_key] = None
+    overrides |= {f"data.{key}": value for key, value in data.items()}
+    return load_config(values.config, overrides)
 
 
 def data_config(values: flags.FlagValues) -> DataConfig:
@@ -127,7 +128,7 @@ def define_encoding(values: flags.FlagValues) -> None:
 
 
 def define_batch_size(values: flags.FlagValues) -> None:
-    text = "Sentences a batch; two batches run at once. It changes speed and memory, not results."
+    text = "Sentences per batch. Two batches run at once. It changes speed and memory, not results."
     flags.DEFINE_integer("batch_size", DEFAULT_BATCH_SIZE, text, flag_values=values)
 
 

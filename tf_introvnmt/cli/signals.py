@@ -37,7 +37,8 @@ def termination_as_exception() -> Iterator[None]:
     def terminate(number: int, _frame: object) -> None:
         nonlocal received, received_at
         if received is None or time.monotonic() - received_at > CLEANUP_SECONDS:
-            received, received_at = number, time.monotonic()
+            received = number
+            received_at = time.monotonic()
             raise Terminated(number)
 
     for number in handled:
@@ -47,9 +48,8 @@ def termination_as_exception() -> Iterator[None]:
     finally:
         for number in handled:
             signal.signal(number, signal.SIG_DFL)
-        if (
-            received is not None
-        ):  # even if a library swallowed the first, or made another error of it
+        # This holds even if a library swallowed the exception, or made another error of it.
+        if received is not None:
             raise Terminated(received)
 
 

@@ -12,7 +12,7 @@ import time
 from collections.abc import Generator, Iterator
 
 from tf_introvnmt.data.lines import read_lines
-from tf_introvnmt.data.readers.sides import read_side
+from tf_introvnmt.data.readers.monolingual import read_sentences
 from tf_introvnmt.data.streams import file_behind
 from tf_introvnmt.files import user_path
 
@@ -41,7 +41,7 @@ def source_chunks(name: str, encoding: str, first_size: int, size: int) -> Chunk
 def _source_lines(name: str, encoding: str) -> Iterator[str]:
     if name == "-":  # line for line, whatever it holds
         return read_lines(name, encoding)
-    return (sentence.text for sentence in read_side(name, encoding))
+    return (sentence.text for sentence in read_sentences(name, encoding))
 
 
 def _is_pipe(name: str) -> bool:

@@ -54,10 +54,10 @@ def define_flags(values: flags.FlagValues) -> None:
     shared_flags.define_encoding(values)
     shared_flags.define_beam_size(values)
     shared_flags.define_batch_size(values)
-    n_best = "Translations a line, best first; as text they are separated by tabs."
+    n_best = "Translations per line, best first; as text they are separated by tabs."
     flags.DEFINE_integer("n_best", 1, n_best, flag_values=values)
     flags.DEFINE_enum("format", "text", ["text", "jsonl"], "jsonl adds source and scores.", values)
-    shared_flags.define_sampling(values, "Give this many samples a line, laid out as the n best.")
+    shared_flags.define_sampling(values, "Give this many samples per line, laid out as the n best.")
     mbr = f"Give only the sample that agrees best with all, by chrF. Of {MBR_SAMPLES}, or --samples"
     flags.DEFINE_boolean("mbr", False, mbr, values)
     details = "Add to jsonl each token's log-probability and attention."
@@ -157,14 +157,14 @@ def _output_lines(
     translator: Translator | Client, chunk: list[str], values: flags.FlagValues
 ) -> list[str]:
     """One line of output for each line of `chunk`."""
-    found = _hypotheses(translator, chunk, values)
+    rows = _hypotheses(translator, chunk, values)
     if values.format == "text":
         has_columns = values.n_best > 1 or (values.samples is not None and not values.mbr)
-        return [_text_line(hypotheses, has_columns) for hypotheses in found]
-    judged: Iterable[list[float | None] | None] = [None] * len(chunk)
+        return [_text_line(hypotheses, has_columns) for hypotheses in rows]
+    qualities: Iterable[list[float | None] | None] = [None] * len(chunk)
     if values.quality and isinstance(translator, Translator):
-        judged = translator.qualities(chunk, found, batch_size=values.batch_size)
-    return [_json_line(*row) for row in zip(chunk, found, judged, strict=True)]
+        qualities = translator.qualities(chunk, rows, batch_size=values.batch_size)
+    return [_json_line(*row) for row in zip(chunk, rows, qualities, strict=True)]
 
 
 def _hypotheses(
@@ -189,14 +189,16 @@ def _text_line(hypotheses: list[Hypothesis], has_columns: bool) -> str:
     return texts[0] if is_blank else "\t".join(texts)
 
 
-def _json_line(source: str, hypotheses: list[Hypothesis], judged: list[float | None] | None) -> str:
+def _json_line(
+    source: str, hypotheses: list[Hypothesis], qualities: list[float | None] | None
+) -> str:
     row: dict[str, Any] = {
         "source": source,
         "translations": [hypothesis.text for hypothesis in hypotheses],
         "scores": [hypothesis.score for hypothesis in hypotheses],
     }
-    if judged is not None:
-        row["qualities"] = judged
+    if qualities is not None:
+        row["qualities"] = qualities
     if details := [each.details._asdict() for each in hypotheses if each.details]:
         row["details"] = details
     # JSON allows some of the line breaks bare.

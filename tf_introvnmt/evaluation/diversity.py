@@ -1,13 +1,13 @@
-"""The quality and the diversity of several translations a sentence (Shen et al., 2019)."""
+"""The quality and the diversity of several translations per sentence (Shen et al., 2019)."""
 
 import itertools
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tf_introvnmt.config.schema import BleuConfig
 from tf_introvnmt.evaluation.metrics import References, bleu, settled
 
-MAX_COMPARED = 32  # translations a sentence, since every ordered pair of them is scored
+MAX_COMPARED = 32  # translations per sentence, since every ordered pair of them is scored
 
 
 def diversity(
@@ -18,16 +18,31 @@ def diversity(
     Returns:
         `multi_reference_bleu`, of every translation against all its sentence's references;
         `pairwise_bleu`, of every translation against each other one, so lower is more diverse;
-        and `distinct`, the mean number of different translations a sentence, blank lines aside.
+        and `distinct`, the mean number of different translations per sentence, blank lines aside.
     """
     config = settled(config, references)  # so that the samples have no say in the tokenizer
-    counts = [len(set(group)) for group in translations if any(group)]
-    repeated = (refs for group, refs in zip(translations, references, strict=True) for _ in group)
-    one, other = itertools.tee(
-        p for group in translations for p in itertools.permutations(group, 2)
-    )
+    distinct_counts = [len(set(group)) for group in translations if any(group)]
     return {
-        "multi_reference_bleu": bleu(itertools.chain(*translations), repeated, config),
-        "pairwise_bleu": bleu((a for a, _ in one), ([b] for _, b in other), config),
-        "distinct": statistics.fmean(counts or [0]),
+        "multi_reference_bleu": _multi_reference_bleu(translations, references, config),
+        "pairwise_bleu": _pairwise_bleu(translations, config),
+        "distinct": statistics.fmean(distinct_counts or [0]),
     }
+
+
+def _multi_reference_bleu(
+    translations: Sequence[Sequence[str]], references: References, config: BleuConfig
+) -> float:
+    sentences = zip(translations, references, strict=True)
+    repeated_references = (own_references for group, own_references in sentences for _ in group)
+    return bleu(itertools.chain.from_iterable(translations), repeated_references, config)
+
+
+def _pairwise_bleu(translations: Sequence[Sequence[str]], config: BleuConfig) -> float:
+    hypotheses = (first for first, _ in _ordered_pairs(translations))
+    references = ([second] for _, second in _ordered_pairs(translations))
+    return bleu(hypotheses, references, config)
+
+
+def _ordered_pairs(translations: Sequence[Sequence[str]]) -> Iterator[tuple[str, str]]:
+    for group in translations:
+        yield from itertools.permutations(group, 2)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from sacrebleu.metrics import BLEU, CHRF, TER
+from sacrebleu.metrics.base import Metric
 from sacrebleu.significance import PairedTest
 
 from tf_introvnmt.config.schema import BleuConfig
@@ -29,7 +30,7 @@ Systems = Sequence[Sequence[str]]  # each system's translations
 
 
 def settled(config: BleuConfig, references: References) -> BleuConfig:
-    """`config` with a tokenizer: its own, or else the one that suits all the `references`.
+    """Gives `config` a tokenizer: its own, or else the one that suits all the `references`.
 
     Raises:
         UserError: The tokenizer is not installed.
@@ -50,26 +51,36 @@ def bleu(
     metric = _bleu(config)
     groups = map(without_blanks, references)
     rows = ((text, group) for text, group in zip(translations, groups, strict=True) if group)
-    ngrams = np.zeros([2, metric.max_ngram_order], int)  # those that match, and all
-    lengths = np.zeros(2, int)  # of the translations, and of the references
+    matching_ngrams = np.zeros(metric.max_ngram_order, int)
+    all_ngrams = np.zeros(metric.max_ngram_order, int)
+    translation_length = reference_length = 0
     while chunk := list(itertools.islice(rows, BLEU_CHUNK)):
         chunk_translations, chunk_references = zip(*chunk, strict=True)
         part = metric.corpus_score(chunk_translations, _streams(chunk_references))
-        ngrams += part.counts, part.totals
-        lengths += part.sys_len, part.ref_len
-    return float(BLEU.compute_bleu(*ngrams.tolist(), *lengths.tolist(), metric.smooth_method).score)
+        matching_ngrams += part.counts
+        all_ngrams += part.totals
+        translation_length += part.sys_len
+        reference_length += part.ref_len
+    whole = BLEU.compute_bleu(
+        matching_ngrams.tolist(),
+        all_ngrams.tolist(),
+        translation_length,
+        reference_length,
+        metric.smooth_method,
+    )
+    return float(whole.score)
 
 
 def corpus_scores(
     translations: Sequence[str], references: References, config: BleuConfig
 ) -> Scores:
-    """BLEU and chrF, which take little time whatever the text."""
+    """Computes BLEU and chrF, which take little time whatever the text."""
     (translations,), references = _referenced([translations], references)
     return _scores(_quick_metrics(config, references), translations)
 
 
 def compare(systems: Systems, references: References, config: BleuConfig) -> list[Scores]:
-    """Each system's scores and, for all but the first, a paired bootstrap test against it."""
+    """Scores each system, and tests all but the first against it by paired bootstrap."""
     systems, references = _referenced(systems, references)
     metrics = _quick_metrics(config, references)
     if ter := _ter(systems, references):
@@ -80,13 +91,13 @@ def compare(systems: Systems, references: References, config: BleuConfig) -> lis
 
 
 def intervals(systems: Systems, references: References, config: BleuConfig) -> list[Scores]:
-    """`compare` without TER, and with half the width of each score's 95% `interval`."""
+    """Does as `compare` without TER, and adds half the width of each score's 95% `interval`."""
     systems, references = _referenced(systems, references)
     return _bootstrap(_quick_metrics(config, references), systems)
 
 
 def _referenced(systems: Systems, references: References) -> tuple[Systems, References]:
-    """Both without the sentences that have no reference, and without any blank reference."""
+    """Drops every blank reference, and then the sentences that have no reference left."""
     groups = [without_blanks(group) for group in references]
     if not any(groups):
         raise UserError("Every reference is blank, so nothing can be scored. Give translations.")
@@ -118,7 +129,7 @@ def _ter(systems: Systems, references: References) -> TER | None:
     return TER(references=_streams(references), **options)
 
 
-def _bootstrap(metrics: dict[str, Any], systems: Systems) -> list[Scores]:
+def _bootstrap(metrics: dict[str, Metric], systems: Systems) -> list[Scores]:
     logging.getLogger("sacrebleu").setLevel(logging.WARNING)
     named = [(str(number), system) for number, system in enumerate(systems)]
     signatures, results = PairedTest(named, metrics, None, "bs", BOOTSTRAP_SAMPLES)()
@@ -139,19 +150,23 @@ def _streams(references: References) -> list[tuple[str | None, ...]]:
     return list(itertools.zip_longest(*references))
 
 
-def _bleu(config: BleuConfig, **kwargs: Any) -> BLEU:
-    # `force` only stops sacreBLEU's warning about tokenized text, which Multi30k is by design.
-    return BLEU(lowercase=config.lowercase, tokenize=config.tokenize, force=True, **kwargs)
+def _bleu(config: BleuConfig, references: References | None = None) -> BLEU:
+    return BLEU(
+        lowercase=config.lowercase,
+        tokenize=config.tokenize,
+        force=True,  # which only stops a warning about tokenized text, as Multi30k is by design
+        references=None if references is None else _streams(references),
+    )
 
 
-def _quick_metrics(config: BleuConfig, references: References) -> dict[str, Any]:
+def _quick_metrics(config: BleuConfig, references: References) -> dict[str, Metric]:
     return {
-        "BLEU": _bleu(settled(config, references), references=_streams(references)),
+        "BLEU": _bleu(settled(config, references), references),
         "chrF": CHRF(references=_streams(references)),
     }
 
 
-def _scores(metrics: dict[str, Any], translations: Sequence[str]) -> Scores:
+def _scores(metrics: dict[str, Metric], translations: Sequence[str]) -> Scores:
     return {
         name: {
             "score": metric.corpus_score(translations, None).score,

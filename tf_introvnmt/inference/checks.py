@@ -3,9 +3,10 @@
 import numbers
 import unicodedata
 from collections.abc import Iterable
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tf_introvnmt.config.schema import MAX_BEAM_SIZE
 from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS
@@ -17,11 +18,14 @@ MAX_SCORED_PIECES = 1024  # on a side of what is scored whole, in time that grow
 MAX_BATCH_SIZE = 1_000_000
 MAX_SAMPLES = 256
 MAX_SEED = 2**31 - 1
-MAX_SPREAD = MAX_TEMPERATURE = 10
+MAX_GRAPH_SEED = 2**63 - 1  # the graph takes an int64, which has room for a seed per sample
+MAX_SPREAD = 10
+MAX_TEMPERATURE = 10
 MAX_Z = 1000  # standard deviations from the prior's mean
 
 
 def check_range(name: str, value: object, least: float, most: int, whole: bool = True) -> None:
+    """Refuses a `value` that is not a number, or a `whole` one, from `least` to `most`."""
     is_number = isinstance(value, numbers.Integral if whole else numbers.Real)
     if not (is_number and least <= cast(float, value) <= most):
         number = "whole number" if whole else "number"
@@ -34,6 +38,10 @@ def check_search_sizes(n_best: int, beam_size: int | None, batch_size: int) -> N
         check_range("beam_size", beam_size, 1, MAX_BEAM_SIZE)
     if beam_size is not None and n_best > beam_size:
         raise UserError(f"A beam of {beam_size} cannot give the {n_best} best. Raise beam_size.")
+    check_batch_size(batch_size)
+
+
+def check_batch_size(batch_size: int) -> None:
     check_range("batch_size", batch_size, 1, MAX_BATCH_SIZE)
 
 
@@ -83,25 +91,49 @@ def check_offers(manifest: Manifest, function: str) -> None:
 
 
 def checked_lines(sentences: Iterable[str]) -> list[str]:
-    """The sentences, with '?' for any lone surrogate, which no tensor can hold."""
-    if isinstance(sentences, str):
-        raise UserError("Got one string where a list of them is expected. Write [sentence].")
-    lines = list(sentences)
+    """Lists the `sentences`, with '?' for any lone surrogate, which no tensor can hold."""
+    lines = _checked_strings(sentences)
     for number, line in enumerate(lines, 1):
-        if not isinstance(line, str):
-            raise UserError(f"Sentence {number} is a {type(line).__name__}. Give strings only.")
         if len(line) > MAX_LINE_CHARACTERS:
             raise UserError(
                 f"Sentence {number} is over {MAX_LINE_CHARACTERS:,} characters. Split it first."
             )
-    return [line.encode(errors="replace").decode() for line in lines]
+    return lines
 
 
 def checked_pairs(sources: Iterable[str], targets: Iterable[str]) -> tuple[list[str], list[str]]:
-    x, y = (checked_lines(side) for side in (sources, targets))
-    if len(x) != len(y):
-        raise UserError(f"Got {len(x)} sources and {len(y)} targets. Give as many of each.")
-    return x, y
+    """Gives the `checked_lines` of both sides, which must be equally many."""
+    sources = checked_lines(sources)
+    targets = checked_lines(targets)
+    if len(sources) != len(targets):
+        raise UserError(
+            f"Got {len(sources)} sources and {len(targets)} targets. Give as many of each."
+        )
+    return sources, targets
+
+
+def checked_sides(pairs: Iterable[tuple[str, str]]) -> tuple[list[str], list[str]]:
+    """Splits `pairs` into their sources and their targets, which may be of any length."""
+    pairs = list(pairs)
+    for number, pair in enumerate(pairs, 1):
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise UserError(f"Item {number} is not a pair. Give a list of (source, target).")
+    sources = _checked_strings(source for source, _ in pairs)
+    targets = _checked_strings(target for _, target in pairs)
+    return sources, targets
+
+
+def _checked_strings(sentences: Iterable[str]) -> list[str]:
+    if isinstance(sentences, str):
+        raise UserError("Got one string where a list of them is expected. Write [sentence].")
+    if not isinstance(sentences, Iterable):
+        kind = type(sentences).__name__
+        raise UserError(f"Got a {kind} where sentences are expected. Give a list of strings.")
+    lines = list(sentences)
+    for number, line in enumerate(lines, 1):
+        if not isinstance(line, str):
+            raise UserError(f"Sentence {number} is a {type(line).__name__}. Give strings only.")
+    return [line.encode(errors="replace").decode() for line in lines]
 
 
 def is_surely_short(text: str) -> bool:
@@ -118,10 +150,11 @@ def check_all_fit(fits: Iterable[bool]) -> None:
             )
 
 
-def checked_z(z: Iterable[Any], sentences: int, manifest: Manifest) -> list[np.ndarray]:
-    """One float32 array [L, Z] for each sentence."""
+def checked_z(z: Iterable[ArrayLike], sentences: int, manifest: Manifest) -> list[np.ndarray]:
+    """Gives `z` as one float32 array [L, Z] per sentence."""
     check_has_z(manifest)
-    size, remedy = manifest.model.latent_size, "Give a list of arrays such as `infer` gives."
+    size = manifest.model.latent_size
+    remedy = "Give a list of arrays such as `infer` gives."
     try:
         arrays = [np.atleast_2d(np.asarray(each, np.float32)) for each in z]
     except (TypeError, ValueError):

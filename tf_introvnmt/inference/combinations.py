@@ -18,38 +18,43 @@ def best_combinations(
         Ranks [N, K], whose entry (n, k) is the hypothesis of segment n in its row's k-th best, and
         the rows' scores [B, K], each a mean over segments. A row without segments scores 0.
     """
-    width = tf.shape(scores)[1]
-    losses = scores - scores[:, :1]  # what each hypothesis costs, beside the segment's best
+    beam_size = tf.shape(scores)[1]
+    margins = scores - scores[:, :1]  # how far each hypothesis lies below its segment's best
 
-    # Only the K - 1 segments with the cheapest runners-up can differ among a row's K best. So a
+    # Only the K - 1 segments with the closest runners-up can differ among a row's K best. So a
     # row takes its segments in that order, and a row of thousands needs no more turns than that.
-    order = tf.argsort(losses[:, tf.minimum(1, width - 1)], direction="DESCENDING", stable=True)
+    runner_up_margins = margins[:, tf.minimum(1, beam_size - 1)]
+    order = tf.argsort(runner_up_margins, direction="DESCENDING", stable=True)
     order = tf.gather(order, tf.argsort(tf.gather(rows, order), stable=True))
     turns = tf.math.invert_permutation(order) - tf.searchsorted(rows, rows)
-    turn_count = tf.minimum(width - 1, tf.reduce_max(turns) + 1)
+    turn_count = tf.minimum(beam_size - 1, tf.reduce_max(turns) + 1)
 
-    # The losses of a row that has no choice to make.
-    no_choice = tf.one_hot(tf.zeros([row_count], tf.int32), width, 0.0, -math.inf)
+    # The margins [B, K] of a row that has no choice to make: 0 for its first, and no others.
+    no_choice = tf.one_hot(tf.zeros([row_count], tf.int32), beam_size, 0.0, -math.inf)
 
     def take_turn(turn: tf.Tensor, sums: tf.Tensor, ranks: tf.Tensor) -> list[tf.Tensor]:
+        """Joins each row's K best so far with the K hypotheses of its next segment, and keeps K."""
         is_due = tf.equal(turns, turn)
         due = tf.where(is_due)[:, 0]
         options = tf.tensor_scatter_nd_update(
-            no_choice, tf.gather(rows, due)[:, None], tf.gather(losses, due)
+            no_choice, tf.gather(rows, due)[:, None], tf.gather(margins, due)
         )
-        all_sums = tf.reshape(sums[:, :, None] + options[:, None], [row_count, width * width])
-        sums, best = tf.math.top_k(all_sums, width)
+        all_sums = sums[:, :, None] + options[:, None]
+        all_sums = tf.reshape(all_sums, [row_count, beam_size * beam_size])
+        sums, best = tf.math.top_k(all_sums, beam_size)
         best = tf.gather(best, rows)
-        earlier_ranks = tf.gather(ranks, best // width, batch_dims=1)
-        return [turn + 1, sums, tf.where(is_due[:, None], best % width, earlier_ranks)]
+        earlier_ranks = tf.gather(ranks, best // beam_size, batch_dims=1)
+        ranks = tf.where(is_due[:, None], best % beam_size, earlier_ranks)
+        return [turn + 1, sums, ranks]
 
     matrix = tf.TensorShape([None, None])
-    _, sums, ranks = tf.while_loop(
+    _, margin_sums, ranks = tf.while_loop(
         lambda turn, *_: turn < turn_count,
         take_turn,
         [0, no_choice, tf.zeros_like(scores, tf.int32)],
         shape_invariants=[tf.TensorShape([]), matrix, matrix],
     )
-    counts = tf.math.unsorted_segment_sum(tf.ones_like(scores[:, :1]), rows, row_count)
+    segment_counts = tf.math.unsorted_segment_sum(tf.ones_like(scores[:, :1]), rows, row_count)
     best_sums = tf.math.unsorted_segment_sum(scores[:, :1], rows, row_count)
-    return ranks, tf.where(counts > 0, (best_sums + sums) / counts, 0.0)
+    mean_scores = tf.where(segment_counts > 0, (best_sums + margin_sums) / segment_counts, 0.0)
+    return ranks, mean_scores

@@ -46,6 +46,8 @@ class Draw(NamedTuple):
 
 
 class SearchSettings(NamedTuple):
+    """How the words of a translation are chosen."""
+
     temperature: tf.Tensor  # at 0 the words are searched for, and above it they are drawn
     beam_size: tf.Tensor
     length_penalty: tf.Tensor
@@ -167,6 +169,7 @@ class InferenceGraph:
     def _translate(
         self, segments: tf.RaggedTensor, draw: Draw, settings: SearchSettings
     ) -> Finished:
+        """Translates one batch of `segments`, by beam search or by drawing their words."""
         temperature, beam_size, length_penalty = settings
         source = segments.to_tensor()
         limits = self._max_lengths(segments)
@@ -175,9 +178,9 @@ class InferenceGraph:
         step = self.model.step
 
         def drawn() -> Finished:
-            chances = uniforms(draw.seeds, source, "words", longest, 1)[:, :, 0]
+            numbers = uniforms(draw.seeds, source, "words", longest, 1)[:, :, 0]
             return sample_words(
-                step, state, condition, limits, chances, temperature, length_penalty
+                step, state, condition, limits, numbers, temperature, length_penalty
             )
 
         def searched() -> Finished:
@@ -228,7 +231,8 @@ class InferenceGraph:
         }
 
     def _pair_sentences(self, source: tf.Tensor, target: tf.Tensor) -> SentencePairs:
-        sources, targets = self.split_sources(source), self.split_targets(target)
+        sources = self.split_sources(source)
+        targets = self.split_targets(target)
         return pair_sentences(sources, targets, tf.size(source))
 
     def _evidence(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
@@ -243,7 +247,8 @@ class InferenceGraph:
         """Takes the longest pairs first, so that a long one pads few others."""
         lengths = self._longer_side(pairs.sources, pairs.targets)
         lengths, order = tf.math.top_k(lengths, tf.size(lengths))
-        sources, targets = tf.gather(pairs.sources, order), tf.gather(pairs.targets, order)
+        sources = tf.gather(pairs.sources, order)
+        targets = tf.gather(pairs.targets, order)
         outputs = self.evidence.get_concrete_function().structured_outputs
         found = in_chunks(
             lambda chunk: self.evidence(source=sources[chunk], target=targets[chunk]),
@@ -255,6 +260,7 @@ class InferenceGraph:
         return {name: tf.gather(values, places) for name, values in found.items()}
 
     def _longer_side(self, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+        """Counts the pieces [B] on the longer side of each pair of strings."""
         source_pieces = self.source_tokenizer.encode(source).row_lengths()
         target_pieces = self.target_tokenizer.encode(target).row_lengths()
         return tf.cast(tf.maximum(source_pieces, target_pieces), tf.int32)
@@ -265,15 +271,18 @@ class InferenceGraph:
         self, source: tf.Tensor, target: tf.Tensor, seeds: tf.Tensor, spread: tf.Tensor
     ) -> Tensors:
         model = self.model
-        x, y = self._ids(source, target)
-        mask = tf.not_equal(y, PAD)
-        encoded = model.encode(x)
-        reading = model.inferer.read(encoded, y, mask)
-        epsilon = self._epsilon(Draw(self.no_z(source), seeds, spread), x, tf.shape(y)[1])
-        outputs, latents = model.reconstruct(encoded, reading, y, mask, epsilon)
-        prior, posterior = latents.prior, latents.posterior
+        source_ids, target_ids = self._ids(source, target)
+        mask = tf.not_equal(target_ids, PAD)
+        encoded = model.encode(source_ids)
+        reading = model.inferer.read(encoded, target_ids, mask)
+        draw = Draw(self.no_z(source), seeds, spread)
+        epsilon = self._epsilon(draw, source_ids, tf.shape(target_ids)[1])
+        outputs, latents = model.reconstruct(encoded, reading, target_ids, mask, epsilon)
+        log_likelihood = tf.reduce_sum(model.log_probs(outputs, target_ids), axis=1)
+        prior = latents.prior
+        posterior = latents.posterior
         return {
-            "log_weight": tf.reduce_sum(model.log_probs(outputs, y), 1) + latents.log_ratio(),
+            "log_weight": log_likelihood + latents.log_ratio(),
             "kl": latents.kl(),
             "tokens": tf.math.count_nonzero(mask, axis=1),
             "latents": tf.math.count_nonzero(latents.mask, axis=1),
@@ -291,6 +300,7 @@ class InferenceGraph:
         return source_ids.to_tensor(), target_ids.to_tensor()
 
     def _epsilon(self, draw: Draw, source: tf.Tensor, target_length: tf.Tensor) -> tf.Tensor:
+        """The epsilon [B, L, Z] that `draw` means for the ids `source` [B, S]."""
         if not self.model.parts.has_z:
             return draw.centre
 
@@ -298,7 +308,8 @@ class InferenceGraph:
             count = self.model.latent_count(target_length)
             centre = draw.centre[:, :count]
             centre = tf.pad(centre, [[0, 0], [0, count - tf.shape(centre)[1]], [0, 0]])
-            chances = uniforms(draw.seeds, source, "z", count, self.model.config.latent_size)
-            return centre + draw.spread * tf.math.ndtri(chances)
+            numbers = uniforms(draw.seeds, source, "z", count, self.model.config.latent_size)
+            standard_normal = tf.math.ndtri(numbers)
+            return centre + draw.spread * standard_normal
 
         return tf.cond(draw.spread > 0, with_noise, lambda: draw.centre)

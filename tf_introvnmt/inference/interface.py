@@ -5,13 +5,16 @@ of its inputs. An export's model.json lists those that it has, under `functions`
 """
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from tf_introvnmt.config.systems import Parts
 
-Results = dict[str, Any]
+if TYPE_CHECKING:
+    import tensorflow as tf
+
+Results = dict[str, "tf.Tensor"]
 
 
 class Graph(Protocol):

@@ -8,14 +8,16 @@ import numpy as np
 
 CHARACTERS_PER_ROW = 200  # a batch of longer lines has fewer rows, to bound its memory
 
-
 Result = TypeVar("Result")
 
 
 def in_batches(
     work: Callable[[list[int]], Sequence[Result]], batch_size: int, *sides: Sequence[str]
 ) -> list[Result]:
-    """The result for each row of `sides`. `work` is given the numbers of a batch's rows."""
+    """Gives the result for each row of `sides`, in their order.
+
+    `work` is called with the numbers of a batch's rows, and gives a result for each of those.
+    """
     results: dict[int, Result] = {}
 
     def work_and_keep(rows: list[int]) -> None:
@@ -45,7 +47,8 @@ def side_by_side(work: Callable[[list[int]], None], groups: Iterable[list[int]])
     A search is a chain of small ops, and one alone leaves a core idle. The caller's thread does its
     share, and a lone group wholly. A pool would refuse work once the main thread has ended.
     """
-    pending, errors = list(groups), []
+    pending = list(groups)
+    errors: list[BaseException] = []
     queue = iter(pending)
 
     def take_turns() -> None:
@@ -56,18 +59,19 @@ def side_by_side(work: Callable[[list[int]], None], groups: Iterable[list[int]])
             pending.clear()
             errors.append(error)
 
-    helpers = [threading.Thread(target=take_turns)] if len(pending) > 1 else []
-    for helper in helpers:
-        helper.start()
-    take_turns()
-    for helper in helpers:
-        helper.join()
+    if len(pending) > 1:
+        second_thread = threading.Thread(target=take_turns)
+        second_thread.start()
+        take_turns()
+        second_thread.join()
+    else:
+        take_turns()
     if errors:
         raise errors[0]
 
 
 def stack_padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
-    """Arrays [(length), ...] as one, with zeros after the shorter."""
+    """Stacks arrays [(length), ...] into one, with zeros after the shorter ones."""
     first = arrays[0]
     stacked = np.zeros([len(arrays), max(map(len, arrays)), *first.shape[1:]], first.dtype)
     for row, array in zip(stacked, arrays, strict=True):

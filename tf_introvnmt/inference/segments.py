@@ -34,21 +34,23 @@ def split_long_sentences(
         The segments [N, (pieces)], and the sentence [N] that each belongs to.
     """
     sentences = sentences.with_row_splits_dtype(tf.int32)
-    ids, owners = sentences.values, sentences.value_rowids()
+    ids = sentences.values
+    sentence_of_piece = sentences.value_rowids()
     total = tf.size(ids)
-    sentence_ends = tf.gather(sentences.row_limits(), owners)
+    sentence_ends = tf.gather(sentences.row_limits(), sentence_of_piece)
     gaps = _gaps(ids, pieces)
     gaps = tf.where(tf.range(1, total + 1) == sentence_ends, int(Gap.BETWEEN_SENTENCES), gaps)
 
     def cut(start: tf.Tensor, splits: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
         reach = gaps[start : tf.minimum(start + max_length, sentence_ends[start])]
-        end = start + tf.size(reach) - tf.argmax(reach[::-1], output_type=tf.int32)
+        pieces_after_best_gap = tf.argmax(reach[::-1], output_type=tf.int32)
+        end = start + tf.size(reach) - pieces_after_best_gap
         return end, splits.write(splits.size(), end)
 
     splits = tf.TensorArray(tf.int32, size=0, dynamic_size=True, element_shape=[]).write(0, 0)
     _, splits = tf.while_loop(lambda start, _: start < total, cut, (0, splits))
     segments = tf.RaggedTensor.from_row_splits(ids, splits.stack(), validate=False)
-    return segments, tf.gather(owners, segments.row_starts())
+    return segments, tf.gather(sentence_of_piece, segments.row_starts())
 
 
 def distinct_segments(segments: tf.RaggedTensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -61,7 +63,8 @@ def distinct_segments(segments: tf.RaggedTensor, rows: tf.Tensor) -> tuple[tf.Te
     spelt_ids = tf.strings.as_string(segments.values) + " "
     spellings = tf.strings.unsorted_segment_join(spelt_ids, segments.value_rowids(), count)
     keys, places = tf.unique(spellings + tf.strings.as_string(rows))
-    return tf.math.unsorted_segment_min(tf.range(count), places, tf.size(keys)), places
+    first_occurrences = tf.math.unsorted_segment_min(tf.range(count), places, tf.size(keys))
+    return first_occurrences, places
 
 
 def _gaps(ids: tf.Tensor, pieces: Sequence[str]) -> tf.Tensor:

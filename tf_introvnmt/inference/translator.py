@@ -2,14 +2,16 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple, TypedDict
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS
+from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference import checks
 from tf_introvnmt.inference.details import Details, explain
-from tf_introvnmt.inference.interface import Graph
+from tf_introvnmt.inference.interface import Graph, Results
 from tf_introvnmt.inference.request_batches import in_batches, stack_padded
 from tf_introvnmt.quality.pair_score import PairScore
 from tf_introvnmt.search.mbr import consensus
@@ -18,6 +20,8 @@ from tf_introvnmt.text.cleaning import clean_line
 
 DEFAULT_BATCH_SIZE = 64
 DEFAULT_SEED = 1
+
+Reconstruction = dict[str, np.ndarray]  # one pair's results of `Translator.reconstruct`
 
 
 class _TextAndScore(NamedTuple):
@@ -35,6 +39,22 @@ class Hypothesis(_TextAndScore):
     """
 
     details: Details | None = None
+
+
+class _Beam(TypedDict):
+    """The arguments that `Graph.search` and `Graph.decode` share."""
+
+    beam_size: int
+    length_penalty: float
+
+
+class _Draws(NamedTuple):
+    """Which z and which words the rows of a request get, as `Graph.decode` defines these."""
+
+    z: Sequence[np.ndarray]  # one per row
+    seeds: Sequence[int]  # one per row
+    spread: float = 0.0
+    temperature: float = 0.0
 
 
 class Translator:
@@ -58,9 +78,9 @@ class Translator:
         *,
         beam_size: int | None = None,
         batch_size: int = DEFAULT_BATCH_SIZE,
-        z: Iterable[Any] | None = None,
+        z: Iterable[ArrayLike] | None = None,
     ) -> list[str]:
-        """One translation for each of the `sentences`.
+        """Gives one translation for each of the `sentences`.
 
         Args:
             sentences: Raw text. A row may hold several sentences and lines.
@@ -78,18 +98,32 @@ class Translator:
         *,
         beam_size: int | None = None,
         batch_size: int = DEFAULT_BATCH_SIZE,
-        z: Iterable[Any] | None = None,
+        z: Iterable[ArrayLike] | None = None,
         details: bool = False,
     ) -> list[list[Hypothesis]]:
-        """The `n` best hypotheses for each of the `sentences`, best first.
+        """Gives the `n` best hypotheses for each of the `sentences`, best first.
 
-        With `details`, each has its tokens, their log-probabilities and the attention. The other
-        arguments are those of `translate`.
+        Args:
+            sentences: Raw text. A row may hold several sentences and lines.
+            n: How many hypotheses to give per row.
+            beam_size: At least `n`. None is the model's own beam, or `n` if that is more.
+            batch_size: How many rows the model takes at once. It does not change the results.
+            z: One z for each row, such as `infer` gives. By default it is the prior's mean.
+            details: Whether each hypothesis gets its tokens, their log-probabilities and the
+                attention.
         """
         checks.check_search_sizes(n, beam_size, batch_size)
         lines = checks.checked_lines(sentences)
-        given = None if z is None else checks.checked_z(z, len(lines), self.manifest)
-        return self._decode(lines, n, beam_size, batch_size, details, z=given)
+        beam = self._beam(beam_size, n)
+        if z is None and not details:
+            return self._search(lines, n, beam, batch_size)
+        if z is None:
+            chosen_z = self._prior_means(len(lines))
+        else:
+            chosen_z = checks.checked_z(z, len(lines), self.manifest)
+        checks.check_offers(self.manifest, "decode")
+        draws = _Draws(chosen_z, seeds=[0] * len(lines))
+        return self._decode(lines, n, beam, batch_size, draws, details)
 
     def sample(
         self,
@@ -104,14 +138,19 @@ class Translator:
         batch_size: int = DEFAULT_BATCH_SIZE,
         details: bool = False,
     ) -> list[list[Hypothesis]]:
-        """`n` samples for each of the `sentences`. The other arguments are those of `n_best`.
+        """Draws `n` translations for each of the `sentences`.
 
         Args:
+            sentences: Raw text. A row may hold several sentences and lines.
+            n: How many samples to draw per row.
             seed: A sentence's samples depend on nothing but it, this seed and the arguments below.
             spread: Each sample draws z from the prior, with its standard deviation times this.
             temperature: At 0 the words are searched for; above it they are drawn as well. None
                 means 0 for a model with a z, and 1 for a model without.
             mbr: Gives only the sample that agrees best with all `n`, by chrF.
+            beam_size: The beam that searches for a sample's words. None is the model's own.
+            batch_size: How many samples the model takes at once. It does not change the results.
+            details: Whether each sample gets its `Details`, as in `n_best`.
         """
         checks.check_search_sizes(1, beam_size, batch_size)
         checks.check_sampling(n, seed, spread, temperature)
@@ -120,17 +159,15 @@ class Translator:
         checks.check_can_vary(self.manifest, spread, temperature)
         if temperature is None:
             temperature = 0 if self.manifest.parts.has_z else 1
-        found = self._decode(
-            [line for line in lines for _ in range(n)],
-            1,
-            beam_size,
-            batch_size,
-            details,
+        rows = [line for line in lines for _ in range(n)]
+        draws = _Draws(
+            z=self._prior_means(len(rows)),
             seeds=_seeds(seed, n) * len(lines),
-            spread=spread,
-            temperature=temperature,
+            spread=float(spread),
+            temperature=float(temperature),
         )
-        return grouped_samples(found, n, mbr)
+        samples = self._decode(rows, 1, self._beam(beam_size, 1), batch_size, draws, details)
+        return grouped_samples(samples, n, mbr)
 
     def infer(
         self,
@@ -139,15 +176,35 @@ class Translator:
         *,
         batch_size: int = DEFAULT_BATCH_SIZE,
     ) -> list[np.ndarray]:
-        """The z of each pair: the mean of its posterior."""
+        """Gives the z of each pair, which is the mean of its posterior.
+
+        Args:
+            sources: Raw text.
+            targets: The translation of each source.
+            batch_size: How many pairs the model takes at once.
+        """
         checks.check_can_infer(self.manifest)
         pairs = self.reconstruct(sources, targets, seed=0, spread=0, batch_size=batch_size)
         return [pair["mean"] for pair in pairs]
 
     def interpolate(
-        self, sentence: str, start: Any, end: Any, steps: int = 5, *, beam_size: int | None = None
+        self,
+        sentence: str,
+        start: ArrayLike,
+        end: ArrayLike,
+        steps: int = 5,
+        *,
+        beam_size: int | None = None,
     ) -> list[str]:
-        """Translations of `sentence` with `steps` evenly spaced z, from `start` to `end`."""
+        """Translates one sentence with each z on a straight line from `start` to `end`.
+
+        Args:
+            sentence: Raw text.
+            start: The first z, such as `infer` gives.
+            end: The last z.
+            steps: How many translations to give, those of the two ends included.
+            beam_size: 1 is greedy search, and None is the model's own beam.
+        """
         checks.check_range("steps", steps, 2, checks.MAX_SAMPLES)
         first, last = stack_padded(checks.checked_z([start, end], 2, self.manifest))
         z = np.linspace(first, last, steps)
@@ -160,45 +217,62 @@ class Translator:
         *,
         batch_size: int = DEFAULT_BATCH_SIZE,
     ) -> list[PairScore]:
-        """How well each target translates its source, in the model's judgement.
+        """Judges how well each target translates its source.
 
         A pair of several sentences gets the sums of their scores, and their lowest `quality`.
+
+        Args:
+            sources: Raw text.
+            targets: The translation of each source.
+            batch_size: How many pairs the model takes at once.
+
+        Raises:
+            UserError: A sentence has over 1,024 pieces.
         """
-        checks.check_search_sizes(1, None, batch_size)
-        x, y = checks.checked_pairs(sources, targets)
-        checks.check_all_fit(self._within_limit(x, y))
-        return self._score(x, y, batch_size)
+        checks.check_batch_size(batch_size)
+        sources, targets = checks.checked_pairs(sources, targets)
+        checks.check_all_fit(self._within_limit(sources, targets))
+        return self._score(sources, targets, batch_size)
 
     def try_scoring(
-        self, pairs: Sequence[tuple[str, str]], *, batch_size: int = DEFAULT_BATCH_SIZE
+        self, pairs: Iterable[tuple[str, str]], *, batch_size: int = DEFAULT_BATCH_SIZE
     ) -> list[PairScore | None]:
-        """As `score` for (source, target) `pairs`, but a pair that is too long gets None."""
-        checks.check_search_sizes(1, None, batch_size)
-        sources = [source for source, _ in pairs]
-        targets = [target for _, target in pairs]
+        """Scores as `score` does, but gives None for a pair that is too long, and no error.
+
+        Args:
+            pairs: Each is a (source, target).
+            batch_size: How many pairs the model takes at once.
+        """
+        checks.check_batch_size(batch_size)
+        sources, targets = checks.checked_sides(pairs)
         fits = self._within_limit(sources, targets)
-        x, y = checks.checked_pairs(
-            itertools.compress(sources, fits), itertools.compress(targets, fits)
-        )
-        scores = iter(self._score(x, y, batch_size))
+        fit_sources = list(itertools.compress(sources, fits))
+        fit_targets = list(itertools.compress(targets, fits))
+        scores = iter(self._score(fit_sources, fit_targets, batch_size))
         return [next(scores) if is_fit else None for is_fit in fits]
 
     def qualities(
         self,
-        sources: Sequence[str],
+        sources: Iterable[str],
         hypotheses: Sequence[Sequence[Hypothesis]],
         *,
         batch_size: int = DEFAULT_BATCH_SIZE,
     ) -> list[list[float | None]]:
-        """The `quality` of each hypothesis that `n_best` or `sample` gave for the `sources`.
+        """Gives the `quality` of each hypothesis, as `score` judges it.
 
         It is None for a blank source, for a pair that is too long, and in a model without z.
+
+        Args:
+            sources: Raw text.
+            hypotheses: What `n_best` or `sample` gave for the `sources`.
+            batch_size: How many pairs the model takes at once.
         """
-        rows = [[(x, y.text) for y in row] for x, row in zip(sources, hypotheses, strict=True)]
-        distinct = [pair for pair in dict.fromkeys(itertools.chain(*rows)) if clean_line(pair[0])]
-        scores = self.try_scoring(distinct, batch_size=batch_size)
-        known = {pair: score.quality for pair, score in zip(distinct, scores, strict=True) if score}
-        return [[known.get(pair) for pair in row] for row in rows]
+        rows = _pairs_by_row(checks.checked_lines(sources), hypotheses)
+        distinct_pairs = dict.fromkeys(itertools.chain.from_iterable(rows))
+        pairs = [(source, target) for source, target in distinct_pairs if clean_line(source)]
+        scores = self.try_scoring(pairs, batch_size=batch_size)
+        by_pair = {pair: score.quality for pair, score in zip(pairs, scores, strict=True) if score}
+        return [[by_pair.get(pair) for pair in row] for row in rows]
 
     def reconstruct(
         self,
@@ -208,81 +282,93 @@ class Translator:
         seed: int = DEFAULT_SEED,
         spread: float = 1.0,
         batch_size: int = DEFAULT_BATCH_SIZE,
-    ) -> list[dict[str, np.ndarray]]:
+    ) -> list[Reconstruction]:
         """Draws each pair's z from its posterior, as training does, and measures the result.
 
+        Args:
+            sources: Raw text. A row is taken whole, and is not split into sentences.
+            targets: The translation of each source.
+            seed: Fixes the draws.
+            spread: The posterior's standard deviation is multiplied by this. At 0, z is its mean.
+            batch_size: How many pairs the model takes at once.
+
         Returns:
-            For each pair, its `kl`, its importance `log_weight`, its number of `tokens`, and the
-            posterior's `mean` and `stddev` [L, Z] in the prior's units.
+            A dict per pair, with its `kl`, its importance `log_weight`, its numbers of `tokens` and
+            of `latents`, the posterior's `mean` and `stddev` [L, Z] in the prior's units, and that
+            mean in the model's own units, `raw_mean`.
         """
-        checks.check_search_sizes(1, None, batch_size)
+        checks.check_batch_size(batch_size)
+        checks.check_range("seed", seed, 0, checks.MAX_GRAPH_SEED)
+        checks.check_range("spread", spread, 0, checks.MAX_SPREAD, whole=False)
         checks.check_has_z(self.manifest)
         checks.check_offers(self.manifest, "reconstruct")
-        x, y = checks.checked_pairs(sources, targets)
-        checks.check_all_fit(self._within_limit(x, y, "row"))
+        source_lines, target_lines = checks.checked_pairs(sources, targets)
+        checks.check_all_fit(self._within_limit(source_lines, target_lines, "row"))
 
-        def reconstruct_batch(rows: list[int]) -> list[dict[str, np.ndarray]]:
-            found = self._graph.reconstruct(
-                source=[x[row] for row in rows],
-                target=[y[row] for row in rows],
+        def reconstruct_batch(rows: list[int]) -> list[Reconstruction]:
+            results = self._graph.reconstruct(
+                source=[source_lines[row] for row in rows],
+                target=[target_lines[row] for row in rows],
                 seeds=np.full(len(rows), seed, np.int64),
                 spread=float(spread),
             )
-            arrays = {name: tensor.numpy() for name, tensor in found.items()}
-            return [_unpadded_row(arrays, i) for i in range(len(rows))]
+            return _reconstructions(results)
 
-        return in_batches(reconstruct_batch, batch_size, x, y)
+        return in_batches(reconstruct_batch, batch_size, source_lines, target_lines)
 
-    def _score(self, sources: list[str], targets: list[str], batch_size: int) -> list[PairScore]:
-        def score_batch(rows: list[int]) -> list[PairScore]:
-            found = self._graph.score(
-                source=[sources[row] for row in rows], target=[targets[row] for row in rows]
-            )
-            columns = [found[name].numpy().tolist() for name in PairScore._fields if name in found]
-            return [PairScore(*values) for values in zip(*columns, strict=True)]
+    def _search(
+        self, lines: list[str], n: int, beam: _Beam, batch_size: int
+    ) -> list[list[Hypothesis]]:
+        """Searches with every z at its prior's mean, which an export of any format can do."""
 
-        return in_batches(score_batch, batch_size, sources, targets)
+        def search_batch(rows: list[int]) -> list[list[Hypothesis]]:
+            results = self._graph.search(text=[lines[row] for row in rows], **beam)
+            return _hypotheses(results, n)
+
+        return in_batches(search_batch, batch_size, lines)
 
     def _decode(
-        self,
-        lines: list[str],
-        n: int,
-        beam_size: int | None,
-        batch_size: int,
-        details: bool,
-        z: Sequence[np.ndarray] | None = None,
-        seeds: Sequence[int] | None = None,
-        spread: float = 0,
-        temperature: float = 0,
+        self, lines: list[str], n: int, beam: _Beam, batch_size: int, draws: _Draws, details: bool
     ) -> list[list[Hypothesis]]:
-        search = self.manifest.search
-        beam: dict[str, Any] = {
-            "beam_size": beam_size or max(n, search.beam_size),
-            "length_penalty": search.length_penalty,
-        }
-        is_plain_search = not (z or seeds or details)
-        if not is_plain_search:
-            checks.check_offers(self.manifest, "decode")
-        priors_mean = np.zeros([0, self.manifest.model.latent_size], np.float32)
+        """Translates with the z and the words that `draws` chooses, and can add the `details`."""
 
         def decode_batch(rows: list[int]) -> list[list[Hypothesis]]:
-            text = [lines[row] for row in rows]
-            if is_plain_search:
-                return _hypotheses(self._graph.search(text=text, **beam), n)
-            draw: dict[str, Any] = {
-                "z": stack_padded([z[row] if z else priors_mean for row in rows]),
-                "seeds": np.array([seeds[row] if seeds else 0 for row in rows], np.int64),
-                "spread": float(spread),
-            }
-            found = self._graph.decode(text=text, temperature=float(temperature), **draw, **beam)
-            hypotheses = _hypotheses(found, n)
+            z = stack_padded([draws.z[row] for row in rows])
+            seeds = np.array([draws.seeds[row] for row in rows], np.int64)
+            results = self._graph.decode(
+                text=[lines[row] for row in rows],
+                z=z,
+                seeds=seeds,
+                spread=draws.spread,
+                temperature=draws.temperature,
+                **beam,
+            )
+            hypotheses = _hypotheses(results, n)
             if details:
-                explained = itertools.chain(*explain(self._graph, found, n, **draw))
-                for hypothesis, each in zip(itertools.chain(*hypotheses), explained, strict=True):
-                    hypothesis.details = each
+                _add_details(hypotheses, explain(self._graph, results, n, z, seeds, draws.spread))
             return hypotheses
 
         return in_batches(decode_batch, batch_size, lines)
+
+    def _score(self, sources: list[str], targets: list[str], batch_size: int) -> list[PairScore]:
+        def score_batch(rows: list[int]) -> list[PairScore]:
+            results = self._graph.score(
+                source=[sources[row] for row in rows], target=[targets[row] for row in rows]
+            )
+            return _pair_scores(results)
+
+        return in_batches(score_batch, batch_size, sources, targets)
+
+    def _beam(self, beam_size: int | None, n: int) -> _Beam:
+        """The model's own settings, with the `beam_size` asked for or one that holds the n best."""
+        search = self.manifest.search
+        return _Beam(
+            beam_size=beam_size or max(n, search.beam_size), length_penalty=search.length_penalty
+        )
+
+    def _prior_means(self, count: int) -> list[np.ndarray]:
+        """So many z without any row, which leave every latent at its prior's mean."""
+        return [np.zeros([0, self.manifest.model.latent_size], np.float32)] * count
 
     def _within_limit(
         self,
@@ -304,32 +390,59 @@ class Translator:
 
 
 def grouped_samples(rows: list[list[Hypothesis]], n: int, mbr: bool) -> list[list[Hypothesis]]:
-    """From a row for each sample to one for each sentence: its `n` samples, or their consensus."""
-    samples = [[each for (each,) in rows[i : i + n]] for i in range(0, len(rows), n)]
+    """Turns a row per sample into a row per sentence, with its `n` samples or their consensus."""
+    samples = [sample for (sample,) in rows]
+    groups = [samples[start : start + n] for start in range(0, len(samples), n)]
     if mbr:
-        return [[group[consensus([each.text for each in group])]] for group in samples]
-    return samples
+        return [[group[consensus([sample.text for sample in group])]] for group in groups]
+    return groups
 
 
-def _hypotheses(found: dict[str, Any], n: int) -> list[list[Hypothesis]]:
-    """The first `n` for each row of what the graph has `found`."""
-    texts = found["translations"].numpy()[:, :n].tolist()
-    scores = found["scores"].numpy()[:, :n].tolist()
+def _hypotheses(results: Results, n: int) -> list[list[Hypothesis]]:
+    """Takes the first `n` hypotheses of each row from the `results` of a search."""
+    texts = results["translations"].numpy()[:, :n].tolist()
+    scores = results["scores"].numpy()[:, :n].tolist()
     return [
         [Hypothesis(text.decode(), score) for text, score in zip(*row, strict=True)]
         for row in zip(texts, scores, strict=True)
     ]
 
 
-def _unpadded_row(arrays: dict[str, np.ndarray], row: int) -> dict[str, np.ndarray]:
-    """One pair's part of the results of `reconstruct`. Those with three axes are [B, L, Z]."""
-    latents = arrays["latents"][row]
-    return {
-        name: array[row, :latents] if array.ndim == 3 else array[row]
-        for name, array in arrays.items()
-    }
+def _add_details(hypotheses: list[list[Hypothesis]], details: list[list[Details]]) -> None:
+    for row, details_of_row in zip(hypotheses, details, strict=True):
+        for hypothesis, its_details in zip(row, details_of_row, strict=True):
+            hypothesis.details = its_details
+
+
+def _pair_scores(results: Results) -> list[PairScore]:
+    """Splits the `results` of `Graph.score` into pairs. Without z they lack the last two fields."""
+    columns = [results[name].numpy().tolist() for name in PairScore._fields if name in results]
+    return [PairScore(*values) for values in zip(*columns, strict=True)]
+
+
+def _reconstructions(results: Results) -> list[Reconstruction]:
+    """Splits the `results` of `Graph.reconstruct` into pairs, without the padding of [B, L, Z]."""
+    arrays = {name: tensor.numpy() for name, tensor in results.items()}
+    return [
+        {name: x[row, :latents] if x.ndim == 3 else x[row] for name, x in arrays.items()}
+        for row, latents in enumerate(arrays["latents"])
+    ]
+
+
+def _pairs_by_row(
+    sources: list[str], hypotheses: Sequence[Sequence[Hypothesis]]
+) -> list[list[tuple[str, str]]]:
+    """Pairs each source with the text of each of its hypotheses."""
+    try:
+        rows = zip(sources, hypotheses, strict=True)
+        return [[(source, hypothesis.text) for hypothesis in row] for source, row in rows]
+    except (AttributeError, TypeError, ValueError):
+        raise UserError(
+            "The hypotheses do not fit the sources. Give what `n_best` or `sample` gave for them, "
+            "or judge plain strings with `score`."
+        ) from None
 
 
 def _seeds(seed: int, n: int) -> list[int]:
-    """No two seeds share a sample, and asking for more samples keeps the first ones."""
+    """Gives a seed per sample. No two seeds share one, and a greater `n` keeps the first ones."""
     return [int(seed) * checks.MAX_SAMPLES + i for i in range(n)]

@@ -12,7 +12,7 @@ FAULTS = "misaligned", "copied", "truncated", "spliced", "extended"
 def corrupted_pairs(
     pairs: Sequence[Pair], rng: np.random.Generator, faults: Sequence[str] = FAULTS
 ) -> list[Pair]:
-    """Each source with a faulty target. The `faults` take turns."""
+    """Gives each source a faulty target. The `faults` take turns."""
     other_targets = [pairs[row][1] for row in rng.permutation(len(pairs))]
     return [
         (source, _faulty(faults[row % len(faults)], source, target, other_targets[row], rng))
@@ -21,14 +21,14 @@ def corrupted_pairs(
 
 
 def unsound_pairs(sound: Sequence[Pair], seed: int) -> list[Pair]:
-    """`corrupted_pairs`, less any that chance has left equal to a sound pair."""
+    """Corrupts the `sound` pairs, and leaves out any that by chance still equals one of them."""
     known = set(sound)
     corrupted = corrupted_pairs(sound, np.random.default_rng(seed))
     return [pair for pair in corrupted if pair not in known]
 
 
 def _faulty(fault: str, source: str, target: str, other: str, rng: np.random.Generator) -> str:
-    """`target` with that fault. `other` is another pair's target."""
+    """Gives `target` that `fault`. `other` is another pair's target."""
     first, second = (target, other) if rng.random() < 0.5 else (other, target)
     return {
         "misaligned": other,
@@ -40,7 +40,7 @@ def _faulty(fault: str, source: str, target: str, other: str, rng: np.random.Gen
 
 
 def _word_end(text: str, share: float) -> int:
-    """About that share into `text`: at a space, unless there is none before, as in Chinese."""
+    """Finds a place about that `share` into `text`: a space, unless there is none before it."""
     place = max(1, round(share * len(text)))
     space = text.rfind(" ", 0, place + 1)
     return space if space > 0 else place

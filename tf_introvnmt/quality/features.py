@@ -33,11 +33,14 @@ def model_evidence(model: TranslationModel, source: tf.Tensor, target: tf.Tensor
 
 def text_evidence(source: tf.Tensor, target: tf.Tensor) -> Tensors:
     """What the clean strings [B] of a pair show without a model."""
-    x, y = (tf.strings.lower(side, "utf-8") for side in (source, target))
-    lengths = [tf.cast(tf.strings.length(side, "UTF8_CHAR") + 1, tf.float32) for side in (x, y)]
+    source = tf.strings.lower(source, "utf-8")
+    target = tf.strings.lower(target, "utf-8")
+    # One is added, so that an empty side has a finite ratio.
+    source_length = tf.cast(tf.strings.length(source, "UTF8_CHAR") + 1, tf.float32)
+    target_length = tf.cast(tf.strings.length(target, "UTF8_CHAR") + 1, tf.float32)
     return {
-        "log_length_ratio": tf.math.log(lengths[1] / lengths[0]),
-        "is_copy": tf.cast(tf.equal(x, y), tf.float32),
+        "log_length_ratio": tf.math.log(target_length / source_length),
+        "is_copy": tf.cast(tf.equal(source, target), tf.float32),
     }
 
 
@@ -55,11 +58,11 @@ def features(scores: Tensors, usual_ratios: tuple[float, float]) -> Tensors:
 
 
 def quality(scores: Tensors, calibration: Calibration | None) -> tf.Tensor:
-    """[B], from 0 to 1. Without a calibration it ranks pairs, and is no probability."""
+    """Each pair's quality [B], from 0 to 1. Without a calibration it only ranks the pairs."""
     if calibration is None:
         return tf.exp((scores["log_prob"] - scores["kl"]) / tf.cast(scores["tokens"], tf.float32))
-    found = features(scores, calibration.usual_ratios)
-    terms = [getattr(calibration.weights, name) * values for name, values in found.items()]
+    columns = features(scores, calibration.usual_ratios)
+    terms = [getattr(calibration.weights, name) * values for name, values in columns.items()]
     return tf.sigmoid(calibration.bias + tf.add_n(terms))
 
 

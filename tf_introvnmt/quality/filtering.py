@@ -4,7 +4,7 @@ import itertools
 import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,9 +15,17 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.quality.pair_score import PairScore, trust
 from tf_introvnmt.text.cleaning import clean_pair
 
-EMPTY, TOO_LONG, DISTRUSTED = "with an empty side", "too long to score", "of lower quality"
+# Why a pair is dropped, in the words of the account that the user gets.
+EMPTY = "with an empty side"
+TOO_LONG = "too long to score"
+DISTRUSTED = "of lower quality"
 
 Row = TypeVar("Row", Pair, Record)
+
+
+class _Cutoff(NamedTuple):
+    quality: float  # the lowest that is kept
+    ties: int  # how many of the records that have exactly that quality are kept
 
 
 class Filter:
@@ -32,23 +40,33 @@ class Filter:
         self.selection = Selection()
 
     def at_least(self, threshold: float, rows: Iterable[Row]) -> Iterator[Row]:
+        """Keeps the `rows` whose quality reaches `threshold`."""
         for chunk, qualities in self._judged(rows):
             self.selection.drop(DISTRUSTED, int(np.count_nonzero(qualities < threshold)))
             yield from itertools.compress(chunk, qualities >= threshold)
 
     def best(self, share: float, records: Iterable[Record]) -> Iterator[Record]:
-        """That share of all `records`, or as many as can be scored. A tie goes to the earlier."""
+        """Keeps the best `share` of all `records`, or as many as can be scored.
+
+        A tie goes to the earlier record.
+        """
         with scratch_folder() as scratch:
-            rows, numbers = scratch / "rows", scratch / "qualities"
-            with rows.open("w", encoding="utf-8") as text, numbers.open("wb") as column:
-                for chunk, qualities in self._judged(records):
-                    for quality, record in zip(qualities.tolist(), chunk, strict=True):
-                        text.write(f"{quality}\t{json.dumps(record, ensure_ascii=False)}\n")
-                    column.write(qualities.tobytes())
-            wanted = min(max(1, round(share * self.selection.total)), self.selection.kept)
+            records_path = scratch / "records"
+            qualities_path = scratch / "qualities"
+            self._store(records, records_path, qualities_path)
+            wanted = max(1, round(share * self.selection.total))
+            wanted = min(wanted, self.selection.kept)
             self.selection.drop(DISTRUSTED, self.selection.kept - wanted)
             if wanted:
-                yield from _above(rows, *_cut(numbers, wanted))
+                yield from _records_above(records_path, _cutoff(qualities_path, wanted))
+
+    def _store(self, records: Iterable[Record], records_path: Path, qualities_path: Path) -> None:
+        """Writes a line per record with its quality, and the qualities alone as an array."""
+        with records_path.open("w", encoding="utf-8") as lines, qualities_path.open("wb") as array:
+            for chunk, qualities in self._judged(records):
+                for quality, record in zip(qualities.tolist(), chunk, strict=True):
+                    lines.write(f"{quality}\t{json.dumps(record, ensure_ascii=False)}\n")
+                array.write(qualities.tobytes())
 
     def _judged(self, rows: Iterable[Row]) -> Iterator[tuple[list[Row], np.ndarray]]:
         """The rows that can be scored, a chunk at a time, with their qualities."""
@@ -67,20 +85,23 @@ class Filter:
             yield fit, qualities
 
 
-def _cut(numbers: Path, wanted: int) -> tuple[float, int]:
-    """The lowest of the `wanted` highest numbers in the file, and how many of those equal it."""
-    qualities = np.memmap(numbers, np.float64, "r+")
+def _cutoff(qualities_path: Path, wanted: int) -> _Cutoff:
+    """Finds where the `wanted` highest of the stored qualities end."""
+    qualities = np.memmap(qualities_path, np.float64, "r+")
     qualities.partition(-wanted)
     lowest = float(qualities[-wanted])
-    return lowest, int(np.count_nonzero(qualities[-wanted:] == lowest))
+    return _Cutoff(lowest, ties=int(np.count_nonzero(qualities[-wanted:] == lowest)))
 
 
-def _above(rows: Path, lowest: float, ties: int) -> Iterator[Record]:
-    """The stored records of a quality above `lowest`, and the first `ties` that have just that."""
-    with rows.open(encoding="utf-8") as text:
-        for row in text:
-            number, _, record = row.partition("\t")
+def _records_above(records_path: Path, cutoff: _Cutoff) -> Iterator[Record]:
+    """Reads back the stored records that make the `cutoff`."""
+    ties_left = cutoff.ties
+    with records_path.open(encoding="utf-8") as lines:
+        for line in lines:
+            number, _, record = line.partition("\t")
             quality = float(number)
-            ties -= quality == lowest
-            if quality > lowest or (quality == lowest and ties >= 0):
+            is_kept_tie = quality == cutoff.quality and ties_left > 0
+            if is_kept_tie:
+                ties_left -= 1
+            if is_kept_tie or quality > cutoff.quality:
                 yield Record(*json.loads(record))

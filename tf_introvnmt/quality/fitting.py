@@ -25,7 +25,7 @@ def calibrate(
 ) -> Calibration | None:
     """The calibration that tells `pairs` from corrupted ones, or None if they are too few."""
     # A dev set held out from a crawl has copies, and they would teach it to trust any copy.
-    sound = [(x, y) for x, y in pairs if clean_line(x).lower() != clean_line(y).lower()]
+    sound = [(source, target) for source, target in pairs if not _is_copy(source, target)]
     if len(sound) < MIN_PAIRS:
         return None
     examples = [*sound, *unsound_pairs(sound, seed)]
@@ -42,16 +42,20 @@ def calibrate(
 
 
 def logistic_regression(table: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, float]:
-    """Weights [F] and a bias for `table` [N, F], by Newton's method on standardised columns."""
+    """Fits weights [F] and a bias to `table` [N, F], by Newton's method on its z-scores."""
     mean = table.mean(0)
     scale = table.std(0) + 1e-6
     rows = np.column_stack([(table - mean) / scale, np.ones(len(table))])
     ridge = np.diag([RIDGE] * len(mean) + [BIAS_RIDGE])
     solution = np.zeros(len(mean) + 1)
     for _ in range(NEWTON_STEPS):
-        chances = (1 + np.tanh(rows @ solution / 2)) / 2  # the sigmoid, without overflow
-        gradient = rows.T @ (chances - labels) + ridge @ solution
-        hessian = rows.T * (chances * (1 - chances)) @ rows + ridge
+        probs = (1 + np.tanh(rows @ solution / 2)) / 2  # the sigmoid, without overflow
+        gradient = rows.T @ (probs - labels) + ridge @ solution
+        hessian = rows.T * (probs * (1 - probs)) @ rows + ridge
         solution -= np.linalg.solve(hessian, gradient)
     weights = solution[:-1] / scale
     return weights, float(solution[-1] - weights @ mean)
+
+
+def _is_copy(source: str, target: str) -> bool:
+    return clean_line(source).lower() == clean_line(target).lower()

@@ -15,7 +15,7 @@ from tf_introvnmt.report.curves import Curves
 LEARNING = {
     "dev/bleu": "Greedy dev BLEU",
     "dev/perplexity": "Dev perplexity",
-    "loss/cross_entropy": "Training cross-entropy, nats a sentence",
+    "loss/cross_entropy": "Training cross-entropy, nats per sentence",
 }
 FIGURE_3 = {
     "kl/E_real": "Real",
@@ -30,6 +30,7 @@ FIGURE_3 = {
 }
 RIVALS = {"beam": "Beam output", "sample": "Samples", "misaligned": "Misaligned"}
 AUCS = {f"dev/auc_{kind}": name for kind, name in RIVALS.items()}
+INFERER_CHARTS = {"KL in training, nats per sentence": FIGURE_3, "AUC on dev": AUCS}
 BINS = 30
 MAX_MARKED_POINTS = 30
 
@@ -42,47 +43,56 @@ class Chart(NamedTuple):
 
 
 def learning_curves(stages: Mapping[str, Curves]) -> list[Chart]:
+    """Draws a chart for each measure of `LEARNING`, with a line per stage."""
     joined = _end_to_end(stages)
-    lines = {
-        title: {stage: curves[name] for stage, curves in joined.items() if name in curves}
-        for name, title in LEARNING.items()
-    }
-    return [_lines(title, each) for title, each in lines.items() if each]
+    charts = []
+    for name, title in LEARNING.items():
+        lines = {stage: curves[name] for stage, curves in joined.items() if name in curves}
+        if lines:
+            charts.append(_lines(title, lines))
+    return charts
 
 
 def inferer_curves(stages: Mapping[str, Curves]) -> list[Chart]:
-    """The paper's Fig. 3, and the AUCs on dev, over all the stages that have them."""
-    joined, charts = _end_to_end(stages).values(), []
-    for title, names in ("KL in training, nats a sentence", FIGURE_3), ("AUC on dev", AUCS):
-        lines = {
-            label: {step: y for curves in joined for step, y in curves.get(name, {}).items()}
-            for name, label in names.items()
-        }
-        if any(lines.values()):
-            charts.append(_lines(title, {label: line for label, line in lines.items() if line}))
+    """Draws the paper's Fig. 3, and the AUCs on dev, over all the stages that have them."""
+    whole_run: Curves = {}
+    for curves in _end_to_end(stages).values():
+        for name, points in curves.items():
+            whole_run.setdefault(name, {}).update(points)
+    charts = []
+    for title, labels in INFERER_CHARTS.items():
+        lines = {label: whole_run[name] for name, label in labels.items() if name in whole_run}
+        if lines:
+            charts.append(_lines(title, lines))
     return charts
 
 
 def histograms(verdicts: Mapping[str, Verdicts]) -> list[Chart]:
+    """Draws the KLs of the references beside those of each kind of rival."""
     charts = []
     for kind, kls in verdicts.items():
-        axes, both = _axes(), np.concatenate(kls)
-        edges = np.histogram_bin_edges(both, BINS, (both.min(), np.quantile(both, 0.99)))
-        for label, values in zip(("References", RIVALS[kind]), kls, strict=True):
+        # The last bin also takes the highest 1%, which would squeeze all others into a few bins.
+        all_kls = np.concatenate(kls)
+        edges = np.histogram_bin_edges(all_kls, BINS, (all_kls.min(), np.quantile(all_kls, 0.99)))
+        axes = _axes()
+        for label, values in ("References", kls.real), (RIVALS[kind], kls.rival):
             axes.hist(np.minimum(values, edges[-1]), edges.tolist(), alpha=0.6, label=label)
         axes.set(xlabel="KL, nats", ylabel="Pairs")
-        charts.append(
-            _chart(f"{RIVALS[kind]}: AUC {kls.auc():.2f} on {len(kls.real):,} pairs", axes)
-        )
+        title = f"{RIVALS[kind]}: AUC {kls.auc():.2f} on {len(kls.real):,} pairs"
+        charts.append(_chart(title, axes))
     return charts
 
 
 def _end_to_end(stages: Mapping[str, Curves]) -> dict[str, Curves]:
-    """Each stage's steps, counted on from the stage before it."""
-    joined, start = {}, 0
+    """Counts each stage's steps on from the last step of the stage before it."""
+    joined = {}
+    steps_before = 0
     for stage, curves in stages.items():
-        joined[stage] = {k: {start + step: y for step, y in v.items()} for k, v in curves.items()}
-        start += max(map(max, curves.values()), default=0)
+        joined[stage] = {
+            name: {steps_before + step: value for step, value in points.items()}
+            for name, points in curves.items()
+        }
+        steps_before += max((max(points) for points in curves.values()), default=0)
     return joined
 
 

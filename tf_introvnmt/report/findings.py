@@ -23,12 +23,16 @@ MAX_MAPPED_TOKENS = 80
 
 
 class Example(NamedTuple):
+    """A sentence with its reference, and what each stage made of it."""
+
     source: str
     reference: str
     translations: dict[str, str]  # by stage
 
 
 class Doubt(NamedTuple):
+    """A translation that the model itself trusts little."""
+
     quality: float
     source: str
     translation: str
@@ -36,7 +40,7 @@ class Doubt(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """All but `scores` and `examples` are of the last stage."""
+    """The `scores` and `examples` cover every stage, and the other findings only the last."""
 
     sentences: int
     scores: dict[str, Scores]
@@ -48,42 +52,49 @@ class Findings(NamedTuple):
 
 def examine(stages: Mapping[str, Translator], corpus: Corpus) -> Findings:
     """Measures the `stages` on `corpus`, in which every sentence has a reference."""
-    name, last = list(stages.items())[-1]
-    manifest = last.manifest
+    last_stage, last = list(stages.items())[-1]
+    all_references = corpus.references()
+    bleu = settled(last.manifest.bleu, all_references)
     rows = evenly_spaced(range(len(corpus)), MAX_SENTENCES)
-    sources, every = [corpus.sources[i] for i in rows], corpus.references()
-    references = [every[i] for i in rows]
-    bleu = settled(manifest.bleu, every)
-    texts = {name: translator.translate(sources) for name, translator in stages.items()}
-    scores = intervals(list(texts.values()), references, bleu)
+    sources = [corpus.sources[row] for row in rows]
+    references = [all_references[row] for row in rows]
+
+    translations = {stage: translator.translate(sources) for stage, translator in stages.items()}
+    scores = intervals(list(translations.values()), references, bleu)
     examples = [
-        Example(source, references[row][0], {name: lines[row] for name, lines in texts.items()})
-        for row, source in enumerate(sources)
+        Example(source, references[i][0], {stage: translations[stage][i] for stage in stages})
+        for i, source in enumerate(sources)
         if source.strip()
     ]
-    differing = [each for each in examples if len(set(each.translations.values())) > 1]
+    differing = [example for example in examples if len(set(example.translations.values())) > 1]
     shown = evenly_spaced(differing or examples, EXAMPLES)
-    pairs = some_pairs(corpus.all_pairs(), JUDGED_PAIRS, manifest)
+    judged_pairs = some_pairs(corpus.all_pairs(), JUDGED_PAIRS, last.manifest)
     return Findings(
-        len(rows),
-        dict(zip(stages, scores, strict=True)),
-        shown,
-        verdicts(last, pairs, DEFAULT_SEED, DEFAULT_BATCH_SIZE),
-        _attention(last, shown),
-        _least_trusted(last, name, examples),
+        sentences=len(rows),
+        scores=dict(zip(stages, scores, strict=True)),
+        examples=shown,
+        verdicts=verdicts(last, judged_pairs, DEFAULT_SEED, DEFAULT_BATCH_SIZE),
+        attention=_attention(last, shown),
+        doubts=_least_trusted(last, last_stage, examples),
     )
 
 
 def _attention(translator: Translator, examples: Sequence[Example]) -> list[Details]:
-    shortest = sorted((each.source for each in examples), key=len)[:ATTENTION_MAPS]
-    found = [best.details for (best,) in translator.n_best(shortest, 1, details=True)]
-    return [
-        each for each in found if each and each.attention and len(each.tokens) <= MAX_MAPPED_TOKENS
-    ]
+    """Gives the details of the shortest `examples`, whose attention fits on the page."""
+    shortest = sorted((example.source for example in examples), key=len)[:ATTENTION_MAPS]
+    maps = []
+    for (best,) in translator.n_best(shortest, 1, details=True):
+        details = best.details
+        if details and details.attention and len(details.tokens) <= MAX_MAPPED_TOKENS:
+            maps.append(details)
+    return maps
 
 
 def _least_trusted(translator: Translator, stage: str, examples: Sequence[Example]) -> list[Doubt]:
-    rows = [(each.source, each.translations[stage], each.reference) for each in examples]
-    scores = translator.try_scoring([row[:2] for row in rows])
-    doubts = [Doubt(trust(score), *row) for score, row in zip(scores, rows, strict=True) if score]
+    pairs = [(example.source, example.translations[stage]) for example in examples]
+    doubts = [
+        Doubt(trust(score), example.source, example.translations[stage], example.reference)
+        for example, score in zip(examples, translator.try_scoring(pairs), strict=True)
+        if score is not None
+    ]
     return sorted(doubts)[:EXAMPLES]

@@ -8,9 +8,10 @@ from sacrebleu.metrics import CHRF
 
 def consensus(samples: Sequence[str]) -> int:
     """The index of the sample with the highest mean chrF against all samples, repeats included."""
-    counts, chrf = collections.Counter(samples), CHRF()
-
-    def agreement(text: str) -> float:
-        return float(sum(n * chrf.sentence_score(text, [s]).score for s, n in counts.items()))
-
-    return samples.index(max(counts, key=agreement))
+    chrf = CHRF()
+    counts = collections.Counter(samples)
+    agreement = dict.fromkeys(counts, 0.0)
+    for candidate in counts:
+        for reference, count in counts.items():
+            agreement[candidate] += count * chrf.sentence_score(candidate, [reference]).score
+    return samples.index(max(agreement, key=agreement.__getitem__))

@@ -1,70 +1,113 @@
 """Random numbers that belong to one sentence, and drawing a translation word by word."""
 
-from typing import Any
+from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_introvnmt.search.beam import Finished, Step, loose_shape
+from tf_introvnmt.search.beam import Finished, Nest, Step, loose_shape
 from tf_introvnmt.search.top_k import IMPOSSIBLE
 from tf_introvnmt.text.vocabulary import BOS, EOS, FIRST_TEXT_ID, PAD
+
+SMALLEST_UNIFORM = 2.0**-24  # in place of 0, whose quantile in a Gaussian is infinite
+
+
+class _Samples(NamedTuple):
+    """The sequence that has been drawn so far for each sentence."""
+
+    ids: tf.Tensor  # [B, 1 + t], from BOS on
+    log_probs: tf.Tensor  # [B]
+    has_ended: tf.Tensor  # [B]
 
 
 def uniforms(
     seeds: tf.Tensor, source: tf.Tensor, purpose: str, length: tf.Tensor, size: int
 ) -> tf.Tensor:
-    """Numbers [B, length, size] in (0, 1), fixed by each row's seed [B] and ids [B, S] alone.
+    """Draws numbers [B, length, size] in (0, 1), so that no row depends on its neighbours.
 
-    A greater `length` only adds numbers, so a row's neighbours do not sway it.
+    Args:
+        seeds: [B], int64.
+        source: The ids [B, S]. A row's numbers are fixed by these and by its seed.
+        purpose: A name that keeps these numbers apart from the row's others.
+        length: A greater one only adds numbers, and does not change the first.
+        size: The numbers per position.
     """
-    words = tf.where(tf.equal(source, PAD), "", tf.strings.as_string(source, width=7))
-    texts = purpose + tf.strings.reduce_join(words, axis=1)
-    keys = tf.stack([seeds, tf.strings.to_hash_bucket_fast(texts, 2**62)], axis=1)
-    rows = tf.map_fn(
+    spelt_ids = tf.where(tf.equal(source, PAD), "", tf.strings.as_string(source, width=7))
+    fingerprints = purpose + tf.strings.reduce_join(spelt_ids, axis=1)
+    keys = tf.stack([seeds, tf.strings.to_hash_bucket_fast(fingerprints, 2**62)], axis=1)
+    numbers = tf.map_fn(
         lambda key: tf.random.stateless_uniform([length, size], key, alg="philox"),
         keys,
         fn_output_signature=tf.TensorSpec([None, size]),
     )
-    return tf.maximum(tf.reshape(rows, [tf.shape(source)[0], length, size]), 2.0**-24)
+    numbers = tf.reshape(numbers, [tf.shape(source)[0], length, size])
+    return tf.maximum(numbers, SMALLEST_UNIFORM)
 
 
 def sample_words(
     step: Step,
-    state: Any,
-    condition: Any,
+    state: Nest,
+    condition: Nest,
     max_lengths: tf.Tensor,
     chances: tf.Tensor,
     temperature: tf.Tensor | float,
     length_penalty: tf.Tensor | float,
 ) -> Finished:
-    """Draws one non-empty sequence a sentence, each piece from softmax(logits / temperature).
+    """Draws one non-empty sequence per sentence, each piece from softmax(logits / temperature).
 
-    The arguments and the result are `beam_search`'s with K = 1. `chances` [B, T] are uniform, one
-    for each piece. The score is that of the model itself, whatever the temperature.
+    The arguments and the result are those of `beam_search` with K = 1. `chances` [B, T] has
+    a number in (0, 1) for each piece. The score is the model's own, whatever the temperature.
     """
-    batch = tf.shape(max_lengths)[0]
 
-    def advance(ids: tf.Tensor, log_prob: tf.Tensor, ended: tf.Tensor, state: Any) -> Any:
-        length = tf.shape(ids)[1]  # once this step's token is added
-        logits, state = step(ids[:, -1:], state, condition)
+    def advance(samples: _Samples, state: Nest) -> tuple[_Samples, Nest]:
+        length = tf.shape(samples.ids)[1]  # once this step's token is added
+        logits, state = step(samples.ids[:, -1:], state, condition)
         log_probs = tf.nn.log_softmax(logits[:, 0])
-        vocabulary = tf.range(tf.shape(log_probs)[1])
-        is_allowed = (vocabulary >= FIRST_TEXT_ID) | (tf.equal(vocabulary, EOS) & (length > 1))
-        allowed = tf.where(is_allowed, log_probs, IMPOSSIBLE)
-        weights = tf.exp((allowed - tf.reduce_max(allowed, 1, keepdims=True)) / temperature)
-        cumulative = tf.cumsum(weights, axis=1)
-        drawn = tf.searchsorted(cumulative, chances[:, length - 1, None] * cumulative[:, -1:])[:, 0]
-        piece = tf.where(ended, PAD, tf.where(length >= max_lengths, EOS, drawn))
-        log_prob += tf.where(ended, 0.0, tf.gather(log_probs, piece, batch_dims=1))
-        return tf.concat([ids, piece[:, None]], 1), log_prob, ended | tf.equal(piece, EOS), state
+        allowed_log_probs = _ban_reserved_ids(log_probs, may_end=length > 1)
+        pieces = _draw(allowed_log_probs, temperature, chances[:, length - 1, None])
+        pieces = tf.where(length >= max_lengths, EOS, pieces)
+        return _extend(samples, pieces, log_probs), state
 
-    start = tf.fill([batch, 1], BOS), tf.zeros([batch]), tf.zeros([batch], tf.bool), state
-    ids, log_prob, _, _ = tf.while_loop(
-        lambda _ids, _log_prob, ended, _state: ~tf.reduce_all(ended),
-        advance,
-        start,
-        shape_invariants=tf.nest.map_structure(loose_shape, start),
+    batch_size = tf.shape(max_lengths)[0]
+    samples = _Samples(
+        ids=tf.fill([batch_size, 1], BOS),
+        log_probs=tf.zeros([batch_size]),
+        has_ended=tf.zeros([batch_size], tf.bool),
     )
-    tokens = tf.math.count_nonzero(ids[:, 1:], axis=1, dtype=tf.int32)
+    samples, _ = tf.while_loop(
+        lambda samples, _: ~tf.reduce_all(samples.has_ended),
+        advance,
+        (samples, state),
+        shape_invariants=tf.nest.map_structure(loose_shape, (samples, state)),
+    )
+
+    tokens = tf.math.count_nonzero(samples.ids[:, 1:], axis=1, dtype=tf.int32)
     # With an open end, TensorFlow's optimizer may take the width from before the loop, which is 0.
-    ids = ids[:, None, 1 : 1 + tf.reduce_max(tokens)]
-    return Finished(ids, (log_prob / tf.cast(tokens, tf.float32) ** length_penalty)[:, None])
+    ids = samples.ids[:, None, 1 : 1 + tf.reduce_max(tokens)]
+    scores = samples.log_probs / tf.cast(tokens, tf.float32) ** length_penalty
+    return Finished(ids, scores[:, None])
+
+
+def _ban_reserved_ids(log_probs: tf.Tensor, may_end: tf.Tensor) -> tf.Tensor:
+    """Leaves in `log_probs` [B, V] only the pieces of text and, if the sequence `may_end`, EOS."""
+    ids = tf.range(tf.shape(log_probs)[1])
+    is_allowed = (ids >= FIRST_TEXT_ID) | (tf.equal(ids, EOS) & may_end)
+    return tf.where(is_allowed, log_probs, IMPOSSIBLE)
+
+
+def _draw(log_probs: tf.Tensor, temperature: tf.Tensor | float, uniform: tf.Tensor) -> tf.Tensor:
+    """Draws ids [B] from `log_probs` [B, V] by inverse transform sampling of `uniform` [B, 1]."""
+    weights = tf.exp((log_probs - tf.reduce_max(log_probs, axis=1, keepdims=True)) / temperature)
+    cumulative = tf.cumsum(weights, axis=1)
+    total = cumulative[:, -1:]
+    return tf.searchsorted(cumulative, uniform * total)[:, 0]
+
+
+def _extend(samples: _Samples, pieces: tf.Tensor, log_probs: tf.Tensor) -> _Samples:
+    """Adds `pieces` [B], which were drawn from `log_probs` [B, V]. An ended sample gets PAD."""
+    pieces = tf.where(samples.has_ended, PAD, pieces)
+    piece_log_probs = tf.where(samples.has_ended, 0.0, tf.gather(log_probs, pieces, batch_dims=1))
+    return _Samples(
+        ids=tf.concat([samples.ids, pieces[:, None]], axis=1),
+        log_probs=samples.log_probs + piece_log_probs,
+        has_ended=samples.has_ended | tf.equal(pieces, EOS),
+    )

@@ -28,7 +28,8 @@ def write_card(
     export: Path, stage: Path, max_row_bytes: int, scores: dict[str, Any] | None = None
 ) -> None:
     """Describes the export of `stage`. Without `scores` it has those that the run recorded."""
-    manifest, run = Manifest.load(stage), stage.resolve().parent
+    manifest = Manifest.load(stage)
+    run = stage.resolve().parent
     source, target = _recorded_languages(run) or (None, None)
     card = {
         "format_version": FORMAT_VERSION,

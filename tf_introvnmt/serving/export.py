@@ -62,6 +62,7 @@ def publish(draft: Path) -> Path:
 
 
 def write_saved_model(stage: Path, folder: Path, max_row_bytes: int) -> None:
+    """Writes the model of `stage` into `folder`, with its model.json and warm-up requests."""
     graph = InferenceGraph(*load_stage(stage))
     # A bare module: the functions and what they capture, with none of Keras in the file.
     module = tf.Module()
@@ -78,7 +79,7 @@ def write_saved_model(stage: Path, folder: Path, max_row_bytes: int) -> None:
 
 
 def load_export(folder: Path) -> tuple[Any, Manifest]:
-    """An `interface.Graph` that also has the SavedModel's `signatures`, and its manifest."""
+    """Loads an export as an `interface.Graph` that also has `signatures`, and its manifest."""
     manifest = manifest_of(folder)
     try:
         # TensorFlow reads the path as a glob, so it is given one without the user's [ or *.

@@ -13,5 +13,6 @@ BYTES_PER_SENTENCE = 16  # and that in sentences, each of which is a search of i
 
 # An error would fail the whole batch, so a row over a limit is marked by this score.
 REFUSED = -1e9
+REFUSED_PAIR = {"log_prob": REFUSED, "tokens": 0, "kl": -REFUSED, "quality": 0.0}
 
 SEED_STRIDE = MAX_SEED + 1  # the seed s + i * SEED_STRIDE gives sample i of `translate --seed=s`

@@ -1,15 +1,21 @@
 """The four signatures of an export. Every input and output has a row for each sentence."""
 
-from typing import Any
+from typing import TypeAlias
 
 import tensorflow as tf
 
 from tf_introvnmt.inference.checks import MAX_SAMPLES, MAX_SCORED_PIECES
 from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.layers.loop import Tensors
-from tf_introvnmt.serving.protocol import BYTES_PER_PIECE, BYTES_PER_SENTENCE, REFUSED, SEED_STRIDE
+from tf_introvnmt.serving.protocol import (
+    BYTES_PER_PIECE,
+    BYTES_PER_SENTENCE,
+    REFUSED,
+    REFUSED_PAIR,
+    SEED_STRIDE,
+)
 
-REFUSED_PAIR = {"log_prob": REFUSED, "tokens": 0, "kl": -REFUSED, "quality": 0.0}
+Signature: TypeAlias = tf.types.experimental.ConcreteFunction
 
 INPUTS = {
     "serving_default": {"text": tf.string},
@@ -19,29 +25,32 @@ INPUTS = {
 }
 
 
-def signatures(graph: InferenceGraph, max_row_bytes: int) -> dict[str, Any]:
-    """The concrete functions, by name, that take and give tensors by name."""
+def signatures(graph: InferenceGraph, max_row_bytes: int) -> dict[str, Signature]:
+    """Traces each signature into a concrete function, which takes and gives tensors by name."""
     methods = _Signatures(graph, max_row_bytes)
-    return {
-        name: tf.function(getattr(methods, name), autograph=False).get_concrete_function(
-            **{key: tf.TensorSpec([None], dtype, key) for key, dtype in inputs.items()}
-        )
-        for name, inputs in INPUTS.items()
-    }
+    traced = {}
+    for name, inputs in INPUTS.items():
+        specs = {key: tf.TensorSpec([None], dtype, key) for key, dtype in inputs.items()}
+        function = tf.function(getattr(methods, name), autograph=False)
+        traced[name] = function.get_concrete_function(**specs)
+    return traced
 
 
 class _Signatures:
+    """A method per signature. A row over a limit is run as a blank one, and marked as `REFUSED`."""
+
     def __init__(self, graph: InferenceGraph, max_row_bytes: int) -> None:
         self.graph = graph
         self.max_row_bytes = max_row_bytes
         self.beam = graph.manifest.search.model_dump(include={"beam_size", "length_penalty"})
 
     def serving_default(self, text: tf.Tensor) -> Tensors:
+        """Gives the best translation of each row."""
         found = self.n_best(text)
         return {"translation": found["translations"][:, 0], "score": found["scores"][:, 0]}
 
     def n_best(self, text: tf.Tensor) -> Tensors:
-        """The whole beam [B, K], best first."""
+        """Gives the whole beam [B, K], best first."""
         text, fits = self._admit(text)
         found = self.graph.search(text=text, **self.beam)
         found["scores"] = tf.where(fits[:, None], found["scores"], REFUSED)
@@ -52,10 +61,12 @@ class _Signatures:
         """Draws z from the prior and searches or, for a model without z, draws the words."""
         _check_rows(text=text, seed=seed)
         text, fits = self._admit(text)
+        users_seed = seed % SEED_STRIDE
+        sample_number = seed // SEED_STRIDE
         found = self.graph.decode(
             text=text,
             z=self.graph.no_z(text),
-            seeds=seed % SEED_STRIDE * MAX_SAMPLES + seed // SEED_STRIDE,
+            seeds=users_seed * MAX_SAMPLES + sample_number,  # as in `Translator.sample`
             spread=1.0,
             temperature=0.0 if self.graph.model.parts.has_z else 1.0,
             **self.beam,
@@ -64,17 +75,20 @@ class _Signatures:
         return {"translation": found["translations"][:, 0], "score": score}
 
     def score(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
+        """Gives each pair's `log_prob` and `tokens` and, with a z, its `kl` and `quality`."""
         _check_rows(source=source, target=target)
         fits = self._has_few_bytes(source) & self._has_few_bytes(target)
-        source, target = tf.where(fits, source, ""), tf.where(fits, target, "")
+        source = tf.where(fits, source, "")
+        target = tf.where(fits, target, "")
         pieces = self.graph.count_pieces(source=source, target=target)
         fits &= pieces["row"] <= MAX_SCORED_PIECES
-        source, target = tf.where(fits, source, ""), tf.where(fits, target, "")
+        source = tf.where(fits, source, "")
+        target = tf.where(fits, target, "")
         found = self.graph.score(source=source, target=target)
         return {name: tf.where(fits, scores, REFUSED_PAIR[name]) for name, scores in found.items()}
 
     def _admit(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """`text` with a blank for each row that is over a limit, and which rows are not."""
+        """Blanks each row of `text` that is over a limit, and says which rows are within all."""
         fits = self._has_few_bytes(text)
         text = tf.where(fits, text, "")  # a row of too many bytes is not even read
 

@@ -1,7 +1,6 @@
 """The requests that a server replays as it loads a model, so that no client waits for set-up."""
 
 from pathlib import Path
-from typing import Any
 
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
@@ -14,12 +13,12 @@ WARMUP = "tf_serving_warmup_requests"  # the name that TF Serving looks for
 _ROWS = {tf.string: ["A first request, to warm up.", "OK"], tf.int64: [1, 2]}
 
 
-def warmup_inputs(signature: str) -> dict[str, Any]:
+def warmup_inputs(signature: str) -> dict[str, tf.Tensor]:
     return {name: tf.constant(_ROWS[dtype], dtype) for name, dtype in INPUTS[signature].items()}
 
 
 def write_warmup(folder: Path) -> None:
-    """One request for each signature, since the server optimises each one's graph apart."""
+    """Writes one request per signature, since the server optimises each one's graph apart."""
     with tf.io.TFRecordWriter(str(folder / WARMUP)) as writer:
         for signature in INPUTS:
             log = prediction_log_pb2.PredictionLog()

@@ -71,7 +71,8 @@ def main(_: list[str]) -> None:
         meta_graph = tf.compat.v1.saved_model.load(session, ["serve"], str(export))
         if found := sorted(set(problems(meta_graph))):
             sys.exit("\n".join(found))
-        signatures, replayed = _signatures(meta_graph), []
+        signatures = _signatures(meta_graph)
+        replayed = []
         for request in warmup_requests(export):
             replayed.append(request.model_spec.signature_name)
             inputs = {key: tf.make_ndarray(proto) for key, proto in request.inputs.items()}
@@ -81,15 +82,18 @@ def main(_: list[str]) -> None:
         if flags.FLAGS.json:
             asked = json.load(sys.stdin).items()
             answers = {name: predict(session, signatures[name], inputs) for name, inputs in asked}
-            print(
-                json.dumps(
-                    answers, default=lambda x: x.decode() if type(x) is bytes else x.tolist()
-                )
-            )
-        elif lines := [] if sys.stdin.isatty() else sys.stdin.buffer.readlines():
-            rows = [line.rstrip(b"\r\n") for line in lines]  # a row's line break would come back
-            outputs = predict(session, signatures["serving_default"], {"text": rows})
-            sys.stdout.buffer.writelines(text + b"\n" for text in outputs["translation"])
+            print(json.dumps(answers, default=_as_json))
+        elif not sys.stdin.isatty():
+            # A row's line break would come back in its translation.
+            rows = [line.rstrip(b"\r\n") for line in sys.stdin.buffer]
+            if rows:
+                outputs = predict(session, signatures["serving_default"], {"text": rows})
+                sys.stdout.buffer.writelines(text + b"\n" for text in outputs["translation"])
+
+
+def _as_json(value: Any) -> Any:
+    """Turns an array into lists, and the bytes in those into text."""
+    return value.decode() if isinstance(value, bytes) else value.tolist()
 
 
 if __name__ == "__main__":

@@ -19,7 +19,9 @@ def measure(server: str, lines: Sequence[str], clients: int) -> dict[str, float]
     """Deals the `lines` out. An answer is wrong if it is not what the line gets in a batch."""
     with Client(server) as client:
         right = dict(zip(lines, client.translate(lines), strict=True))
-    seconds, lost, wrong = [], [], []
+    seconds = []
+    lost = []
+    wrong = []
 
     def send(own: Sequence[str]) -> None:
         with Client(server, retries=0) as client:  # a retry would hide a lost request
@@ -40,7 +42,7 @@ def measure(server: str, lines: Sequence[str], clients: int) -> dict[str, float]
         "requests": len(seconds),
         "lost": len(lost),
         "wrong": len(wrong),
-        "requests_a_second": round(len(seconds) / elapsed, 1),
+        "requests_per_second": round(len(seconds) / elapsed, 1),
         **{f"p{p}_ms": round(1000 * float(np.percentile(seconds, p))) for p in (50, 99)},
     }
 

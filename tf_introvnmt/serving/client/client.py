@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import pydantic
 
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference import checks
-from tf_introvnmt.inference.request_batches import batches, side_by_side
+from tf_introvnmt.inference.request_batches import in_batches
 from tf_introvnmt.inference.translator import (
     DEFAULT_BATCH_SIZE,
     DEFAULT_SEED,
@@ -24,10 +24,17 @@ from tf_introvnmt.serving.protocol import MAX_ROWS, REFUSED, SEED_STRIDE
 
 DEFAULT_TIMEOUT = 60.0
 DEFAULT_RETRIES = 4
-FIRST_PAUSE, LONGEST_PAUSE = 0.25, 8.0  # seconds before a retry; each pause doubles the last
+MAX_TIMEOUT = 86_400
+MAX_RETRIES = 100
+FIRST_PAUSE = 0.25  # seconds before a retry; each pause doubles the last
+LONGEST_PAUSE = 8.0
+
+Row = TypeVar("Row")
 
 
 class _Best(pydantic.BaseModel):
+    """A row of the outputs of `serving_default` or `sample`."""
+
     translation: str
     score: float
 
@@ -36,6 +43,8 @@ class _Best(pydantic.BaseModel):
 
 
 class _Beam(pydantic.BaseModel):
+    """A row of the outputs of `n_best`."""
+
     translations: list[str] = pydantic.Field(min_length=1)
     scores: list[float] = pydantic.Field(min_length=1)
 
@@ -43,46 +52,59 @@ class _Beam(pydantic.BaseModel):
         return list(map(Hypothesis, self.translations, self.scores))
 
 
-_ROWS = {"serving_default": _Best, "n_best": _Beam, "sample": _Best, "score": PairScore}
-
-
 class Client:
     """A model on TF Serving, or on `introvnmt serve`. Results come in the order of the sentences.
+
+    No connection is made until the first request. Use the client in a `with` block, or `close` it.
+    A server that fails or cannot be reached raises `UserError`, with the cause and the remedy.
 
     Args:
         url: `http://HOST:8501/v1/models/NAME` or `grpc://HOST:8500/NAME`, or `https` and `grpcs`
             for TLS. `/versions/N` or `/labels/L` may follow.
-        timeout: Seconds to wait for a batch.
-        retries: Further tries of a batch while the server is down or busy.
+        timeout: How many seconds to wait for the answer to a batch.
+        retries: How often a batch is sent again while the server is down or busy.
     """
 
     def __init__(
         self, url: str, *, timeout: float = DEFAULT_TIMEOUT, retries: int = DEFAULT_RETRIES
     ) -> None:
-        checks.check_range("timeout", timeout, 0.001, 86_400, whole=False)
-        checks.check_range("retries", retries, 0, 100)
-        self._address, self._timeout, self._retries = Address.parse(url), timeout, retries
+        checks.check_range("timeout", timeout, 0.001, MAX_TIMEOUT, whole=False)
+        checks.check_range("retries", retries, 0, MAX_RETRIES)
+        self._address = Address.parse(url)
+        self._timeout = timeout
+        self._retries = retries
         self._transport = _connect(self._address)
 
     def translate(
         self, sentences: Iterable[str], *, batch_size: int = DEFAULT_BATCH_SIZE
     ) -> list[str]:
-        """One translation for each sentence."""
+        """Gives one translation for each of the `sentences`.
+
+        Args:
+            sentences: Raw text. A row that is over the server's limit is sent again in parts.
+            batch_size: The most rows per request. Two requests are under way at once.
+        """
         return [best.text for (best,) in self.n_best(sentences, 1, batch_size=batch_size)]
 
     def n_best(
         self, sentences: Iterable[str], n: int, *, batch_size: int = DEFAULT_BATCH_SIZE
     ) -> list[list[Hypothesis]]:
-        """The `n` best hypotheses for each sentence, of as many as the export's beam holds."""
+        """Gives the `n` best hypotheses for each of the `sentences`, best first.
+
+        Args:
+            sentences: Raw text. A row may hold several sentences and lines.
+            n: How many hypotheses to give per row, up to the beam size of the export.
+            batch_size: The most rows per request.
+        """
         checks.check_search_sizes(n, None, batch_size)
         lines = checks.checked_lines(sentences)
-        found = self._decode("n_best" if n > 1 else "serving_default", {"text": lines}, batch_size)
-        if found and len(found[0]) < n:
+        beams = self._decode("n_best" if n > 1 else "serving_default", {"text": lines}, batch_size)
+        if beams and len(beams[0]) < n:
             raise UserError(
-                f"The served model has a beam of {len(found[0])}, so it cannot give the {n} best. "
+                f"The served model has a beam of {len(beams[0])}, so it cannot give the {n} best. "
                 "Ask for fewer, or translate with --model."
             )
-        return [beam[:n] for beam in found]
+        return [beam[:n] for beam in beams]
 
     def sample(
         self,
@@ -93,13 +115,22 @@ class Client:
         mbr: bool = False,
         batch_size: int = DEFAULT_BATCH_SIZE,
     ) -> list[list[Hypothesis]]:
-        """The `n` samples for each sentence that `Translator.sample` gives with that seed."""
-        checks.check_search_sizes(1, None, batch_size)
+        """Draws `n` translations for each of the `sentences`, as `Translator.sample` does.
+
+        Args:
+            sentences: Raw text. A row may hold several sentences and lines.
+            n: How many samples to draw per row.
+            seed: It gives the samples that `Translator.sample` gives with the same seed.
+            mbr: Gives only the sample that agrees best with all `n`, by chrF.
+            batch_size: The most samples per request.
+        """
+        checks.check_batch_size(batch_size)
         checks.check_sampling(n, seed, 1, None)
         lines = checks.checked_lines(sentences)
+        seeds = [int(seed) + sample * SEED_STRIDE for sample in range(n)]
         inputs: Columns = {
-            "text": [line for line in lines for _ in range(n)],
-            "seed": [int(seed) + i * SEED_STRIDE for _ in lines for i in range(n)],
+            "text": [line for line in lines for _ in seeds],
+            "seed": seeds * len(lines),
         }
         return grouped_samples(self._decode("sample", inputs, batch_size), n, mbr)
 
@@ -110,19 +141,29 @@ class Client:
         *,
         batch_size: int = DEFAULT_BATCH_SIZE,
     ) -> list[PairScore]:
-        """How well each target translates its source, in the model's judgement."""
-        checks.check_search_sizes(1, None, batch_size)
-        x, y = checks.checked_pairs(sources, targets)
-        scores: list[PairScore] = self._ask("score", {"source": x, "target": y}, batch_size)
+        """Judges how well each target translates its source, as `Translator.score` does.
+
+        Args:
+            sources: Raw text.
+            targets: The translation of each source.
+            batch_size: The most pairs per request.
+
+        Raises:
+            UserError: A pair is over the server's limit, which is at most 1,024 pieces per side.
+        """
+        checks.check_batch_size(batch_size)
+        sources, targets = checks.checked_pairs(sources, targets)
+        scores = self._ask("score", {"source": sources, "target": targets}, PairScore, batch_size)
         for number, score in enumerate(scores, 1):
             if score.log_prob <= REFUSED:
                 raise UserError(
                     f"Pair {number} is over the server's limit, which is at most "
-                    f"{checks.MAX_SCORED_PIECES:,} pieces a side. Split it first."
+                    f"{checks.MAX_SCORED_PIECES:,} pieces per side. Split it first."
                 )
         return scores
 
     def close(self) -> None:
+        """Closes the connections to the server."""
         self._transport.close()
 
     def __enter__(self) -> Self:
@@ -132,35 +173,39 @@ class Client:
         self.close()
 
     def _decode(self, signature: str, inputs: Columns, batch_size: int) -> list[list[Hypothesis]]:
-        """Each row's hypotheses. A line that the server finds too long is sent again in halves."""
-        found = [row.hypotheses() for row in self._ask(signature, inputs, batch_size)]
+        """Gives each row's hypotheses. A row that the server finds too long is sent in halves."""
+        row_type = _Beam if signature == "n_best" else _Best
+        answers: list[_Beam | _Best] = self._ask(signature, inputs, row_type, batch_size)
+        beams = [answer.hypotheses() for answer in answers]
         for row, line in enumerate(inputs["text"]):
-            if found[row][0].score <= REFUSED and len(line) > 1:
-                again = {name: [column[row]] * 2 for name, column in inputs.items()}
-                sources = halves(line)
-                beams = self._decode(signature, again | {"text": list(sources)}, batch_size)
-                found[row] = [rejoined(sources, *both) for both in zip(*beams, strict=True)]
-        return found
+            is_refused = beams[row][0].score <= REFUSED
+            if is_refused and len(line) > 1:
+                parts = halves(line)
+                in_halves = _select(inputs, [row, row]) | {"text": list(parts)}
+                first, second = self._decode(signature, in_halves, batch_size)
+                beams[row] = [rejoined(parts, *both) for both in zip(first, second, strict=True)]
+        return beams
 
-    def _ask(self, signature: str, inputs: Columns, batch_size: int) -> list[Any]:
-        """The signature's output for each row of `inputs`."""
+    def _ask(
+        self, signature: str, inputs: Columns, row_type: type[Row], batch_size: int
+    ) -> list[Row]:
+        """Gives the signature's outputs for each row of `inputs`, as a `row_type`."""
+
+        def ask_batch(rows: list[int]) -> list[Row]:
+            outputs = self._predict(signature, _select(inputs, rows))
+            return _as_rows(outputs, row_type, len(rows))
+
         texts = [column for name, column in inputs.items() if name != "seed"]
-        results: list[Any] = [None] * len(texts[0])
-
-        def ask(rows: list[int]) -> None:
-            batch = {name: [column[i] for i in rows] for name, column in inputs.items()}
-            answers = _as_rows(self._predict(signature, batch), _ROWS[signature], len(rows))
-            for row, answer in zip(rows, answers, strict=True):
-                results[row] = answer
-
         try:
-            side_by_side(ask, batches(min(batch_size, MAX_ROWS), *texts))
+            return in_batches(ask_batch, min(batch_size, MAX_ROWS), *texts)
         except Failure as failure:
-            facts = {"server": self._address, "name": self._address.name, "detail": failure.detail}
-            raise UserError(failure.cause.value.format(**facts)) from None
-        return results
+            message = failure.cause.value.format(
+                server=self._address, name=self._address.name, detail=failure.detail
+            )
+            raise UserError(message) from None
 
     def _predict(self, signature: str, batch: Columns) -> Any:
+        """Sends one batch, and sends it again while the server is down or busy."""
         for retry in range(self._retries):
             try:
                 return self._transport.predict(signature, batch, self._timeout)
@@ -171,7 +216,12 @@ class Client:
         return self._transport.predict(signature, batch, self._timeout)
 
 
-def _as_rows(outputs: Any, row_type: Any, count: int) -> list[Any]:
+def _select(columns: Columns, rows: list[int]) -> dict[str, list[Any]]:
+    return {name: [column[row] for row in rows] for name, column in columns.items()}
+
+
+def _as_rows(outputs: Any, row_type: type[Row], count: int) -> list[Row]:
+    """Checks that `outputs`, which could be anything, are the columns of `count` such rows."""
     try:
         values = zip(*outputs.values(), strict=True)
         rows = [dict(zip(outputs, row, strict=True)) for row in values]
@@ -179,7 +229,7 @@ def _as_rows(outputs: Any, row_type: Any, count: int) -> list[Any]:
             return list(map(pydantic.TypeAdapter(row_type).validate_python, rows))
     except (AttributeError, TypeError, ValueError):
         pass
-    raise Failure(Cause.STRANGER, "it gave other outputs")
+    raise Failure(Cause.UNEXPECTED_ANSWER, "it gave other outputs")
 
 
 def _connect(address: Address) -> Transport:

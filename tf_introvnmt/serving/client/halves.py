@@ -36,8 +36,11 @@ def halves(row: str) -> tuple[str, str]:
 def rejoined(sources: tuple[str, str], first: Hypothesis, second: Hypothesis) -> Hypothesis:
     """The translation of a row from those of its halves, joined as the server joins sentences."""
     before, after = sources
-    gap = before[len(before.rstrip()) :] + after[: len(after) - len(after.lstrip())]
-    left, right = first.text.rstrip(), second.text.lstrip()
+    trailing_space = before.removeprefix(before.rstrip())
+    leading_space = after.removesuffix(after.lstrip())
+    gap = trailing_space + leading_space
+    left = first.text.rstrip()
+    right = second.text.lstrip()
     is_margin = bool(left) != bool(right)
     if not is_margin and not regex.search(f"[{LINE_BREAKS}]", gap):
         gap = " " if left and not _is_unspaced(left, right) else ""
@@ -46,8 +49,10 @@ def rejoined(sources: tuple[str, str], first: Hypothesis, second: Hypothesis) ->
 
 
 def _is_unspaced(left: str, right: str) -> bool:
-    def fits(pattern: str, text: str) -> bool:
-        return bool(regex.fullmatch(pattern, text, regex.DOTALL))
+    """Whether the two texts meet in a script that puts no space between sentences."""
+    meet_in_letters = _matches(UNSPACED_ENDING, left) and _matches(UNSPACED_BEGINNING, right)
+    return meet_in_letters or _matches(WIDE_ENDING, left)
 
-    meet_in_letters = fits(UNSPACED_ENDING, left) and fits(UNSPACED_BEGINNING, right)
-    return meet_in_letters or fits(WIDE_ENDING, left)
+
+def _matches(pattern: str, text: str) -> bool:
+    return bool(regex.fullmatch(pattern, text, regex.DOTALL))

@@ -31,7 +31,8 @@ class RestTransport:
         if address.label is not None:
             model += f"/labels/{quote(address.label, safe='')}"
         root = f"{address.scheme}://{address.authority}{address.prefix}"
-        self._url, self._session = f"{root}/v1/models/{model}:predict", requests.Session()
+        self._url = f"{root}/v1/models/{model}:predict"
+        self._session = requests.Session()
 
     def predict(self, signature: str, inputs: Columns, timeout: float) -> Any:
         body = json.dumps({"signature_name": signature, "inputs": inputs}, ensure_ascii=False)
@@ -49,34 +50,38 @@ class RestTransport:
             raise Failure(Cause.TLS, _root(error)) from None
         except requests.RequestException as error:
             raise Failure(Cause.UNAVAILABLE, _root(error)) from None
-        rows = len(next(iter(inputs.values())))
-        if response.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE and rows > 1:
+        is_too_large = response.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+        if is_too_large and _row_count(inputs) > 1:
             return self._predict_in_halves(signature, inputs, timeout)
         try:
             answer = dict(response.json())
         except (TypeError, ValueError):
             answer = {}
-        if response.status_code == 200:
+        if response.status_code == HTTPStatus.OK:
             return answer.get("outputs")
         detail = answer.get("error") or f"HTTP {response.status_code} {response.reason}"
         if QUEUE_TIMEOUT in str(detail):
             raise Failure(Cause.TIMEOUT, detail)
-        raise Failure(CAUSES.get(response.status_code, Cause.STRANGER), detail)
+        raise Failure(CAUSES.get(response.status_code, Cause.UNEXPECTED_ANSWER), detail)
 
     def close(self) -> None:
         self._session.close()
 
     def _predict_in_halves(self, signature: str, inputs: Columns, timeout: float) -> Any:
         """Serves a batch that is over the size limit of the preview, or of a proxy."""
-        middle = len(next(iter(inputs.values()))) // 2
-        first, second = (
-            self.predict(signature, {name: rows[half] for name, rows in inputs.items()}, timeout)
-            for half in (slice(middle), slice(middle, None))
-        )
+        middle = _row_count(inputs) // 2
+        first_half = {name: column[:middle] for name, column in inputs.items()}
+        second_half = {name: column[middle:] for name, column in inputs.items()}
+        first = self.predict(signature, first_half, timeout)
+        second = self.predict(signature, second_half, timeout)
         try:
             return {name: first[name] + second[name] for name in first}
         except (KeyError, TypeError):
-            raise Failure(Cause.STRANGER, "it gave other outputs") from None
+            raise Failure(Cause.UNEXPECTED_ANSWER, "it gave other outputs") from None
+
+
+def _row_count(inputs: Columns) -> int:
+    return len(next(iter(inputs.values())))
 
 
 def _root(error: BaseException) -> BaseException:

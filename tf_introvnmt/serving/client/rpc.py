@@ -17,7 +17,7 @@ CAUSES = {
     grpc.StatusCode.NOT_FOUND: Cause.NO_MODEL,
     grpc.StatusCode.RESOURCE_EXHAUSTED: Cause.UNAVAILABLE,
     grpc.StatusCode.UNAVAILABLE: Cause.UNAVAILABLE,
-    grpc.StatusCode.UNIMPLEMENTED: Cause.STRANGER,
+    grpc.StatusCode.UNIMPLEMENTED: Cause.UNEXPECTED_ANSWER,
 }
 OPTIONS = [
     ("grpc.max_receive_message_length", 2**30),  # the n best of long lines pass the usual 4 MiB
@@ -37,7 +37,8 @@ class GrpcTransport:
 
     def predict(self, signature: str, inputs: Columns, timeout: float) -> Any:
         request = predict_pb2.PredictRequest()
-        request.model_spec.name, request.model_spec.signature_name = self._address.name, signature
+        request.model_spec.name = self._address.name
+        request.model_spec.signature_name = signature
         if self._address.version is not None:
             request.model_spec.version.value = self._address.version
         if self._address.label is not None:

@@ -8,6 +8,7 @@ Columns = Mapping[str, list[Any]]
 
 # TF Serving gives this timeout the status of a busy server, but a retry would lengthen its queue.
 QUEUE_TIMEOUT = "timeout exceeded while waiting in batching queue"
+MAX_DETAIL_CHARACTERS = 300
 
 
 class Cause(enum.Enum):
@@ -34,16 +35,19 @@ class Cause(enum.Enum):
         "set REQUESTS_CA_BUNDLE to its authority's certificate."
     )
     FAILED = "The server at {server} failed ({detail}). Look at its log."
-    STRANGER = (
+    UNEXPECTED_ANSWER = (
         "The server at {server} does not answer as TF Serving does with one of our exports "
         "({detail}). Check the URL's port and model name."
     )
 
 
 class Failure(Exception):
+    """A predict call has failed. The client retries it, or turns this into a `UserError`."""
+
     def __init__(self, cause: Cause, detail: object) -> None:
         super().__init__(cause, detail)
-        self.cause, self.detail = cause, " ".join(str(detail).split())[:300]
+        self.cause = cause
+        self.detail = " ".join(str(detail).split())[:MAX_DETAIL_CHARACTERS]
 
 
 class Transport(Protocol):

@@ -36,7 +36,7 @@ def parse_object(body: bytes) -> dict[str, Any]:
 
 
 def input_columns(
-    request: Mapping[str, Any], specs: Mapping[str, Any]
+    request: Mapping[str, Any], specs: Mapping[str, tf.TensorSpec]
 ) -> dict[str, list[bytes | int]]:
     """A column of values for each of a signature's input `specs`."""
     if "instances" in request and "inputs" in request:

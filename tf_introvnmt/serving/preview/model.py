@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.serving.export import load_export
 from tf_introvnmt.serving.protocol import MAX_ROW_BYTES
-from tf_introvnmt.serving.signatures import signatures
+from tf_introvnmt.serving.signatures import Signature, signatures
 from tf_introvnmt.serving.warmup import warmup_inputs
 from tf_introvnmt.storage.folders import export_versions, is_export
 from tf_introvnmt.storage.stages import load_stage
@@ -16,18 +16,19 @@ from tf_introvnmt.storage.stages import load_stage
 
 class Servable(NamedTuple):
     version: int
-    signatures: Mapping[str, Any]  # for the routes: what TF Serving would run
+    signatures: Mapping[str, Signature]  # for the routes: what TF Serving would run
     translator: Translator  # for the page, which shows attention too
 
 
 def load_servable(folder: Path) -> Servable:
-    """An export as it is, or a stage with the signatures that its export would have."""
+    """Loads an export as it is, or a stage with the signatures that its export would have."""
     if is_export(folder):
         graph, manifest = load_export(folder)
         functions = graph.signatures
     else:
         graph = InferenceGraph(*load_stage(folder))
-        manifest, functions = graph.manifest, signatures(graph, MAX_ROW_BYTES)
+        manifest = graph.manifest
+        functions = signatures(graph, MAX_ROW_BYTES)
     for name, function in functions.items():
         function(**warmup_inputs(name))
     numbers = {path: number for number, path in export_versions(folder.parent).items()}

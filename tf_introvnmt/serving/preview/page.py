@@ -19,7 +19,8 @@ ONE_BATCH = SAMPLES * MAX_CHARACTERS  # as a batch size; a second batch would ta
 
 def page_routes(model: Servable, lanes: Lanes) -> flask.Blueprint:
     routes = flask.Blueprint("page", __name__)
-    translator, manifest = model.translator, model.translator.manifest
+    translator = model.translator
+    manifest = translator.manifest
 
     @routes.get("/")
     def page() -> flask.Response:

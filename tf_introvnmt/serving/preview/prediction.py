@@ -2,40 +2,33 @@
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from tf_introvnmt.serving.preview.lanes import Lanes
-from tf_introvnmt.serving.protocol import REFUSED
+from tf_introvnmt.serving.protocol import REFUSED, REFUSED_PAIR
+from tf_introvnmt.serving.signatures import Signature
 
 MAX_TEXT_BYTES = 256 * 2**10  # in a request; it holds 1,024 long sentences
 SLICE_BYTES = 4096  # in one call of the model, unless a single row has more
 LEAST_ROW_BYTES = 32  # A shorter row costs as much, since its search still takes several steps.
 
 # How a signature marks a row that is over its limit. The other outputs are those of a blank row.
-REFUSAL = {
-    "score": REFUSED,
-    "scores": REFUSED,
-    "log_prob": REFUSED,
-    "tokens": 0,
-    "kl": -REFUSED,
-    "quality": 0,
-}
+REFUSAL = {"score": REFUSED, "scores": REFUSED, **REFUSED_PAIR}
 
 Columns = Mapping[str, Sequence[bytes | int]]
 Arrays = dict[str, np.ndarray]
 
 
-def input_specs(signature: Any) -> dict[str, tf.TensorSpec]:
+def input_specs(signature: Signature) -> dict[str, tf.TensorSpec]:
     """The inputs of a signature, by name."""
     unnamed, named = signature.structured_input_signature
     return {spec.name: spec for spec in (*unnamed, *named.values())}
 
 
-def predict_rows(signature: Any, columns: Columns, lanes: Lanes) -> Arrays:
+def predict_rows(signature: Signature, columns: Columns, lanes: Lanes) -> Arrays:
     """The signature's outputs for the `columns`. Slicing is safe, as no row depends on another.
 
     A row that is over the limit by itself is marked as refused, as an export marks one that is over
@@ -85,13 +78,14 @@ def _slices(order: np.ndarray, sizes: np.ndarray) -> Iterator[list[int]]:
     for row in order:
         if rows and total + sizes[row] > SLICE_BYTES:
             yield rows
-            rows, total = [], 0
+            rows = []
+            total = 0
         rows.append(row)
         total += sizes[row]
     yield rows
 
 
-def _call(signature: Any, columns: Columns, rows: list[int]) -> Arrays:
+def _call(signature: Signature, columns: Columns, rows: list[int]) -> Arrays:
     inputs = {
         name: tf.constant([columns[name][row] for row in rows], spec.dtype)
         for name, spec in input_specs(signature).items()

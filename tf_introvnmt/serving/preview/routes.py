@@ -1,15 +1,16 @@
 """TF Serving's status, metadata and predict routes."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import flask
+import tensorflow as tf
 from werkzeug.exceptions import BadRequest, NotFound
 
 from tf_introvnmt.serving.preview import bodies
 from tf_introvnmt.serving.preview.lanes import Lanes
 from tf_introvnmt.serving.preview.model import Servable
 from tf_introvnmt.serving.preview.prediction import input_specs, predict_rows
+from tf_introvnmt.serving.signatures import Signature
 
 MODEL_PATHS = "/<name>", "/<name>/versions/<int:version>", "/<name>/labels/<label>"
 
@@ -63,22 +64,21 @@ def error(status: int, message: str) -> flask.Response:
     return flask.make_response({"error": message}, status)
 
 
-def _signature_def(name: str, function: Any) -> dict[str, Any]:
-    def described(tensors: Mapping[str, Any]) -> dict[str, Any]:
-        return {
-            key: {
-                "dtype": f"DT_{tensor.dtype.name.upper().replace('FLOAT32', 'FLOAT')}",
-                "tensor_shape": {
-                    "dim": [{"size": str(size or -1), "name": ""} for size in tensor.shape],
-                    "unknown_rank": False,
-                },
-                "name": f"{name}_{key}:0",
-            }
-            for key, tensor in tensors.items()
-        }
-
+def _signature_def(name: str, function: Signature) -> dict[str, Any]:
+    """Describes a signature as TF Serving's metadata route does."""
+    inputs = input_specs(function)
+    outputs = function.structured_outputs
     return {
-        "inputs": described(input_specs(function)),
-        "outputs": described(function.structured_outputs),
+        "inputs": {key: _tensor_info(f"{name}_{key}:0", spec) for key, spec in inputs.items()},
+        "outputs": {key: _tensor_info(f"{name}_{key}:0", spec) for key, spec in outputs.items()},
         "method_name": "tensorflow/serving/predict",
+    }
+
+
+def _tensor_info(name: str, spec: tf.TensorSpec) -> dict[str, Any]:
+    dimensions = [{"size": str(size or -1), "name": ""} for size in spec.shape]
+    return {
+        "dtype": f"DT_{spec.dtype.name.upper().replace('FLOAT32', 'FLOAT')}",
+        "tensor_shape": {"dim": dimensions, "unknown_rank": False},
+        "name": name,
     }

@@ -36,7 +36,7 @@ function showScore(found) {
   }
   const hasZ = found.quality !== null;
   const value = hasZ ? found.quality : Math.exp(found.log_prob / found.tokens);
-  $("measure").textContent = hasZ ? "Quality" : "Probability a token";
+  $("measure").textContent = hasZ ? "Quality" : "Probability per token";
   $("meter").value = value;
   $("quality").value = value.toFixed(3);
   $("figures").textContent =
