@@ -101,6 +101,11 @@ def translator(stored_run):
 
 
 @pytest.fixture(scope="session")
+def translator_without_z(stored_run):
+    return tf_introvnmt.load(stored_run / "rnnsearch")
+
+
+@pytest.fixture(scope="session")
 def export(tmp_path_factory):
     """A new export of the stored run, moved, with that run deleted. Tests must not change it.
 
@@ -118,3 +123,8 @@ def export(tmp_path_factory):
             version.rename(root / "models/3")
             shutil.rmtree(run)
     return root / "models/3"
+
+
+@pytest.fixture(scope="session")
+def exported_translator(export):
+    return tf_introvnmt.load(export)

@@ -6,21 +6,28 @@ import sys
 import pytest
 
 import tf_introvnmt
+from tests.conftest import unpack_stored_run
 from tests.helpers import write_lines
 from tf_introvnmt import api
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.data.datasets.demo import demo_splits
 
+pytestmark = pytest.mark.slow
+
 DEV = demo_splits().dev
 
 
 @pytest.fixture
-def command(stored_run, translator, monkeypatch, capsys):
-    """Runs a command on the stored run, which is loaded only once, and gives what it printed."""
-    monkeypatch.setattr(api, "load", lambda _: translator)
+def command(stored_run, translator, translator_without_z, monkeypatch, capsys):
+    """Runs a command on the stored run, whose models are loaded once, and gives what it printed."""
 
-    def command(name, *flags):
-        assert run([name, f"--model={stored_run}", *flags]) == 0
+    def load(model):
+        return translator_without_z if str(model).endswith("rnnsearch") else translator
+
+    monkeypatch.setattr(api, "load", load)
+
+    def command(name, *flags, model=stored_run):
+        assert run([name, f"--model={model}", *flags]) == 0
         return capsys.readouterr().out
 
     return command
@@ -118,10 +125,10 @@ def test_evaluate_finds_a_runs_own_dev_set(command, corpus):
     ],
 )
 def test_evaluate_names_an_unfit_model_before_it_loads_any(
-    second, flags, message, stored_run, monkeypatch, capsys
+    second, flags, message, stored_run, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.delattr(api, "load")
-    models = f"--model={stored_run}", f"--model={stored_run / second}"
+    models = f"--model={stored_run}", f"--model={unpack_stored_run(tmp_path, 1) / second}"
     assert run(["evaluate", *models, "--split=dev", *flags.split()]) == 1
     assert message in capsys.readouterr().err
 
@@ -147,9 +154,31 @@ def test_logged_and_evaluated_bleu_are_the_sacrebleu_commands(command, corpus, e
     assert expected["logged_dev_bleu"] == pytest.approx(theirs["score"], abs=1e-4)
 
 
-def test_evaluate_tests_later_models_against_the_first(command, corpus, stored_run):
-    lines = command("evaluate", f"--model={stored_run}", *corpus, "--beam_size=1").splitlines()
-    assert ["p = 1.000" in line for line in lines] == [False] * 5 + [True] * 3
+def test_evaluate_tests_a_later_model_against_the_first_as_sacrebleu_does(
+    command, corpus, stored_run, translator, translator_without_z, tmp_path
+):
+    outputs = [
+        write_lines(tmp_path / name, model.translate(DEV.sources, beam_size=1))
+        for name, model in {"first": translator, "second": translator_without_z}.items()
+    ]
+    sacrebleu = [sys.executable, "-m", "sacrebleu", tmp_path / "dev.de", "-i", *outputs]
+    paired_test = "--metrics", "bleu", "--paired-bs", "--format", "json", "--quiet"
+    theirs = [
+        system["BLEU"] for system in json.loads(subprocess.check_output([*sacrebleu, *paired_test]))
+    ]
+
+    flags = f"--model={stored_run / 'rnnsearch'}", *corpus, "--beam_size=1"
+    first, second = json.loads(command("evaluate", *flags, "--format=json"))
+    assert first["BLEU"]["score"] == pytest.approx(theirs[0]["score"])
+    assert second["BLEU"]["score"] == pytest.approx(theirs[1]["score"])
+    assert first["BLEU"]["score"] != second["BLEU"]["score"]
+    assert "p_value" not in first["BLEU"]
+    assert second["BLEU"]["p_value"] == pytest.approx(theirs[1]["p_value"])
+    assert 0 < second["BLEU"]["p_value"] < 1
+
+    lines = command("evaluate", *flags).splitlines()
+    assert ["p = " in line for line in lines] == [False] * 5 + [True] * 3
+    assert f"p = {theirs[1]['p_value']:.3f}" in lines[5]
 
 
 def test_score_prints_a_row_for_each_pair(command, corpus, translator):
@@ -171,9 +200,9 @@ def test_score_warns_of_one_file_given_as_both_sides(command, stored_run, tmp_pa
     assert "Warning: " in capsys.readouterr().err
 
 
-def test_score_has_no_kl_without_a_latent(corpus, stored_run, capsys):
-    assert run(["score", f"--model={stored_run / 'rnnsearch'}", *corpus]) == 0
-    assert capsys.readouterr().out.startswith("log_prob\ttokens\n-")
+def test_score_has_no_kl_without_a_latent(command, corpus, stored_run):
+    out = command("score", *corpus, model=stored_run / "rnnsearch")
+    assert out.startswith("log_prob\ttokens\n-")
 
 
 def test_translate_gives_the_quality_that_score_does(command, translator, tmp_path):
@@ -211,22 +240,19 @@ def test_a_filter_that_keeps_nothing_leaves_the_output_as_it_was(
     assert (tmp_path / "clean.tsv").read_text() == "old\n"
 
 
-def test_export_prints_the_new_version(stored_run, tmp_path, capsys):
-    assert run(["export", f"--model={stored_run / 'export'}", f"--export_dir={tmp_path}"]) == 0
-    assert capsys.readouterr().out == f"{tmp_path / '1'}\n"
-
-
-def test_a_tilde_is_the_home_folder(run_copy, expected, tmp_path, monkeypatch):
+def test_export_prints_the_new_version_and_a_tilde_is_the_home_folder(
+    run_copy, expected, tmp_path, monkeypatch, capsys
+):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(run_copy)
     write_lines(tmp_path / "in", expected["sources"])
     assert run(["export", "--model=~/run/export", "--export_dir=~/models [en-de]"]) == 0
+    assert capsys.readouterr() == (f"{tmp_path / 'models [en-de]/1'}\n", "")
     assert run(["translate", "--model=~/models [en-de]", "--input=~/in", "--output=~/out"]) == 0
     assert (tmp_path / "out").read_text("utf-8").splitlines() == expected["translations"]["export"]
     assert not (run_copy / "~").exists()
 
 
-@pytest.mark.slow
 def test_a_pipe_carries_translations_and_no_chatter(stored_run, expected):
     ours = ("TF_", "KERAS_")  # set by this process, as they would not be in a user's shell
     environment = {k: v for k, v in os.environ.items() if not k.startswith(ours)} | {"LC_ALL": "C"}

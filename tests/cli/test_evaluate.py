@@ -9,7 +9,7 @@ import pytest
 from tests.helpers import write_lines
 from tf_introvnmt import api
 from tf_introvnmt.cli.main import run
-from tf_introvnmt.data.cached_corpus import spool
+from tf_introvnmt.data.cached_corpus import cache_corpus
 from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.data.datasets.demo import demo_splits
 
@@ -94,7 +94,7 @@ def test_the_source_given_as_a_reference_is_named(evaluate, tmp_path):
 def test_the_training_set_is_recognized(dev_is_held_out, evaluate, run_copy):
     record = json.loads((run_copy / "run.json").read_text())
     hold = record["config"]["data"]["held_out"], record["config"]["seed"]
-    trained, _ = spool(DEV.pairs, None, hold if dev_is_held_out else None)
+    trained, _ = cache_corpus(DEV.pairs, None, hold if dev_is_held_out else None)
     record["corpus_sha256"]["train"] = trained.fingerprint()
     (run_copy / "run.json").write_text(json.dumps(record))
 

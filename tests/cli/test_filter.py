@@ -4,6 +4,7 @@ import gzip
 
 import pytest
 
+from tests.conftest import unpack_stored_run
 from tests.data.corpus_files import saved
 from tf_introvnmt import api
 from tf_introvnmt.cli.main import run
@@ -19,8 +20,11 @@ KEPT = "".join(ROWS[:2] + ROWS[3:])
 
 
 class Judge:
-    def score(self, sources, targets, batch_size=None):
+    def score(self, sources, targets):
         return [PairScore(-1, 1, 0, float("?" not in target)) for target in targets]
+
+    def try_scoring(self, pairs, batch_size):
+        return self.score([source for source, _ in pairs], [target for _, target in pairs])
 
 
 @pytest.fixture
@@ -64,3 +68,11 @@ def test_one_file_given_for_both_sides_gets_a_warning(command, tmp_path, capsys)
     text = saved(tmp_path / "en", "The dog sleeps.\nThe cat eats.\n")
     assert command(f"--source={text}", f"--target={text}", "--keep=1") == 0
     assert "are the same text" in capsys.readouterr().err
+
+
+def test_a_threshold_gets_a_warning_only_without_a_calibration(command, tmp_path, capsys):
+    flags = f"--corpus={saved(tmp_path / 'a.tsv', ''.join(ROWS))}", "--threshold=0.5"
+    assert command(*flags) == 0
+    assert "Warning" not in capsys.readouterr().err
+    assert run(["filter", f"--model={unpack_stored_run(tmp_path, 1)}", *flags]) == 0
+    assert "Warning: This model has no calibrated quality" in capsys.readouterr().err

@@ -3,13 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.helpers import tiny_config
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.evaluation.introspection import auc, inferer_aucs, verdicts
 from tf_introvnmt.inference.translator import Hypothesis
 from tf_introvnmt.quality.pair_score import PairScore
-from tf_introvnmt.storage.folders import manifest_of
-from tf_introvnmt.storage.manifest import Manifest
 
 DEV = demo_splits().dev
 SCORES = st.lists(st.integers(-3, 3), min_size=1, max_size=12)
@@ -22,11 +19,11 @@ def test_auc_is_the_share_of_pairs_in_the_right_order(good, bad):
 
 
 @pytest.mark.slow
-def test_a_rival_is_judged_beside_its_reference_unless_it_is_one(translator, stored_run):
-    x, manifest = list(dict.fromkeys(DEV.sources))[:40], manifest_of(stored_run / "introvnmt")
+def test_a_rival_is_judged_beside_its_reference_unless_it_is_one(translator):
+    x = list(dict.fromkeys(DEV.sources))[:40]
     beam = translator.translate(x)
     y = [*beam[:30], *(f"{line} Nein." for line in beam[30:])]
-    found = verdicts(translator, manifest, list(zip(x, y, strict=True)), 1, 16)
+    found = verdicts(translator, list(zip(x, y, strict=True)), 1, 16)
     assert list(found) == ["beam", "sample", "misaligned"]
     real, rival = (np.array([s.kl for s in translator.score(x[30:], t[30:])]) for t in (y, beam))
     np.testing.assert_allclose(found["beam"], [real, rival], atol=1e-4)
@@ -34,11 +31,14 @@ def test_a_rival_is_judged_beside_its_reference_unless_it_is_one(translator, sto
     assert len(found["misaligned"].rival) > 30
 
 
-def test_a_model_that_reads_no_target_has_no_verdict(translator, stored_run):
-    assert inferer_aucs(translator, manifest_of(stored_run / "rnnsearch"), [("a", "b")], 1, 8) == {}
+def test_a_model_that_reads_no_target_has_no_verdict(translator_without_z):
+    assert inferer_aucs(translator_without_z, [("a", "b")], 1, 8) == {}
 
 
 class Diverged:
+    def __init__(self, manifest):
+        self.manifest = manifest
+
     def sample(self, sources, n, **options):
         return [[Hypothesis("b", 0)] for _ in sources]
 
@@ -49,6 +49,5 @@ class Diverged:
         return [PairScore(-1, 1, np.nan if y == "nan" else len(y)) for y in targets]
 
 
-def test_a_rival_whose_kl_is_not_finite_gets_no_auc():
-    manifest = Manifest.of("vnmt", tiny_config())
-    assert inferer_aucs(Diverged(), manifest, [("x", "long")], 1, 8) == {"auc_sample": 0}
+def test_a_rival_whose_kl_is_not_finite_gets_no_auc(translator):
+    assert inferer_aucs(Diverged(translator.manifest), [("x", "long")], 1, 8) == {"auc_sample": 0}

@@ -1,13 +1,13 @@
 """The estimators, on cases whose answers are known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import tensorflow as tf
 
-import tf_introvnmt
-from tests.helpers import batch, random_epsilon, tiny_config, tiny_model
+from tests.helpers import batch, random_epsilon, tiny_model
 from tf_introvnmt.data.datasets.demo import demo_splits
-from tf_introvnmt.evaluation import latents
 from tf_introvnmt.evaluation.latents import (
     MIXTURE_SIZE,
     active_units,
@@ -16,9 +16,7 @@ from tf_introvnmt.evaluation.latents import (
     perplexity,
     some_pairs,
 )
-from tf_introvnmt.inference.graph import InferenceGraph
-from tf_introvnmt.storage.manifest import Manifest
-from tf_introvnmt.storage.stages import load_stage
+from tf_introvnmt.models.weights import assign_weights, variables_of, weights_of
 from tf_introvnmt.text.vocabulary import PAD
 
 
@@ -57,14 +55,15 @@ def test_importance_weighting_reaches_the_marginal_of_a_linear_gaussian_model():
 def test_a_models_weights_give_the_marginal_that_draws_from_its_prior_give(system):
     model, draws = tiny_model(system), 20_000
     # Posteriors that are near their priors, and wider, keep the weights' variance small.
-    for weight in model.inferer.weights:
-        if "prior" in weight.path or "posterior" in weight.path:
-            is_width = weight.path.endswith(("posterior/scale/bias", "posterior/moments/bias"))
+    for name, weight in variables_of(model).items():
+        if "prior" in name or "posterior" in name:
+            is_width = name.endswith(("posterior/scale/bias", "posterior/moments/bias"))
             weight.assign(weight / 3 + 0.3 * is_width)
     source, y = (tf.tile(ids, [draws, 1]) for ids in batch([2], [1]))
-    x, epsilon = model.inferer(source), random_epsilon(model, y)
+    x = model.encode(source)
+    epsilon = random_epsilon(model, y)
     from_prior = tf.reduce_sum(model.log_probs(model.generate(x, y, epsilon), y), 1)
-    (reading,) = model.inferer.read(x, [y], y != PAD)
+    reading = model.inferer.read(x, y, y != PAD)
     outputs, z = model.reconstruct(x, reading, y, y != PAD, epsilon)
     weights = tf.reduce_sum(model.log_probs(outputs, y), 1) + z.log_ratio()
     estimates = [perplexity(each.numpy()[:, None], 1) for each in (weights, from_prior)]
@@ -74,7 +73,7 @@ def test_a_models_weights_give_the_marginal_that_draws_from_its_prior_give(syste
 
 
 @pytest.mark.parametrize(("system", "first"), [("vrnmt", 0), ("sdec", 1)])
-def test_a_bit_in_every_z_adds_up_over_the_sentence(system, first, monkeypatch):
+def test_a_bit_in_every_z_adds_up_over_the_sentence(system, first, translator):
     def row(tokens, bit):  # the sentence's z holds its bit in one unit, the words' in two
         mean = np.tile([bit, bit, 0.0], (first + tokens, 1))
         mean[:first, 1] = 0
@@ -82,9 +81,9 @@ def test_a_bit_in_every_z_adds_up_over_the_sentence(system, first, monkeypatch):
 
     rest = {"log_weight": -3 * np.log(7), "kl": 5}
     rows = [row(tokens, bit) | rest for tokens in (1, 2, 6) for bit in (0, 1)]
-    monkeypatch.setattr(latents, "reconstructions", lambda *_: rows)
-    manifest = Manifest.of(system, tiny_config())
-    assert diagnostics(None, manifest, [("x", "y")] * 6, 2, 1, 128) == pytest.approx(
+    manifest = translator.manifest.model_copy(update={"system": system})
+    model = SimpleNamespace(manifest=manifest, reconstruct=lambda *_, **__: rows)
+    assert diagnostics(model, [("x", "y")] * 6, 2, 1, 128) == pytest.approx(
         {
             "perplexity": 7,
             "rate": 5,
@@ -96,12 +95,19 @@ def test_a_bit_in_every_z_adds_up_over_the_sentence(system, first, monkeypatch):
     )
 
 
+@pytest.fixture
+def model(translator):
+    """The shared translator's model, whose weights are put back after the test."""
+    model = translator._graph.model
+    weights = weights_of(model)
+    yield model
+    assign_weights(model, weights)
+
+
 @pytest.mark.slow
-def test_a_collapsed_model_measures_zero_though_its_prior_follows_the_source(stored_run):
-    model, vocabularies, manifest = load_stage(stored_run / "vnmt")
-    translator = tf_introvnmt.Translator(InferenceGraph(model, vocabularies, manifest), manifest)
+def test_a_collapsed_model_measures_zero_though_its_prior_follows_the_source(translator, model):
     pairs = demo_splits().dev.all_pairs()[:100]
-    healthy = diagnostics(translator, manifest, pairs, 2, 1, 128)
+    healthy = diagnostics(translator, pairs, 2, 1, 128)
     kls = [score.kl for score in translator.score(*zip(*pairs, strict=True))]
     assert healthy["rate"] == pytest.approx(np.mean(kls), rel=1e-4)
     assert 0.02 < healthy["mutual_information"] < healthy["rate"] + 0.3
@@ -111,7 +117,7 @@ def test_a_collapsed_model_measures_zero_though_its_prior_follows_the_source(sto
     model.inferer.prior_network.set_weights([5 * kernel, *rest])
     model.inferer.posterior_network.set_weights([np.vstack([5 * kernel, 0 * kernel]), *rest])
     model.decoder.latent_gates.kernel.assign(0 * model.decoder.latent_gates.kernel)
-    found = diagnostics(translator, manifest, pairs, 2, 1, 128)
+    found = diagnostics(translator, pairs, 2, 1, 128)
     scores = np.array(translator.score(*zip(*pairs, strict=True)))
     assert found["perplexity"] == pytest.approx(np.exp(-scores[:, 0].sum() / scores[:, 1].sum()))
     measures = [found[name] for name in ("rate", "mutual_information", "active_units")]
@@ -119,12 +125,12 @@ def test_a_collapsed_model_measures_zero_though_its_prior_follows_the_source(sto
     assert found["raw_active_units"] > 0
 
 
-def test_the_pairs_are_spread_over_the_corpus_and_fit_to_score():
+def test_the_pairs_are_spread_over_the_corpus_and_fit_to_score(translator):
     pairs = [(str(i), "a") for i in range(10)]
-    short = Manifest.of("vnmt", tiny_config({"text.max_length": 10}))
+    short = translator.manifest.model_copy(update={"max_length": 10})
     assert some_pairs([("", "a"), ("a", "b" * 61), *pairs], 5, short) == pairs[::2]
-    transformer = Manifest.of("transformer", tiny_config({"text.max_length": 1000}))
-    assert some_pairs([*pairs, ("a", "猫" * 2000)], 99, transformer) == pairs
+    long = translator.manifest.model_copy(update={"max_length": 1000})
+    assert some_pairs([*pairs, ("a", "猫" * 2000)], 99, long) == pairs
 
 
 def test_the_perplexity_of_a_diverged_model_fits_a_float32():

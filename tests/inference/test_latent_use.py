@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-import tf_introvnmt
 from tests.helpers import save_tiny_stage
 from tf_introvnmt import UserError
 from tf_introvnmt.search.mbr import consensus
@@ -16,7 +15,13 @@ GERMAN = "Du siehst den Hund.", "Sie sehen den alten Hund."
 
 @pytest.fixture(scope="module")
 def sdec(tmp_path_factory):
-    return save_tiny_stage(tmp_path_factory.mktemp("sdec"), "sdec")
+    """An untrained model whose words are readable and depend strongly on z."""
+    translator = save_tiny_stage(tmp_path_factory.mktemp("sdec"), "sdec")
+    decoder = translator._graph.model.decoder
+    pieces = translator._graph.target_tokenizer.vocabulary.pieces
+    decoder.output_bias.assign([-20.0 if piece.startswith("<") else 0.0 for piece in pieces])
+    decoder.latent_gates.kernel.assign(10 * decoder.latent_gates.kernel)
+    return translator
 
 
 def texts(found):
@@ -104,11 +109,9 @@ def test_misuse_gets_a_remedy(misuse, message, sdec):
         misuse(sdec)
 
 
-def test_a_model_without_z_and_an_old_export_say_what_they_lack(stored_run):
-    plain = tf_introvnmt.load(stored_run / "rnnsearch")
-    with pytest.raises(UserError, match="rnnsearch model has no z"):
-        plain.infer([SHORT], GERMAN[:1])
+def test_a_model_without_z_says_what_it_lacks(translator_without_z):
+    for method in translator_without_z.infer, translator_without_z.reconstruct:
+        with pytest.raises(UserError, match="rnnsearch model has no z"):
+            method([SHORT], GERMAN[:1])
     with pytest.raises(UserError, match="only its words can be drawn"):
-        plain.sample([SHORT], 2, spread=0.5)
-    with pytest.raises(UserError, match=r"format 1.*export that run again"):
-        tf_introvnmt.load(stored_run / "export").sample([SHORT], 2)
+        translator_without_z.sample([SHORT], 2, spread=0.5)

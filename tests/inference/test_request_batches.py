@@ -24,12 +24,10 @@ def test_a_lone_batch_stays_in_the_callers_thread():
 
 @pytest.mark.parametrize("error", [ValueError, KeyboardInterrupt])
 def test_an_error_in_the_other_thread_reaches_the_caller_and_drops_the_rest(error):
-    caller, both, helpers, done = (
-        threading.current_thread(),
-        threading.Barrier(2, timeout=60),
-        [],
-        [],
-    )
+    caller = threading.current_thread()
+    both = threading.Barrier(2, timeout=60)
+    helpers = []
+    done = []
 
     def work(rows):
         if threading.current_thread() is not caller:

@@ -2,14 +2,12 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-import tf_introvnmt
 from tf_introvnmt import UserError
 from tf_introvnmt.data.datasets.demo import demo_splits
-from tf_introvnmt.data.vocabulary_learning import pieces_of
-from tf_introvnmt.inference.graph import EXTRA_LENGTH, InferenceGraph
-from tf_introvnmt.inference.translator import scores_within_limit
-from tf_introvnmt.storage.stages import load_stage
+from tf_introvnmt.inference.graph import EXTRA_LENGTH
 from tf_introvnmt.text.vocabulary import EOS
+
+pytestmark = pytest.mark.slow
 
 DEV = demo_splits().dev
 SHORT = "The dog sees the cat."
@@ -54,17 +52,24 @@ def test_search_and_the_scorer_agree(translator):
     np.testing.assert_allclose(rescored, [hypothesis.score for hypothesis in best], atol=1e-4)
 
 
-def test_search_and_the_scorer_agree_at_the_length_limit(stored_run):
-    model, vocabularies, manifest = load_stage(stored_run / "introvnmt")
-    bias = model.decoder.output_bias.numpy()
-    bias[pieces_of(vocabularies.target).index("▁die")] += 20  # so that it never chooses to end
-    bias[EOS] -= 5
-    model.decoder.output_bias.assign(bias)
-    graph = InferenceGraph(model, vocabularies, manifest)
-    translator = tf_introvnmt.Translator(graph, manifest)
-    ((best,),) = translator.n_best([SHORT], 1, beam_size=1)
-    (score,) = translator.score([SHORT], [best.text])
-    source_tokens = len(graph.source_tokenizer.encode(tf.constant([SHORT]))[0]) + 1
+@pytest.fixture
+def rambler(translator):
+    """The shared translator, which for one test never chooses to end a sentence."""
+    graph = translator._graph
+    output_bias = graph.model.decoder.output_bias
+    original = output_bias.numpy()
+    changed = original.copy()
+    changed[graph.target_tokenizer.vocabulary.pieces.index("▁die")] += 20
+    changed[EOS] -= 5
+    output_bias.assign(changed)
+    yield translator
+    output_bias.assign(original)
+
+
+def test_search_and_the_scorer_agree_at_the_length_limit(rambler):
+    ((best,),) = rambler.n_best([SHORT], 1, beam_size=1)
+    (score,) = rambler.score([SHORT], [best.text])
+    source_tokens = len(rambler._graph.source_tokenizer.encode(tf.constant([SHORT]))[0]) + 1
     assert score.tokens == 3 * source_tokens + EXTRA_LENGTH
     assert score.log_prob / score.tokens == pytest.approx(best.score, abs=1e-4)
 
@@ -73,9 +78,8 @@ def test_references_score_above_other_sentences(translator):
     sources, targets = DEV.sources[:100], DEV.targets[:100]
     right, wrong = (translator.score(sources, side) for side in (targets, targets[::-1]))
     assert np.mean([a.quality > b.quality for a, b in zip(right, wrong, strict=True)]) > 0.95
-    for score in right:
-        assert score.kl > 0
-        assert score.quality == pytest.approx(np.exp((score.log_prob - score.kl) / score.tokens))
+    assert all(score.kl > 0 for score in right)
+    assert np.median([s.quality for s in wrong]) < 0.1 < 0.8 < np.median([s.quality for s in right])
 
 
 def test_nothing_is_traced_twice(translator):
@@ -96,6 +100,13 @@ def test_nothing_is_traced_twice(translator):
         (lambda t: t.n_best([SHORT], 5, beam_size=2), "Raise beam_size"),
         (lambda t: t.score([SHORT], []), "1 sources and 0 targets"),
         (lambda t: t.score([SHORT], ["a" * 1_000_001]), "over 1,000,000 characters"),
+        (lambda t: t.translate(None), "Give a list of strings"),
+        (lambda t: t.try_scoring(["ab"]), "Item 1 is not a pair"),
+        (lambda t: t.try_scoring([(SHORT, None)]), "Sentence 1 is a NoneType"),
+        (lambda t: t.qualities([SHORT], []), "do not fit the sources"),
+        (lambda t: t.qualities([SHORT], [["Der Hund."]]), "plain strings with `score`"),
+        (lambda t: t.reconstruct([SHORT], [SHORT], seed=-1), "seed is -1"),
+        (lambda t: t.reconstruct([SHORT], [SHORT], spread=float("nan")), "spread is nan"),
         (lambda t: t.translate([SHORT], batch_size=10**20), "from 1 to 1000000"),
     ],
 )
@@ -116,7 +127,17 @@ def test_the_limit_of_scoring_is_for_each_sentence(translator):
     source, target = f"{SHORT} " * 600, "Der Hund sieht die Katze. " * 600
     one, many = translator.score([SHORT, source], ["Der Hund sieht die Katze.", target])
     assert many.tokens == 600 * one.tokens
-    assert scores_within_limit(translator, [(source, "猫" * 400), (source, target)]) == [
-        None,
-        pytest.approx(many),
-    ]
+    scores = translator.try_scoring([(source, "猫" * 400), (source, target)])
+    assert scores == [None, pytest.approx(many)]
+
+
+def test_try_scoring_takes_any_iterable_and_any_text(translator):
+    sources = [SHORT, "a" * 1_000_001, "the " * 300 + "\ud800"]
+    scores = translator.try_scoring(zip(sources, ["b"] * 3, strict=True))
+    assert [score is not None for score in scores] == [True, False, True]
+
+
+def test_a_hypothesis_is_a_pair_of_text_and_score(translator):
+    ((best,),) = translator.n_best([SHORT], 1, details=True)
+    assert best == (best.text, best.score)
+    assert best.details.tokens[-1] == "</s>"

@@ -1,13 +1,16 @@
+import functools
+
 import numpy as np
 import pytest
+import tensorflow as tf
 
-from tf_introvnmt import Translator
+from tests.conftest import stored_results, unpack_stored_run
 from tf_introvnmt.data.datasets.demo import demo_splits
-from tf_introvnmt.inference.graph import InferenceGraph
-from tf_introvnmt.quality.calibration import MIN_PAIRS, calibrate, logistic_regression
 from tf_introvnmt.quality.corruption import FAULTS, corrupted_pairs
+from tf_introvnmt.quality.features import quality
+from tf_introvnmt.quality.fitting import MIN_PAIRS, calibrate, logistic_regression
 from tf_introvnmt.storage.manifest import Manifest
-from tf_introvnmt.storage.stages import load_stage
+from tf_introvnmt.training.validation import evidence_of
 
 PAIRS = list(demo_splits().dev.pairs())
 
@@ -45,18 +48,15 @@ def test_each_fault_is_what_its_name_says(space):
 
 
 @pytest.mark.slow
-def test_a_stored_calibration_gives_the_quality_of_its_formula(stored_run, tmp_path):
-    model, vocabularies, manifest = load_stage(stored_run / "introvnmt")
-    graph = InferenceGraph(model, vocabularies, manifest)
-    with_copies = [(x, x if row % 4 == 0 else y) for row, (x, y) in enumerate(PAIRS[:200])]
-    assert calibrate(graph, with_copies[:MIN_PAIRS], 1) is None
-    manifest.model_copy(update={"calibration": calibrate(graph, with_copies, 1)}).save(tmp_path)
-    manifest = Manifest.load(tmp_path)
-    translator = Translator(InferenceGraph(model, vocabularies, manifest), manifest)
-    x, fit = "The dog sees the cat.", manifest.calibration
-    ((best,),) = translator.n_best([x], 1, details=True)
-    own, copy, cut = translator.score([x] * 3, [best.text, f" {x.upper()}", best.text[:8]])
-    ratio, log_probs = np.log((len(best.text) + 1) / (len(x) + 1)), best.details.log_probs
+def test_the_stored_calibration_gives_the_quality_of_its_formula(translator):
+    source = "The dog sees the cat."
+    ((best,),) = translator.n_best([source], 1, details=True)
+    own, copy, cut = translator.score(
+        [source] * 3, [best.text, f" {source.upper()}", best.text[:8]]
+    )
+    fit = translator.manifest.calibration
+    ratio = np.log((len(best.text) + 1) / (len(source) + 1))
+    log_probs = best.details.log_probs
     logit = (
         fit.bias
         + fit.weights.mean_probability * np.exp(log_probs).mean()
@@ -65,5 +65,26 @@ def test_a_stored_calibration_gives_the_quality_of_its_formula(stored_run, tmp_p
         + fit.weights.odd_length * max(fit.usual_ratios[0] - ratio, ratio - fit.usual_ratios[1], 0)
     )
     assert own.quality == pytest.approx(1 / (1 + np.exp(-logit)), abs=1e-4)
-    assert fit.weights.is_copy < 0
     assert max(copy.quality, cut.quality) < 0.1 < 0.8 < own.quality
+
+
+@pytest.mark.slow
+def test_copies_in_the_dev_set_do_not_teach_a_calibration_to_trust_copies(translator):
+    evidence = functools.partial(evidence_of, translator._graph)
+    with_copies = [(x, x if row % 4 == 0 else y) for row, (x, y) in enumerate(PAIRS[:200])]
+    assert calibrate(evidence, with_copies[:MIN_PAIRS], 1) is None
+
+    fit = calibrate(evidence, with_copies, 1)
+    source = "The dog sees the cat."
+    targets = "Der Hund sieht die Katze.", f" {source.upper()}", "Der Hund"
+    sound, copy, cut = quality(evidence([(source, target) for target in targets]), fit).numpy()
+    assert fit.weights.is_copy < 0
+    assert max(copy, cut) < 0.1 < 0.8 < sound
+
+
+def test_a_model_without_a_calibration_keeps_the_quality_that_it_gave(tmp_path):
+    manifest = Manifest.load(unpack_stored_run(tmp_path, 1) / "introvnmt")
+    log_probs, tokens, kls, qualities = zip(*stored_results(1)["scores"]["introvnmt"], strict=True)
+    scores = {"log_prob": log_probs, "tokens": tokens, "kl": kls}
+    scores = {name: tf.constant(column) for name, column in scores.items()}
+    np.testing.assert_allclose(quality(scores, manifest.calibration), qualities, rtol=1e-5)

@@ -5,6 +5,7 @@ import tensorflow as tf
 
 from tests.conftest import unpack_stored_run
 from tests.helpers import write_lines
+from tf_introvnmt import api, load
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.console import recording
 from tf_introvnmt.data.corpus import Corpus
@@ -12,7 +13,6 @@ from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.evaluation.metrics import bleu
 from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.report.page import check_corpus
-from tf_introvnmt.storage.folders import manifest_of
 
 MARKUP = '</td><img src=x onerror="document.title=1"><script>document.title=1</script> {{ 7 * 7 }}'
 DEV = demo_splits().dev
@@ -30,14 +30,17 @@ def write_curves(folder, steps, names, value=1.0):
 
 
 @pytest.fixture(scope="module")
-def page(browser, tmp_path_factory):
+def page(browser, translator, translator_without_z, tmp_path_factory):
     """The page, which must load nothing but itself and raise no error."""
     scratch = tmp_path_factory.mktemp("report")
     folder = unpack_stored_run(scratch).rename(scratch / "<b>run")
     write_curves(folder / "rnnsearch", [1, 2], ["dev/bleu"])
     write_curves(folder / "introvnmt", [1, 2], ["dev/bleu", "kl/E_real", "kl/E_x", "dev/auc_beam"])
     x, y = write_lines(scratch / "<i>.en", SOURCES), write_lines(scratch / "de", TARGETS)
-    assert run(["report", f"--run_dir={folder}", f"--source={x}", f"--target={y}"]) == 0
+    traced = {"rnnsearch": translator_without_z, "introvnmt": translator}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(api, "load", lambda stage: traced.get(stage.name) or load(stage))
+        assert run(["report", f"--run_dir={folder}", f"--source={x}", f"--target={y}"]) == 0
     page, urls, errors = browser.new_page(), [], []
     page.on("request", lambda request: urls.append(request.url))
     page.on("console", lambda message: errors.append(message.text))
@@ -48,10 +51,10 @@ def page(browser, tmp_path_factory):
 
 
 @pytest.mark.slow
-def test_it_has_each_stage_s_score_and_translations(page, translator, stored_run):
+def test_it_has_each_stage_s_score_and_translations(page, translator):
     assert page.locator("#scores tbody th").all_inner_texts() == ["rnnsearch", "vnmt", "introvnmt"]
-    translations, manifest = translator.translate(SOURCES), manifest_of(stored_run / "introvnmt")
-    score = bleu(translations, [[target] for target in TARGETS], manifest.bleu)
+    translations = translator.translate(SOURCES)
+    score = bleu(translations, [[target] for target in TARGETS], translator.manifest.bleu)
     assert f"{score:.2f} ± " in page.locator("#scores tr").last.inner_text()
     source, reference, *_, last = (
         page.locator("#examples tbody").first.locator("td").all_inner_texts()
@@ -66,7 +69,7 @@ def test_it_has_each_stage_s_score_and_translations(page, translator, stored_run
 @pytest.mark.slow
 def test_every_chart_and_map_is_drawn(page):
     titles = [title.partition(":")[0] for title in page.locator("figcaption").all_inner_texts()]
-    assert titles[:3] == ["Greedy dev BLEU", "KL in training, nats a sentence", "AUC on dev"]
+    assert titles[:3] == ["Greedy dev BLEU", "KL in training, nats per sentence", "AUC on dev"]
     assert titles[3:] == ["Beam output", "Samples", "Misaligned"]
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 100)")
     cells = page.locator("#attention tr").nth(1).locator("td")
@@ -85,6 +88,7 @@ def test_the_least_trusted_come_first_and_text_stays_text(page):
     assert page.locator("script, td img, i, h1 b").count() == 0
 
 
+@pytest.mark.slow
 def test_what_is_amiss_with_the_corpus_is_said(stored_run, translator):
     swapped = Corpus(DEV.targets[:20], ["", *DEV.sources[1:20]])
     with recording() as notes:

@@ -1,5 +1,6 @@
 import socket
 import threading
+from unittest import mock
 
 import pytest
 
@@ -8,8 +9,11 @@ from tf_introvnmt.serving.preview.model import load_servable
 
 
 @pytest.fixture(scope="session")
-def servable(export):
-    return load_servable(export)
+def servable(export, exported_translator):
+    """What the preview makes of the export, which is loaded only once."""
+    loaded = exported_translator._graph, exported_translator.manifest
+    with mock.patch("tf_introvnmt.serving.preview.model.load_export", return_value=loaded):
+        return load_servable(export)
 
 
 @pytest.fixture(scope="session")

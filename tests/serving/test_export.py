@@ -1,11 +1,13 @@
 import json
 import resource
+from pathlib import Path
 
 import pytest
 import tensorflow as tf
 
 import tf_introvnmt
 from tests.conftest import unpack_stored_run
+from tests.inference.test_interface import traced_functions
 from tests.stored_results import write_results
 from tf_introvnmt.config.schema import DataConfig
 from tf_introvnmt.data.run_languages import languages
@@ -20,11 +22,10 @@ def card_of(export):
 
 
 @pytest.mark.slow
-def test_an_export_holds_the_weights_alone_and_says_what_it_is(export, stored_run, translator):
+def test_an_export_holds_the_weights_alone_and_says_what_it_is(export, translator):
     stored = [shape for name, shape in tf.train.list_variables(str(export / "variables/variables"))]
     wanted = [list(weight.shape) for weight in translator._graph.model.weights]
     assert sorted(stored) == sorted([*wanted, []])  # the scalar is TensorFlow's own index
-    assert manifest_of(stored_run / "vnmt").format_version == 1
     assert manifest_of(export).format_version == FORMAT_VERSION
     card = card_of(export)
     assert (card["system"], card["languages"]) == ("introvnmt", {"source": "en", "target": "de"})
@@ -71,7 +72,29 @@ def test_the_languages_are_given_or_read_off_the_file_names(data, wanted):
     assert languages(DataConfig(**data)) == wanted
 
 
-def test_an_export_is_copied_as_the_next_version(stored_run, tmp_path, capsys):
+def test_an_export_of_an_earlier_run_without_z_is_current_and_lists_its_functions(
+    tmp_path, monkeypatch
+):
+    saved = []
+
+    def save(module, folder, *_):  # in place of the tracing, which takes many seconds
+        saved.append(module)
+        Path(folder).mkdir()
+
+    monkeypatch.setattr(tf.saved_model, "save", save)
+    monkeypatch.setattr(export_module, "signatures", lambda *_: {})
+    stage = unpack_stored_run(tmp_path, 1) / "rnnsearch"
+    export_module.write_saved_model(stage, tmp_path / "export", 1000)
+
+    listed = json.loads((tmp_path / "export/assets.extra/model.json").read_text("utf-8"))
+    assert (manifest_of(stage).format_version, listed["format_version"]) == (1, FORMAT_VERSION)
+    assert listed["functions"] == ["search", "decode", "explain", "score", "count_pieces"]
+    assert traced_functions(*saved) == set(listed["functions"])
+
+
+@pytest.mark.slow
+def test_an_earlier_export_is_copied_as_the_next_version_with_a_warning(tmp_path, capsys):
+    stored_run = unpack_stored_run(tmp_path, 1)
     (tmp_path / "7").mkdir()
     assert tf_introvnmt.export(stored_run / "export", tmp_path) == tmp_path / "8"
     graphs = stored_run / "export/1/saved_model.pb", tmp_path / "8/saved_model.pb"

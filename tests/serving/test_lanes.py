@@ -37,13 +37,13 @@ class Shouter:
     """A signature and a translator, which translate into capitals."""
 
     structured_input_signature = (), {"text": tf.TensorSpec([None], tf.string, "text")}
+    manifest = SimpleNamespace(system="shouter", parts=SimpleNamespace(has_z=False), functions=None)
 
     def __init__(self):
         self.calls = []
         self.held = queue.Queue()
         self.released = threading.Event()
-        manifest = SimpleNamespace(system="shouter", parts=SimpleNamespace(has_z=False))
-        self.servable = Servable(1, {"serving_default": self}, self, manifest, can_explain=True)
+        self.servable = Servable(1, {"serving_default": self}, self)
 
     def shout(self, rows):
         self.calls.append(rows)

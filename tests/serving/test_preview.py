@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import requests
 
+from tests.conftest import stored_results, unpack_stored_run
 from tests.helpers import long, write_lines
 from tf_introvnmt import Client, UserError, api
 from tf_introvnmt.cli.main import run
@@ -171,13 +172,24 @@ def test_32_clients_lose_no_request_and_get_no_one_elses_answer(preview, transla
     assert (found["requests"], found["lost"], found["wrong"]) == (96, 0, 0)
 
 
-def test_an_export_of_format_1_is_served_with_what_it_has(stored_run, expected):
-    app = create_app(load_servable(stored_run / "export/1"), "introvnmt").test_client()
-    source, wanted = expected["sources"][0], expected["translations"]["export"][0]
+def test_an_export_of_format_1_is_served_with_what_it_has_and_says_what_it_lacks(tmp_path):
+    servable = load_servable(unpack_stored_run(tmp_path, 1) / "export/1")
+    app = create_app(servable, "introvnmt").test_client()
+    source = stored_results(1)["sources"][0]
+    wanted = stored_results(1)["translations"]["export"][0]
     found = app.post(f"{MODEL}:predict", json={"instances": [source]}).json
     assert found["predictions"][0]["translation"] == wanted
     found = app.post("/page/translate", json={"text": source}).json
     assert (found["translation"], found["samples"]) == (wanted, [])
+
+    translator = servable.translator
+    for ask in (
+        lambda: translator.sample([source], 2),
+        lambda: translator.n_best([source], 1, details=True),
+        lambda: translator.infer([source], [wanted]),
+    ):
+        with pytest.raises(UserError, match=r"format 1.*export that run again"):
+            ask()
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, long(signal.SIGTERM)], ids=["Ctrl-C", "SIGTERM"])

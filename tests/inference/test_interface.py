@@ -1,0 +1,50 @@
+"""`interface.Graph` is called by name, so every graph must have exactly its arguments."""
+
+import inspect
+
+import pytest
+import tensorflow as tf
+
+from tests.conftest import unpack_stored_run
+from tf_introvnmt.inference.checks import offers
+from tf_introvnmt.inference.interface import Graph, functions_of
+from tf_introvnmt.serving.export import load_export
+
+DECLARED = {
+    name: set(inspect.signature(method).parameters) - {"self"}
+    for name, method in vars(Graph).items()
+    if not name.startswith("_")
+}
+
+
+def arguments_of(graph, names):
+    """The names of the arguments that each of these functions of `graph` takes."""
+    return {name: set(getattr(graph, name).function_type.parameters) for name in names}
+
+
+def traced_functions(graph):
+    kind = tf.types.experimental.PolymorphicFunction
+    return {name for name, value in vars(graph).items() if isinstance(value, kind)}
+
+
+def test_a_built_graph_takes_the_declared_arguments(translator):
+    assert set(functions_of(translator.manifest.parts)) == set(DECLARED)
+    assert arguments_of(translator._graph, DECLARED) == DECLARED
+
+
+@pytest.mark.slow
+def test_an_export_takes_the_declared_arguments_and_lists_its_functions(exported_translator):
+    graph = exported_translator._graph
+    assert arguments_of(graph, DECLARED) == DECLARED
+    assert sorted(exported_translator.manifest.functions) == sorted(traced_functions(graph))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_an_earlier_export_takes_them_in_the_functions_that_it_offers(version, tmp_path):
+    graph, manifest = load_export(unpack_stored_run(tmp_path, version) / "export/1")
+    offered = {name for name in functions_of(manifest.parts) if offers(manifest, name)}
+    held = traced_functions(graph)
+    assert offered == held | {"count_pieces"}  # which the migration adds in Python
+    assert arguments_of(graph, held) == {name: DECLARED[name] for name in held}
+    assert set(inspect.signature(graph.count_pieces).parameters) == DECLARED["count_pieces"]
