@@ -4,8 +4,8 @@ import itertools
 from pathlib import Path
 
 from tf_introvnmt.console import warn
-from tf_introvnmt.data.cached_corpus import held_out_rows
 from tf_introvnmt.data.corpus import Corpus
+from tf_introvnmt.data.holdout import held_out_rows
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.storage.folders import RUN, run_holding
 from tf_introvnmt.storage.records import read_record
@@ -24,9 +24,8 @@ def warn_if_training_set(model: Path, corpus: Corpus, name: str) -> None:
         record = read_record(run / RUN)
         is_training_set = record.has_corpus("train", corpus)
         if not is_training_set:  # the run may have held its dev set out of this corpus
-            is_held, _ = held_out_rows(
-                corpus.pairs(), record.config.data.held_out, record.config.seed
-            )
+            config = record.config
+            is_held = held_out_rows(corpus.pairs(), config.data.held_out, config.seed).is_held
             trained = Corpus.from_pairs(itertools.compress(corpus.pairs(), ~is_held))
             is_training_set = record.has_corpus("train", trained)
     except UserError:
