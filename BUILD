@@ -32,14 +32,25 @@ py_library(
         ],
         exclude = ["tests/**/test_*.py"],
     ),
-    data = glob([
-        "docs/*.md",
-        "tests/stored/*",
-        "tools/**/*.yaml",
-        "tools/serving/*",
-    ]) + [
+    # The tests run the manual's examples, and check that the files it names exist.
+    data = glob(
+        [
+            "docs/*",
+            "tests/stored/*",
+            "tools/**/*",
+        ],
+        exclude = [
+            "tools/**/*.py",
+            "tools/**/*.pyc",
+        ],
+    ) + [
+        ".ci/run",
+        "BUILD",
+        "CHANGELOG.md",
         "LICENSE",
+        "Makefile",
         "README.md",
+        "constraints.txt",
         "pyproject.toml",
         "setup.py",
     ],

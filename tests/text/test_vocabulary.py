@@ -163,6 +163,20 @@ def test_a_listed_piece_that_sentencepiece_lacks_can_be_written():
     assert graph_decode(Tokenizer(marian()), [ids]) == ["Der Hund Zürichß"]
 
 
+@pytest.mark.slow
+def test_a_saved_model_holds_both_of_the_sentencepiece_models(tmp_path):
+    module = tf.Module()
+    module.tokenizer = tokenizer = Tokenizer(marian())
+    added = tf.constant([[marian().pieces.index(piece) for piece in ONLY_LISTED]])
+    module.extend = tf.function(
+        lambda texts: tokenizer.decode(tf.concat([tokenizer.encode(texts), added], axis=1)),
+        input_signature=[tf.TensorSpec([1], tf.string)],
+        autograph=False,
+    )
+    tf.saved_model.save(module, tmp_path)
+    assert tf.saved_model.load(tmp_path).extend(["Der Hund"]) == ["Der Hund Zürichß"]
+
+
 @settings(max_examples=10)
 @given(st.lists(st.text("The dogö ß猫<s>.▁"), min_size=1), st.data())
 def test_python_and_the_graph_agree_on_any_text_and_any_ids(vocabulary, tokenizer, texts, data):

@@ -47,7 +47,7 @@ def sentence_lengths(count: int, rng: np.random.Generator) -> np.ndarray:
     """Draws lengths of one word or more, with a long tail as in real text."""
     shape = 3
     mean = MEAN_SENTENCE_WORDS - 0.5  # rounding up adds the other half
-    return 1 + rng.gamma(shape, mean / shape, count).astype(int)
+    return np.asarray(1 + rng.gamma(shape, mean / shape, count), int)
 
 
 def invented_words(rng: np.random.Generator) -> np.ndarray:
