@@ -11,7 +11,7 @@ from typing import NamedTuple
 from tf_introvnmt.console import note, recording
 from tf_introvnmt.data.cache import cached, scratch_folder
 from tf_introvnmt.data.corpus import Corpus
-from tf_introvnmt.data.holdout import held_out_rows as held_out_rows
+from tf_introvnmt.data.holdout import held_out_rows
 from tf_introvnmt.data.readers.reading import Pair
 from tf_introvnmt.files import write_json
 
@@ -107,6 +107,3 @@ def _write_pairs(pairs: Iterable[Pair], path: Path) -> CachedCorpus:
             file.write(lines)
             count += 1
     return CachedCorpus(path, count, digest.hexdigest())
-
-
-spool = cache_corpus  # until its last importer has moved

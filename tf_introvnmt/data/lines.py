@@ -125,6 +125,3 @@ def peeked(rows: Iterator[Row]) -> Iterator[Row]:
     """Gives the same rows, but reads the first at once, so that a bad file is reported early."""
     first = list(itertools.islice(rows, 1))
     return itertools.chain(first, rows)
-
-
-begun = peeked  # until its last importer has moved
