@@ -2,12 +2,14 @@
 
 import shutil
 
+import keras
 import numpy as np
 import pytest
 
 import tf_introvnmt
 from tests.conftest import CURRENT_FORMAT, stored_results, unpack_stored_run
-from tests.training.stand_ins import script_validations, skip_the_export
+from tests.helpers import long
+from tests.training.stand_ins import script_validations, skip_the_export, take_steps_eagerly
 from tf_introvnmt.storage.arrays import load_arrays
 from tf_introvnmt.storage.formats import FORMAT_VERSION
 from tf_introvnmt.storage.manifest import Manifest
@@ -38,7 +40,7 @@ def test_the_present_format_has_a_stored_run():
     assert FORMAT_VERSION == CURRENT_FORMAT
 
 
-@pytest.mark.parametrize("model", ["rnnsearch", "vnmt", "introvnmt", "export"])
+@pytest.mark.parametrize("model", [long("rnnsearch"), long("vnmt"), "introvnmt", "export"])
 @pytest.mark.parametrize("version", [1, 4])
 def test_a_model_of_format_1_or_4_gives_what_it_gave(version, model, load, tmp_path):
     stored = stored_results(version)
@@ -51,7 +53,7 @@ def test_a_model_of_format_1_or_4_gives_what_it_gave(version, model, load, tmp_p
         assert_scores(translator, untidy, untidy["scores"])
 
 
-@pytest.mark.parametrize("model", ["run/lstm", "run/sdec", "run/export", "sent", "vrnmt"])
+@pytest.mark.parametrize("model", [long("run/lstm"), "run/sdec", "run/export", long("sent"), long("vrnmt")])
 def test_a_model_of_format_2_gives_what_it_gave(model, load, tmp_path):
     stored = stored_results(2)
     sources = stored["sources"]
@@ -63,6 +65,17 @@ def test_a_model_of_format_2_gives_what_it_gave(model, load, tmp_path):
     if model in stored["z"]:
         (z,) = translator.infer(sources[:1], stored["references"][:1])
         np.testing.assert_allclose(z[0], stored["z"][model], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("version", "model"), [(1, "rnnsearch"), (2, "run/lstm"), (2, "sent"), (2, "vrnmt")]
+)
+def test_each_other_kind_of_model_gives_the_scores_that_it_gave(version, model, load, tmp_path):
+    """Their searches, which cost far more, are among the long cases above."""
+    stored = stored_results(version)
+    run = unpack_stored_run(tmp_path, version)
+    translator = load(run / model if version == 1 else tmp_path / model)
+    assert_scores(translator, stored, stored["scores"][model])
 
 
 @pytest.mark.parametrize("model", stored_results(3)["scores"])
@@ -82,25 +95,34 @@ def test_a_calibration_of_format_3_gives_the_quality_that_it_gave(load, tmp_path
     assert_scores(translator, stored, stored["scores"])  # of sound pairs and of three faulty ones
 
 
+class StopAfterOneStep(keras.callbacks.Callback):
+    def on_train_batch_end(self, batch, logs=None):
+        self.model.stop_training = True
+
+
 @pytest.fixture
 def resume(monkeypatch, capsys):
-    """Trains a stored run to its last step with its own config.yaml, and gives that config."""
+    """Resumes a stored run with its own config.yaml, and gives the step at which it ended."""
     script_validations(monkeypatch)
     skip_the_export(monkeypatch)
     monkeypatch.setattr(hardware, "precision", lambda _: "float32")  # as where it was made
 
-    def resume(run, stopped_at):
+    def resume(run, stopped_at, to_its_end=True):
         config = tf_introvnmt.load_config(run / "config.yaml")
-        steps = config.stage(config.system).steps
-        summary = tf_introvnmt.train(config, run)["stages"][config.system]
+        last_step = config.stage(config.system).steps if to_its_end else stopped_at + 1
+        callbacks = [] if to_its_end else [StopAfterOneStep()]
+        if not to_its_end:
+            take_steps_eagerly(monkeypatch)
+        summary = tf_introvnmt.train(config, run, callbacks)["stages"][config.system]
         assert f"{config.system}: resuming at step {stopped_at}." in capsys.readouterr().err
-        assert (summary["steps"], summary["skipped_updates"]) == (steps, 0)
-        assert steps > stopped_at
-        return config
+        assert (summary["steps"], summary["skipped_updates"]) == (last_step, 0)
+        assert last_step > stopped_at
+        return last_step
 
     return resume
 
 
+@pytest.mark.parametrize("to_its_end", [False, long(True)], ids=["for a step", "to its end"])
 @pytest.mark.parametrize(
     ("version", "stage", "optimizers", "losses"),
     [
@@ -111,16 +133,16 @@ def resume(monkeypatch, capsys):
     ],
     ids=["format 1", "format 2", "format 3", "format 4"],
 )
-def test_a_stored_run_resumes(version, stage, optimizers, losses, resume, tmp_path):
+def test_a_stored_run_resumes(version, stage, optimizers, losses, to_its_end, resume, tmp_path):
     run = unpack_stored_run(tmp_path, version)
     before = read_state(run / stage).metrics
     cleaning = Manifest.load(run / stage).text.cleaning
 
-    config = resume(run, stored_results(version)["stopped_at"])
+    last_step = resume(run, stored_results(version)["stopped_at"], to_its_end)
 
     checkpoint = load_arrays(run / stage / "last.npz")
     for optimizer in optimizers:
-        assert checkpoint[f"optimizer/{optimizer}/iteration"] == config.stage(stage).steps
+        assert checkpoint[f"optimizer/{optimizer}/iteration"] == last_step
     after = read_state(run / stage).metrics
     for loss in losses:
         was, now = (means[f"loss/{loss}"] / means["tokens"] for means in (before, after))

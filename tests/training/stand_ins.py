@@ -3,7 +3,9 @@
 import itertools
 from unittest import mock
 
-from tf_introvnmt.training import finishing, validation
+import tensorflow as tf
+
+from tf_introvnmt.training import finishing, stage, validation
 
 
 def script_bleu(monkeypatch, scores):
@@ -19,6 +21,25 @@ def script_validations(monkeypatch, scores=None):
     script_bleu(monkeypatch, scores or itertools.repeat(100.0))
     monkeypatch.setattr(validation, "Translator", mock.Mock())
     monkeypatch.setattr(validation.Validator, "_calibrate", lambda _: None)
+
+
+def take_steps_eagerly(monkeypatch):
+    """For a step or two, that is quicker than tracing the train step."""
+    build_trainer = stage.build_trainer
+
+    def build_eager_trainer(*arguments):
+        trainer = build_trainer(*arguments)
+        untraced = trainer.train_step.python_function
+
+        def train_step(source, target, step, rate):
+            ids = tf.constant(source), tf.constant(target)
+            return untraced(*ids, tf.constant(step, tf.int64), tf.constant(rate, tf.float32))
+
+        train_step.get_concrete_function = lambda: None
+        trainer.train_step = train_step
+        return trainer
+
+    monkeypatch.setattr(stage, "build_trainer", build_eager_trainer)
 
 
 def skip_the_export(monkeypatch):
