@@ -1,3 +1,4 @@
+import itertools
 import re
 from pathlib import Path
 
@@ -270,10 +271,13 @@ def documented_defaults(manual):
         elif is_in_table and not line.startswith("|-"):
             row = re.match(r"\| `(\w+)` \| `([^`]+)` \| \S", line)
             assert row, f"This row needs one key, its default and its meaning: {line}"
-            # A table right under "## stages" holds for each stage that has no row of its own.
-            every_stage = [f"stages.{system}." for system in SYSTEMS]
-            for prefix in every_stage if prefixes == ["stages."] else prefixes:
+            for prefix in prefixes:
                 defaults[prefix + row[1]] = yaml.safe_load(row[2])
+
+    # The table of the plain stages holds for every stage that has no such row of its own.
+    plain = [key for key in defaults if key.startswith("stages.rnnsearch.")]
+    for key, system in itertools.product(plain, SYSTEMS):
+        defaults.setdefault(key.replace("rnnsearch", system), defaults[key])
     return defaults
 
 

@@ -53,7 +53,9 @@ def test_a_model_of_format_1_or_4_gives_what_it_gave(version, model, load, tmp_p
         assert_scores(translator, untidy, untidy["scores"])
 
 
-@pytest.mark.parametrize("model", [long("run/lstm"), "run/sdec", "run/export", long("sent"), long("vrnmt")])
+@pytest.mark.parametrize(
+    "model", [long("run/lstm"), "run/sdec", "run/export", long("sent"), long("vrnmt")]
+)
 def test_a_model_of_format_2_gives_what_it_gave(model, load, tmp_path):
     stored = stored_results(2)
     sources = stored["sources"]
