@@ -37,7 +37,7 @@ import keras
 
 preset, run_dir, *overrides = sys.argv[1:]
 config = tf_introvnmt.load_config(preset, dict(map(parse_override, overrides)))
-leave = keras.callbacks.LambdaCallback(on_train_batch_end=lambda *_: os._exit(0))
+leave = keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: os._exit(0))
 tf_introvnmt.train(config, run_dir, callbacks=[leave])
 sys.exit(1)
 """
@@ -73,10 +73,12 @@ def write_sentences(path: Path, lengths: np.ndarray, rng: np.random.Generator) -
             file.writelines(" ".join(sentence) + ".\n" for sentence in sentences)
 
 
-def time_first_step(folder: Path, run_name: str) -> dict[str, float]:
+def time_first_step(
+    folder: Path, run_name: str, config: str, overrides: list[str]
+) -> dict[str, float]:
     """Times a new run on the corpus in `folder`, from the start of its process."""
     files = [f"data.{side}={folder / side}" for side in ("source", "target")]
-    arguments = [flags.FLAGS.config, str(folder / run_name), *files, *flags.FLAGS.set]
+    arguments = [config, str(folder / run_name), *files, *overrides]
     environment = os.environ | {"INTROVNMT_CACHE": str(folder / "cache")}
     start = time.monotonic()
     process = subprocess.Popen([sys.executable, "-c", TRAIN_ONE_STEP, *arguments], env=environment)
@@ -92,15 +94,16 @@ def gigabytes_under(folder: Path) -> float:
 
 
 def main(_: list[str]) -> None:
+    options = flags.FLAGS
     rng = np.random.default_rng(1)
-    lengths = sentence_lengths(flags.FLAGS.pairs, rng)
-    with tempfile.TemporaryDirectory(dir=flags.FLAGS.folder) as scratch:
+    lengths = sentence_lengths(options.pairs, rng)
+    with tempfile.TemporaryDirectory(dir=options.folder) as scratch:
         folder = Path(scratch)
         write_sentences(folder / "source", lengths, rng)
         write_sentences(folder / "target", lengths, rng)
         figures: dict[str, object] = {"corpus_gb": gigabytes_under(folder)}
-        figures["first"] = time_first_step(folder, "first")
-        figures["second"] = time_first_step(folder, "second")
+        for run_name in "first", "second":
+            figures[run_name] = time_first_step(folder, run_name, options.config, options.set)
         figures["cache_gb"] = gigabytes_under(folder / "cache")
     print(json.dumps(figures))
 
