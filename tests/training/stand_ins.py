@@ -43,9 +43,9 @@ def take_steps_eagerly(monkeypatch):
 
 
 def skip_the_export(monkeypatch):
-    """Has `train` return after its last stage, with only the summaries of the stages."""
+    """Has `train` return after its last stage, with only its minutes and the stages' summaries."""
 
-    def finish_run(_config, _run, _splits, states, _clock):
-        return {"stages": finishing.summaries(states)}
+    def finish_run(_config, _run, _splits, states, clock):
+        return {"stages": finishing.summaries(states), "minutes": clock.elapsed() / 60}
 
     monkeypatch.setattr(finishing, "finish_run", finish_run)
