@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import keras
+from numpy.typing import ArrayLike
 
 import tf_introvnmt
 from tf_introvnmt import extending
@@ -107,7 +108,7 @@ def _public_bases(cls: type) -> list[str]:
 
 def _signature(name: str, function: Callable[..., Any], returns: bool = True) -> str:
     signature = inspect.signature(function)
-    parameters = []
+    parameters: list[str] = []
     for parameter in signature.parameters.values():
         if parameter.kind is parameter.KEYWORD_ONLY and not any("*" in p for p in parameters):
             parameters.append("*")
@@ -124,6 +125,7 @@ def _signature(name: str, function: Callable[..., Any], returns: bool = True) ->
 
 def _plain_types(annotation: str) -> str:
     """Without modules and quotes, and alike in every version of Python."""
+    annotation = annotation.replace(inspect.formatannotation(ArrayLike), "ArrayLike")
     annotation = re.sub(r"'((?:\w+\.)*[A-Z]\w+)'", r"\1", annotation)
     annotation = re.sub(r"Optional\[(.*)\]", r"\1 | None", MODULES.sub("", annotation))
     return annotation.replace("~", "")
