@@ -84,3 +84,4 @@ def test_the_api_reference_is_current_and_has_every_public_name():
         assert f"\n### {name}\n" in page
     assert "- `beam_size`: 1 is greedy search" in page
     assert "#### `Objective.losses`" in page
+    assert "z: Iterable[ArrayLike] | None = None" in page

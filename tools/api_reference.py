@@ -125,6 +125,7 @@ def _signature(name: str, function: Callable[..., Any], returns: bool = True) ->
 
 def _plain_types(annotation: str) -> str:
     """Without modules and quotes, and alike in every version of Python."""
+    annotation = re.sub(r"\btyping\.", "", annotation)
     annotation = annotation.replace(inspect.formatannotation(ArrayLike), "ArrayLike")
     annotation = re.sub(r"'((?:\w+\.)*[A-Z]\w+)'", r"\1", annotation)
     annotation = re.sub(r"Optional\[(.*)\]", r"\1 | None", MODULES.sub("", annotation))
