@@ -106,7 +106,7 @@ def metrics_and_gradients(objective, pair=None, step=0, rate=0):
         trained = {id(weight) for layer in layers for weight in layer.trainable_weights}
         variables = {k: v for k, v in objective.named_variables().items() if id(v) in trained}
         optimizers[group] = Recorder(variables, gradients, rate)
-    metrics, _ = objective.update(rows, optimizers)
+    metrics, _ = objective.take_step(rows, optimizers)
     return {name: float(rows.mean(values)) for name, values in metrics.items()}, gradients
 
 

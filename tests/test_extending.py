@@ -27,8 +27,11 @@ from tests.helpers import (
 from tf_introvnmt import UserError, extending, load_model
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.config import plugins
-from tf_introvnmt.models.weights import warm_start, weights_of
+from tf_introvnmt.models.weights import variables_of, warm_start, weights_of
 from tf_introvnmt.quality.features import model_evidence
+from tf_introvnmt.storage.arrays import load_arrays, save_arrays
+from tf_introvnmt.storage.migrations import upgraded_checkpoint, upgraded_names
+from tf_introvnmt.training.team import mirrored_over
 
 PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text(encoding="utf-8")
 NAMES = re.findall(r"Save it as `(\w+)\.py`", PAGE)
@@ -157,48 +160,125 @@ def test_losses_of_the_wrong_form_are_refused(losses, message):
 
 
 class Spy(keras.layers.Layer):
-    """Adds the square of its weight to the loss, and has a regularizer of three times that."""
+    """Each call adds its weight to the loss, and its regularizer adds that a hundred times."""
 
     def __init__(self, **kwargs):
         super().__init__(**kwargs)
-        self.flags = set()
-        self.weight = self.add_weight((), "ones", regularizer=keras.regularizers.L2(3), name="w")
+        self.flags = []
+        self.weight = self.add_weight((), "ones", regularizer=keras.regularizers.L1(100), name="w")
 
     def call(self, x, training=False):
-        self.flags.add(training)
-        self.add_loss(self.weight**2)
+        self.flags.append(training)
+        self.add_loss(tf.abs(self.weight))
         return x
 
 
-@pytest.mark.parametrize(
-    ("system", "objective"),
-    [
-        ("rnnsearch", "likelihood"),
-        ("vnmt", "elbo"),
-        ("introvnmt", "paper"),
-        ("introvnmt", "contrastive"),
-        ("adversarial", "adversarial"),
-    ],
-)
-def test_every_objective_honours_training_add_loss_and_regularizers(system, objective):
+@pytest.fixture
+def spies(_in_a_users_folder):
+    """Overrides for a model with a `Spy` in its encoder, in `read_pair` and in `read_out`."""
+
     @extending.register
-    class Spied(extending.GRUDecoder):
+    class SpiedInferer(extending.GRUInferer):
+        def make_encoder(self):
+            self.spy = Spy(name="spy")
+            return super().make_encoder()
+
+        def encode(self, embedded, is_text, noise):
+            return super().encode(self.spy(embedded), is_text, noise)
+
+        def read_pair(self, source, embedded, mask):
+            return super().read_pair(source, self.spy(embedded), mask)
+
+    @extending.register
+    class SpiedDecoder(extending.GRUDecoder):
         def build_body(self):
             super().build_body()
             self.spy = Spy(name="spy")
 
-        def call(self, source, z, target, words=None, noise=None, keep_attention=False):
-            return super().call(source, z, self.spy(target), words, noise, keep_attention)
+        def read_out(self, outputs, noise=None):
+            return self.spy(super().read_out(outputs, noise))
 
-    spied = tiny_objective(
-        system, {"model.decoder": "Spied", f"stages.{system}.objective": objective}
-    )
-    spy = spied.model.decoder.spy
-    spied.model(batch())
-    assert set(spy.flags) == {False}
+    return {"model.inferer": "SpiedInferer", "model.decoder": "SpiedDecoder"}
+
+
+@pytest.mark.parametrize(
+    ("system", "objective", "has_search"),
+    [
+        ("rnnsearch", "likelihood", False),
+        ("vnmt", "elbo", False),
+        ("introvnmt", "paper", False),
+        ("introvnmt", "contrastive", True),
+        ("adversarial", "adversarial", True),
+    ],
+)
+def test_every_objective_honours_training_add_loss_and_regularizers(
+    system, objective, has_search, spies
+):
+    spied = tiny_objective(system, spies | {f"stages.{system}.objective": objective})
+    model = spied.model
+    model(batch())
+    assert list(model.inferer.spy.flags) == list(model.decoder.spy.flags) == [False]
+
     _, gradients = metrics_and_gradients(spied)
-    assert True in spy.flags
-    assert gradients["model/decoder/spy/w"] == pytest.approx(2 * (1 + 3) * spy.weight.numpy())
+    for part, calls in (model.inferer, 1 + model.parts.has_z), (model.decoder, 1):
+        flags = list(part.spy.flags)[1:]
+        assert flags.count(True) >= calls
+        assert (False in flags) == has_search
+        assert abs(gradients[f"model/{part.name}/spy/w"]) == pytest.approx(100 + calls)
+
+
+@pytest.mark.slow
+def test_a_loss_that_is_added_inside_a_search_stays_out_of_a_traced_step(spies):
+    trainer = tiny_trainer("adversarial", spies, mirrored_over("/cpu:0", "/cpu:1"))
+    metrics = trainer.train_step(*batch(), 0, 0.01)
+    assert np.isfinite(metrics["gradient_norm"])
+    assert 2 * 101 < metrics["loss/total"] < 2 * 101 + 50
+
+
+def test_e_reads_a_target_without_dropout_even_in_training():
+    @extending.register
+    class Twice(extending.Objective):
+        def losses(self, batch):
+            source, outputs, _ = self.forward(batch)
+            first, second = (self.model.judge(source, batch.target, batch.mask) for _ in range(2))
+            loss = self.word_loss(outputs, batch).loss
+            return {"loss/total": loss, "gap": tf.abs(first - second)}
+
+    overrides = {"stages.vnmt_transformer.objective": "Twice", "model.dropout": 0.5}
+    assert metrics_and_gradients(tiny_objective("vnmt_transformer", overrides))[0]["gap"] == 0
+
+
+def test_nested_layers_that_were_stored_under_kerass_paths_still_load_and_resume(tmp_path):
+    class Block(keras.layers.Layer):
+        def __init__(self, **kwargs):
+            super().__init__(**kwargs)
+            self.inner = keras.layers.Dense(2, name="inner")
+            self.inner.build((None, 2))
+
+    @extending.register
+    class Nested(extending.GRUDecoder):
+        def build_body(self):
+            super().build_body()
+            self.block = Block(name="block")
+            self.mlp = keras.Sequential([keras.layers.Dense(2, name="hidden")], name="mlp")
+            self.mlp.build((None, 2))
+
+    def as_earlier(arrays):
+        return {name.replace("/block/", "/"): array for name, array in arrays.items()}
+
+    save_tiny_stage(tmp_path, "rnnsearch", {"model.decoder": "Nested"})
+    weights = load_arrays(tmp_path / "best.npz")
+    assert {"model/decoder/block/inner/bias", "model/decoder/mlp/hidden/bias"} < weights.keys()
+    save_arrays(tmp_path / "best.npz", as_earlier(weights))
+    model = load_model(tmp_path)
+    assert not changed(weights, weights_of(model))
+
+    checkpoint = {"average/model/decoder/inner/bias": 1, "adam/m/model/decoder/inner/bias": 2}
+    assert upgraded_checkpoint(upgraded_names(checkpoint, variables_of(model)), 1) == {
+        "average/model/decoder/block/inner/bias": 1,
+        "optimizer/model/model.decoder.block.inner.bias_momentum": 2,
+    }
+    tiny_trainer("rnnsearch", {"model.decoder": "Nested"})  # which would refuse a changing name
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from tests.helpers import VOCAB_SIZES, changed, tiny_config, tiny_model
+from tf_introvnmt import UserError
 from tf_introvnmt.layers.linear import Linear
 from tf_introvnmt.layers.names import named_variables
 from tf_introvnmt.models.model import TranslationModel
@@ -25,7 +26,7 @@ def test_layers_are_found_in_lists_and_dicts_and_two_may_not_have_one_name():
     holder.nested = {"some": [Linear(1, 1, use_bias=False, name="a")]}
     assert list(named_variables(holder)) == ["holder/a/kernel"]
     holder.twin = Linear(1, 1, name="a")
-    with pytest.raises(ValueError, match="Two layers are called holder/a"):
+    with pytest.raises(UserError, match="Two layers are called holder/a"):
         named_variables(holder)
 
 

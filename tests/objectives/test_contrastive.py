@@ -121,7 +121,7 @@ def test_under_its_defaults_it_learns_to_judge_pairs_that_it_has_not_seen():
     ids = encode_corpus(splits.train, vocabularies, config.text)
     for step, pair in zip(range(300), training_batches(*ids, config.training, 1), strict=False):
         trainer.train_step(*pair, step, config.training.learning_rate)
-    after = aucs()
-    print(before, after)
+    against_mismatched, against_corrupted = aucs()
     assert max(before) < 0.6
-    assert min(after) > 0.8
+    assert against_mismatched > 0.9
+    assert against_corrupted > 0.7

@@ -13,7 +13,7 @@ from tests.helpers import (
 )
 from tf_introvnmt import UserError
 from tf_introvnmt.models.weights import variables_of, weights_of
-from tf_introvnmt.training.freezing import freeze
+from tf_introvnmt.training.freezing import freeze, warn_of_frozen_new_parts
 from tf_introvnmt.training.preflight import check_can_train
 
 
@@ -73,3 +73,11 @@ def test_a_part_of_a_later_stage_may_be_named(capsys):
 def test_a_wrong_name_or_nothing_left_to_train_is_refused_before_the_first_stage(names, message):
     with pytest.raises(UserError, match=message):
         check_can_train(tiny_config({"training.freeze": names}), VOCAB_SIZES, [])
+
+
+@pytest.mark.parametrize(("part", "is_new"), [("inferer", True), ("target_embedding", False)])
+def test_freezing_what_the_initial_model_lacks_gets_a_warning(part, is_new, capsys):
+    model = tiny_model("vnmt")
+    freeze(model, [part])
+    warn_of_frozen_new_parts(model, weights_of(tiny_model("rnnsearch")))
+    assert ("has no inferer/posterior, inferer/prior," in capsys.readouterr().err) == is_new

@@ -104,3 +104,8 @@ def test_accumulated_gradients_make_the_update_of_their_mean():
         plain.step(sum(filter(np.isfinite, scales)) / 3)
     np.testing.assert_allclose(problem.values(), plain.values(), rtol=1e-5)
     assert (problem.values() != start).all()
+
+
+def test_adams_betas_can_be_set_in_one_place_only():
+    with pytest.raises(UserError, match=r"optimizer_options\.beta_1"):
+        Problem(optimizer_options={"beta_1": 0.5})

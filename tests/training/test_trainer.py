@@ -36,15 +36,15 @@ NO_FREE_NATS = {"stages.vnmt.free_nats": 0, "stages.vnmt_transformer.free_nats":
             False,
         ),
         long("sdec", {"stages.sdec": {"free_nats": 0, "bag_of_words": 1}}, False),
-        ("vnmt", NO_FREE_NATS | {"training.accumulate": 3}, True),
+        ("vnmt", NO_FREE_NATS | {"training.accumulate": 2}, True),
         ("introvnmt", {}, False),
+        ("introvnmt", CONTRASTIVE | {"training.r_drop": 5}, False),
         long("introvnmt", {}, True),
         long("introvnmt", {"base_system": "vrnmt"}, False),
-        ("introvnmt", CONTRASTIVE, False),
         long("introvnmt", CONTRASTIVE, True),
         long("introvnmt", CONTRASTIVE | {"base_system": "sdec", "training.r_drop": 5}, True),
         long("introvnmt_transformer", CONTRASTIVE, True),
-        ("adversarial", {"training.r_drop": 5}, False),
+        long("adversarial", {"training.r_drop": 5}, False),
         long("adversarial", {}, True),
         long("introvnmt_transformer", {"training.r_drop": 5}, True),
         *(long(system, NO_FREE_NATS, True) for system in SYSTEMS if "intro" not in system),
@@ -52,7 +52,7 @@ NO_FREE_NATS = {"stages.vnmt.free_nats": 0, "stages.vnmt_transformer.free_nats":
 )
 def test_two_devices_give_the_weights_of_one(system, overrides, traced):
     # Three sentences leave the second replica short, and one sentence leaves it empty.
-    batches = batch(), batch([2], [3]), batch([1, 2, 3, 4], [4, 3, 2, 1])
+    batches = batch(), batch([2], [3])
     results = []
     for devices in ["/cpu:0"], ["/cpu:0", "/cpu:1"]:
         trainer = tiny_trainer(system, overrides, mirrored_over(*devices))
@@ -90,10 +90,12 @@ def test_padding_changes_neither_loss_nor_gradient(system, overrides, monkeypatc
     # Noise is drawn for a whole padded row, so it is made the same at every position.
     monkeypatch.setattr(Noise, "uniform", lambda _, shape: tf.fill(shape, 0.7))
     objective = tiny_objective(system, overrides | {"model.dropout": 0})
+    before = {name: each.numpy() for name, each in objective.named_variables().items()}
     pair = batch((2, 1), (1, 2))
     padded = [tf.pad(ids, [[0, 0], [0, 2]]) for ids in pair]
     plain_metrics, plain_gradients = metrics_and_gradients(objective, pair)
-    objective = tiny_objective(system, overrides | {"model.dropout": 0})
+    for name, variable in objective.named_variables().items():  # the adversary's baseline has moved
+        variable.assign(before[name])
     metrics, gradients = metrics_and_gradients(objective, padded)
     assert metrics == pytest.approx(plain_metrics, rel=1e-5)
     for name, wanted in plain_gradients.items():

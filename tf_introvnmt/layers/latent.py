@@ -12,7 +12,12 @@ from tf_introvnmt.layers.linear import Linear, normal
 
 
 class Gaussian(NamedTuple):
-    """A diagonal Gaussian as two float32 tensors [..., Z], which can pass through a loop."""
+    """A diagonal Gaussian as two tensors, which can pass through a loop.
+
+    Attributes:
+        mean: Float32 [..., Z].
+        stddev: Float32 [..., Z].
+    """
 
     mean: tf.Tensor
     stddev: tf.Tensor

@@ -8,10 +8,14 @@ from collections.abc import Iterator, Mapping
 
 import keras
 
+from tf_introvnmt.errors import UserError
+
 
 def children(owner: object) -> list[keras.layers.Layer]:
     """The layers in the attributes of `owner`, or in lists or dicts there, sorted by name."""
-    found = {id(layer): layer for layer in _layers_in(vars(owner))}
+    # A Sequential also holds a private model of the same layers, under a name that changes.
+    layers = owner.layers if isinstance(owner, keras.Model) else _layers_in(vars(owner))
+    found = {id(layer): layer for layer in layers}
     return sorted(found.values(), key=lambda layer: str(layer.name))
 
 
@@ -25,7 +29,10 @@ def named_layers(root: keras.layers.Layer) -> dict[str, keras.layers.Layer]:
             return
         seen.add(id(layer))
         if name in layers:
-            raise ValueError(f"Two layers are called {name}. Give each a name of its own.")
+            raise UserError(
+                f"Two layers are called {name}. Give each a name of its own. To replace a layer, "
+                "do not call the method that makes it, since Keras keeps every layer that was made."
+            )
         layers[name] = layer
         for child in children(layer):
             visit(child, f"{name}/{child.name}")
@@ -44,7 +51,7 @@ def named_variables(root: keras.layers.Layer, name: str | None = None) -> dict[s
             if id(weight) in inherited:
                 continue
             if f"{path}/{weight.name}" in variables:
-                raise ValueError(f"Two weights of {path} are called {weight.name}. Rename one.")
+                raise UserError(f"Two weights of {path} are called {weight.name}. Rename one.")
             variables[f"{path}/{weight.name}"] = weight
     return variables
 

@@ -1,9 +1,14 @@
 """The randomness of one training step: dropout, the epsilon of each z, and Gumbel noise."""
 
+import contextlib
+import contextvars
+from collections.abc import Iterator
+
 import tensorflow as tf
 
 SMALLEST_CHANCE = 2.0**-24  # in place of a uniform 0, which has no finite normal quantile
 _DRAWS_PER_STEP = 2**16
+_is_explicit = contextvars.ContextVar("is_explicit", default=False)
 
 
 class Noise:
@@ -69,9 +74,22 @@ class Noise:
 
 def noise_for(training: bool | None, given: Noise | None = None) -> Noise | None:
     """The noise of a layer's call: that which it is given or, with `training=True`, a new one."""
-    if given is None and training:
+    if given is None and training and not _is_explicit.get():
         return Noise(seed=tf.random.uniform([], maxval=tf.int64.max, dtype=tf.int64), step=0)
     return given
+
+
+@contextlib.contextmanager
+def explicit_noise() -> Iterator[None]:
+    """Within this block a layer that is given no noise has no dropout, even in training.
+
+    That is how E reads a target, with the same encoder that has dropout on the source.
+    """
+    token = _is_explicit.set(True)
+    try:
+        yield
+    finally:
+        _is_explicit.reset(token)
 
 
 def dropout(x: tf.Tensor, rate: float, noise: Noise | None) -> tf.Tensor:

@@ -1,4 +1,4 @@
-"""The adversary of Wu et al. (2018): a CNN over the grid of source and target words.
+"""The adversary of Wu et al. (2017): a CNN over the grid of source and target words.
 
 Only `objectives/adversarial.py` uses it. It is no part of the translation model or its export.
 """

@@ -12,7 +12,7 @@ from tf_introvnmt.layers.encoder import Encoded
 from tf_introvnmt.layers.gumbel import GumbelSample
 from tf_introvnmt.layers.latent import Latents, kl_divergence
 from tf_introvnmt.layers.loop import Tensors
-from tf_introvnmt.layers.noise import Noise, noise_for
+from tf_introvnmt.layers.noise import Noise, explicit_noise, noise_for
 from tf_introvnmt.models.backbones import classes_of
 from tf_introvnmt.models.decoder import WordLatent
 from tf_introvnmt.models.inferer import Reading
@@ -71,21 +71,24 @@ class TranslationModel(ModelPart, keras.Model):
             inputs: The ids `source` [B, S] and `target` [B, T], as a pair or as a dict.
             training: If false, z is the prior's mean, as in search. If true, there is dropout, z is
                 drawn from the posterior, and its KL per target token is added with `add_loss`.
+                AEVNMT adds no loss, since its bound is on the source as well.
         """
         if isinstance(inputs, Mapping):
             inputs = inputs["source"], inputs["target"]
         source_ids, target = (tf.cast(ids, tf.int32) for ids in inputs)
         noise = noise_for(training)
-        source = self.encode(source_ids, noise)
-        epsilon = self.epsilon(target, noise)
-        if noise and self.parts.infers_z_from_target:
-            mask = tf.not_equal(target, PAD)
-            reading = self.inferer.read(source, target, mask)
-            outputs, latents = self.reconstruct(source, reading, target, mask, epsilon, noise)
-            self.add_loss(tf.reduce_sum(latents.kl()) / tf.reduce_sum(tf.cast(mask, tf.float32)))
-        else:
-            outputs = self.generate(source, target, epsilon, noise)
-        return self.decoder.logits(outputs, noise)
+        with explicit_noise():
+            source = self.encode(source_ids, noise)
+            epsilon = self.epsilon(target, noise)
+            if noise and self.parts.infers_z_from_target:
+                mask = tf.not_equal(target, PAD)
+                reading = self.inferer.read(source, target, mask)
+                outputs, latents = self.reconstruct(source, reading, target, mask, epsilon, noise)
+                tokens = tf.reduce_sum(tf.cast(mask, tf.float32))
+                self.add_loss(tf.reduce_sum(latents.kl()) / tokens)
+            else:
+                outputs = self.generate(source, target, epsilon, noise)
+            return self.decoder.logits(outputs, noise)
 
     # Teacher forcing
 

@@ -23,5 +23,5 @@ class VNMTInferer(Inferer):
         self.posterior_network = GaussianNetwork(2 * m, z, name="posterior")
 
     def read_pair(self, source: Encoded, embedded: tf.Tensor, mask: tf.Tensor) -> Reading:
-        target = self.encoder(embedded, mask, training=False)
+        target = self.encoder(embedded, mask)
         return Reading(self.posterior_network(tf.concat([source.summary, target.summary], -1)))

@@ -1,4 +1,4 @@
-"""Adversarial NMT (Wu et al., 2018): a separate adversary A, and REINFORCE mixed with likelihood.
+"""Adversarial NMT (Wu et al., 2017): a separate adversary A, and REINFORCE mixed with likelihood.
 
     r = -log(1 - A(x, y'))
     loss = (1 - w) L_CE - w (r - baseline) log p(y' | x)

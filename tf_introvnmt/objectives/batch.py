@@ -32,4 +32,4 @@ class Batch(NamedTuple):
 
     def mean(self, values: tf.Tensor) -> tf.Tensor:
         """This replica's part of the mean of `values` [B] over the whole batch."""
-        return tf.reduce_sum(values * self.weights)
+        return tf.reduce_sum(tf.where(self.weights > 0, values * self.weights, 0.0))

@@ -45,7 +45,7 @@ class ELBO(Objective):
         return metrics
 
     def negative_bound(self, ce: tf.Tensor, latents: Latents, batch: Batch) -> Metrics:
-        """The loss above as "loss/total", and its terms besides the target's cross-entropy `ce`."""
+        """The cross-entropy `ce` [B] plus the KL term, as "loss/total", and the KL itself."""
         kl = latents.kl()
         weight = kl_weight(batch.step, self.stage)
         return {"loss/total": ce + weight * tf.nn.relu(kl - self.stage.free_nats), "kl/E_real": kl}

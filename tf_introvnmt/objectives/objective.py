@@ -1,5 +1,6 @@
 """The base of every objective: what one training step does on one replica."""
 
+import threading
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -14,6 +15,7 @@ from tf_introvnmt.layers.encoder import Encoded
 from tf_introvnmt.layers.latent import Latents
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.layers.names import children, named_variables
+from tf_introvnmt.layers.training_mode import in_training
 from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.objectives.batch import Batch
 from tf_introvnmt.objectives.cross_entropy import WordLoss, word_loss
@@ -64,6 +66,7 @@ class Objective:
         self.stage = stage
         self.training = training
         self.options: Any = self.Options.model_validate(stage.options)
+        self._before_forward = threading.local()  # each replica has a thread of its own
         self.build()
 
     def build(self) -> None:
@@ -79,6 +82,10 @@ class Objective:
     def trained_layers(self) -> dict[str, list[keras.layers.Layer]]:
         """The layers that each optimizer trains, by its name. By default one trains them all."""
         return {"model": children(self)}
+
+    def take_step(self, batch: Batch, optimizers: Optimizers) -> tuple[Metrics, tf.Tensor]:
+        """Runs `update` with every Keras layer in training. The trainer calls this one."""
+        return in_training(children(self), lambda: self.update(batch, optimizers))
 
     def update(self, batch: Batch, optimizers: Optimizers) -> tuple[Metrics, tf.Tensor]:
         """Takes one step. Gives what `losses` gives, and the norm of the gradient.
@@ -103,6 +110,7 @@ class Objective:
             word_dropout: The share of the target's ids that are hidden from D.
         """
         model, noise = self.model, batch.noise
+        self._before_forward.losses = self._added_losses()  # such as those of a search for fakes
         source = model.encode(batch.source, noise)
         epsilon = model.epsilon(batch.target, noise)
         ids = drop_words(batch.target, word_dropout, noise)
@@ -124,9 +132,13 @@ class Objective:
         return variables
 
     def layer_losses(self) -> tf.Tensor | float:
-        """The sum of the regularizers, and of what each layer's last call gave to `add_loss`."""
-        losses = [loss for layer in children(self) for loss in layer.losses]
+        """The sum of the regularizers, and of all that was given to `add_loss` since `forward`."""
+        earlier = {id(loss) for loss in getattr(self._before_forward, "losses", ())}
+        losses = [loss for loss in self._added_losses() if id(loss) not in earlier]
         return sum((tf.reduce_sum(tf.cast(loss, tf.float32)) for loss in losses), 0.0)
+
+    def _added_losses(self) -> list[tf.Tensor]:
+        return [loss for layer in children(self) for loss in layer.losses]
 
 
 def _check_losses(metrics: Metrics, objective: str) -> None:

@@ -1,6 +1,6 @@
 """Everything that brings what an earlier format stored up to the present one, at load.
 
-No other module asks which format a file has. tests/stored holds a run of each.
+No other module acts on which format a file has. tests/stored holds a run of each.
 """
 
 import hashlib
@@ -76,6 +76,22 @@ def upgraded_manifest(stored: Mapping[str, Any], of_export: bool) -> dict[str, A
     if of_export:
         manifest["functions"] = _earlier_functions(version, str(manifest.get("system")))
     return manifest
+
+
+def upgraded_names(
+    stored: Mapping[str, np.ndarray], variables: Mapping[str, Any]
+) -> dict[str, np.ndarray]:
+    """Stored arrays under our names for these Keras `variables`.
+
+    Before format 4 a weight was stored under its Keras path. That differs from our name for a
+    plugin's layer that was built inside the constructor of another.
+    """
+    ours = {each.path: name for name, each in variables.items() if each.path not in variables}
+    renamed = {}
+    for name, array in stored.items():
+        state, root, rest = name.partition("model/")  # as in average/model/decoder/...
+        renamed[state + ours.get(root + rest, root + rest)] = array
+    return renamed
 
 
 def upgraded_checkpoint(stored: Mapping[str, np.ndarray], accumulate: int) -> dict[str, np.ndarray]:

@@ -19,6 +19,7 @@ from tf_introvnmt.storage.arrays import load_arrays
 from tf_introvnmt.storage.folders import BEST
 from tf_introvnmt.storage.formats import damaged
 from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.storage.migrations import upgraded_names
 from tf_introvnmt.storage.vocabularies import load_vocabularies
 from tf_introvnmt.text.vocabulary import Vocabularies
 
@@ -46,7 +47,7 @@ def load_stage(stage: Path) -> StoredModel:
     weights = load_weights(stage) if _is_large(manifest.model) else load_arrays(stage / BEST)
     model = inference_model(manifest, vocabularies)
     try:
-        assign_weights(model, weights)
+        assign_weights(model, upgraded_names(weights, variables_of(model)))
     except WeightMismatchError as error:
         raise _misfit(stage, error) from None
     return StoredModel(model, vocabularies, manifest)
@@ -56,10 +57,10 @@ def load_weights(stage: Path) -> Weights:
     """A stage's weights, which must be exactly those of the model that its manifest describes."""
     manifest = Manifest.load(stage)
     vocab_sizes = load_vocabularies(stage, manifest).sizes()
-    weights = load_arrays(stage / BEST)
-    outline = outline_of(manifest.parts, manifest.model, vocab_sizes)
+    variables = variables_of(outline_of(manifest.parts, manifest.model, vocab_sizes))
+    weights = upgraded_names(load_arrays(stage / BEST), variables)
     try:
-        check_shapes(shapes_of(weights), shapes_of(variables_of(outline)))
+        check_shapes(shapes_of(weights), shapes_of(variables))
     except WeightMismatchError as error:
         raise _misfit(stage, error) from None
     return weights

@@ -7,8 +7,24 @@ from collections.abc import Iterator, Mapping, Sequence
 import keras
 
 from tf_introvnmt.config.stages import StageConfig
+from tf_introvnmt.errors import UserError
 from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.training.trainer import Trainer
+
+SET_THE_RATE = keras.callbacks.LearningRateScheduler, keras.callbacks.ReduceLROnPlateau
+
+
+def check_callbacks(callbacks: Sequence[object]) -> None:
+    for callback in callbacks:
+        if not isinstance(callback, keras.callbacks.Callback):
+            raise UserError(
+                f"{callback!r} is no Keras callback. Give instances of keras.callbacks.Callback."
+            )
+        if isinstance(callback, SET_THE_RATE):
+            raise UserError(
+                f"{type(callback).__name__} cannot set the learning rate, which follows the run's "
+                "schedule. Leave it out, and set training.learning_rate and training.decay."
+            )
 
 
 class StageCallbacks:
@@ -16,7 +32,7 @@ class StageCallbacks:
 
     Args:
         epochs_before: Those of the run's earlier stages. Epochs are counted on from there, so that
-            a file which is named after one is never overwritten.
+            a file which is named after one does not overwrite an earlier stage's.
     """
 
     def __init__(

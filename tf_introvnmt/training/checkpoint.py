@@ -5,12 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tf_introvnmt.config.schema import Config
 from tf_introvnmt.console import warn
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.storage.arrays import load_arrays, save_arrays
 from tf_introvnmt.storage.folders import KEPT, LAST, PREVIOUS, kept_checkpoints
-from tf_introvnmt.storage.migrations import upgraded_checkpoint
 from tf_introvnmt.storage.stage_state import STATE, StageState
 
 Arrays = Mapping[str, np.ndarray]
@@ -21,11 +19,11 @@ def save_checkpoint(stage: Path, trainer_state: Arrays, state: StageState) -> No
     save_arrays(stage / LAST, {**trainer_state, **state.as_arrays()}, old_to=stage / PREVIOUS)
 
 
-def read_trainer_state(stage: Path, config: Config) -> Arrays:
-    """What `Trainer.restore` takes, from the last checkpoint."""
+def read_trainer_state(stage: Path) -> Arrays:
+    """The last checkpoint's weights, averages and optimizers, as they were stored."""
     arrays = load_arrays(stage / LAST)
     del arrays[STATE]
-    return upgraded_checkpoint(arrays, config.training.accumulate)
+    return arrays
 
 
 def read_state(stage: Path) -> StageState:

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 import keras
 
+from tf_introvnmt.console import warn
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.layers.names import named_layers
 from tf_introvnmt.models.model import TranslationModel
-from tf_introvnmt.models.weights import ROOT
+from tf_introvnmt.models.weights import INFERER_TABLES, ROOT, Weights, variables_of
 
 
 def freeze(model: TranslationModel, names: Iterable[str]) -> None:
@@ -31,6 +32,18 @@ def check_names(names: Iterable[str], last_model: TranslationModel) -> None:
                 f"training.freeze names '{name}', which is no part of this model.{guess} "
                 f"Its main parts are {', '.join(main_parts)}."
             )
+
+
+def warn_of_frozen_new_parts(model: TranslationModel, initial: Weights) -> None:
+    """A part that the `initial` model lacks, such as a new z's prior, has learned nothing yet."""
+    inherited = {*initial, *INFERER_TABLES}
+    new = (name for name, weight in variables_of(model).items() if not weight.trainable)
+    parts = {"/".join(name.split("/")[1:3]) for name in new if name not in inherited}
+    if parts:
+        warn(
+            f"The model to start from has no {', '.join(sorted(parts))}, so frozen they keep their "
+            "random first weights. To train them, name smaller parts in training.freeze."
+        )
 
 
 def _layers_called(name: str, model: TranslationModel) -> list[keras.layers.Layer]:

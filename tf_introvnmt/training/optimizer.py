@@ -144,6 +144,8 @@ def _check_options(optimizer_class: type, config: TrainingConfig) -> None:
     """What all optimizers take, such as the learning rate, has a config key of its own."""
     own = inspect.signature(optimizer_class).parameters
     common = inspect.signature(keras.optimizers.SGD).parameters.keys() - {"momentum", "nesterov"}
+    if config.optimizer in ADAM_FAMILY:
+        common |= {"beta_1", "beta_2"}
     allowed = [name for name in own if name not in common]
     for name in config.optimizer_options.keys() - set(allowed):
         raise UserError(
@@ -167,3 +169,6 @@ class _CurrentRate(keras.optimizers.schedules.LearningRateSchedule):
 
     def __call__(self, step: tf.Tensor) -> tf.Tensor:
         return tf.convert_to_tensor(self._rate)
+
+    def get_config(self) -> dict[str, float]:
+        return {"rate": float(self._rate)}  # for callbacks that log the optimizer's settings

@@ -3,24 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
-import keras
-
 from tf_introvnmt.config.schema import Config, stages_of
 from tf_introvnmt.console import warn
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.models.weights import outline_of
 from tf_introvnmt.training import freezing
+from tf_introvnmt.training.callbacks import check_callbacks
 from tf_introvnmt.training.memory import check_memory
 from tf_introvnmt.training.optimizer import keras_optimizer
 
 
 def check_can_train(config: Config, vocab_sizes: tuple[int, int], callbacks: Sequence[Any]) -> None:
     """Checks the callbacks, the optimizer, the frozen parts and the memory. It makes no weight."""
-    for callback in callbacks:
-        if not isinstance(callback, keras.callbacks.Callback):
-            raise UserError(
-                f"{callback!r} is no Keras callback. Give instances of keras.callbacks.Callback."
-            )
+    check_callbacks(callbacks)
     keras_optimizer(config.training, config.training.learning_rate)  # which checks its options
     # No earlier stage has a part, or a plugin's class, that the last one lacks.
     last_model = outline_of(config.parts(), config.model, vocab_sizes)

@@ -9,6 +9,8 @@ from tf_introvnmt.config.systems import lineage
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.storage.folders import find_stage, latest_stage
 from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.storage.vocabularies import load_vocabularies
+from tf_introvnmt.text.vocabulary import Vocabularies
 
 # The keys of `model` that fine-tuning may change. All the others are the initial model's.
 TUNABLE_MODEL_KEYS = {"dropout", "inferer", "decoder"}
@@ -20,8 +22,14 @@ def resolve_config(config: Config, run: Path) -> Config:
         return config_of(config.model_dump())
     # Once a stage has begun, the initial model is not needed, and may be gone.
     own_stage = latest_stage(run)
-    initial = Manifest.load(run / own_stage if own_stage else find_stage(config.init_from))
-    resolved = _fitted_to(initial, config)
+    stage = run / own_stage if own_stage else find_stage(config.init_from)
+    initial = Manifest.load(stage)
+    if config.model.backbone not in (None, initial.parts.backbone):
+        raise UserError(
+            f"{config.init_from} has the {initial.parts.backbone} backbone, which fine-tuning "
+            "cannot change. Unset model.backbone, or give another --init_from."
+        )
+    resolved = _fitted_to(initial, load_vocabularies(stage, initial), config)
     stages = lineage(resolved.system, resolved.base_system)
     if not own_stage and initial.parts not in map(resolved.parts, stages):
         raise UserError(
@@ -31,8 +39,8 @@ def resolve_config(config: Config, run: Path) -> Config:
     return resolved
 
 
-def _fitted_to(initial: Manifest, config: Config) -> Config:
-    """`config` with that model's sizes and, unless it names one, its system."""
+def _fitted_to(initial: Manifest, vocabularies: Vocabularies, config: Config) -> Config:
+    """`config` with that model's sizes and vocabularies and, unless it names one, its system."""
     values = flatten(config.model_dump())
     for key in {"system", "base_system"} - config.model_fields_set:
         values[key] = getattr(initial, key)
@@ -42,4 +50,7 @@ def _fitted_to(initial: Manifest, config: Config) -> Config:
     chosen = {key: value for key, value in own.items() if value is not None}
     settings["model"] = initial.model.model_dump() | chosen
     settings["text"]["target_unit"] = initial.target_unit
+    source, target = vocabularies
+    settings["text"]["vocab_size"] = len(source)
+    settings["text"]["target_vocab_size"] = None if source.pieces == target.pieces else len(target)
     return config_of(settings)

@@ -22,6 +22,8 @@ from tf_introvnmt.training.leftovers import remove_leftovers
 FREE_KEYS = {"max_minutes", "training.cudnn", "training.keep_checkpoints"} | {
     f"data.{key}" for key in (*FILE_KEYS, "name", "langs", "columns", "encoding")
 }
+# In fine-tuning these only describe the initial model's vocabularies.
+INHERITED_KEYS = {"text.vocab_size", "text.target_vocab_size"}
 
 
 @contextlib.contextmanager
@@ -64,10 +66,11 @@ def check_same_run(folder: Path, config: Config, splits: Splits) -> None:
     unused_keys = tuple(f"stages.{stage}." for stage in SYSTEMS if stage not in used_stages)
     used_splits: list[Split] = ["train", "dev", "test"] if is_finished else ["train", "dev"]
 
+    free_keys = FREE_KEYS if config.init_from is None else FREE_KEYS | INHERITED_KEYS
     changed_keys = [
         f"{key} was {old} and is now {new}"
         for key, (old, new) in differences(record.config, config).items()
-        if key not in FREE_KEYS and not key.startswith(unused_keys)
+        if key not in free_keys and not key.startswith(unused_keys)
     ]
     changes = changed_keys or [
         f"its {split} set has changed"

@@ -137,19 +137,24 @@ class Stage:
         return bool(is_interrupted), bool(is_stopped)
 
     def _validate_and_save(self, monitor: Monitor, should_validate: bool) -> None:
+        if not should_validate:
+            self._save()
+            return
         state = self.state
-        if should_validate:
-            with self._explaining_failed_writes():
-                dev = self.validator.validate(self.trainer.averaged_weights(), state)
-            monitor.record_validation(dev)
-            self.callbacks.after_validation(dev)
-            is_out_of_patience = state.stale_validations >= self.settings.patience
-            state.finished = (
-                state.progress == 1 or is_out_of_patience or self.callbacks.want_to_stop
-            )
-        state.run_seconds = self.run.clock.elapsed()
         with self._explaining_failed_writes():
-            save_checkpoint(self.folder, self.trainer.state(), state)
+            dev = self.validator.validate(self.trainer.averaged_weights(), state)
+        monitor.record_validation(dev)
+        state.finished = state.progress == 1 or state.stale_validations >= self.settings.patience
+        try:
+            self.callbacks.after_validation(dev)
+            state.finished |= self.callbacks.want_to_stop
+        finally:  # a callback's error must not cost the steps since the last checkpoint
+            self._save()
+
+    def _save(self) -> None:
+        self.state.run_seconds = self.run.clock.elapsed()
+        with self._explaining_failed_writes():
+            save_checkpoint(self.folder, self.trainer.state(), self.state)
 
     def _epochs_before(self) -> int:
         return sum(

@@ -185,7 +185,7 @@ class Trainer:
         batch = Batch(**columns, step=step, noise=noise)
         for optimizer in self.optimizers.values():
             optimizer.set_learning_rate(rate)
-        metrics, norm = self.objective.update(batch, self.optimizers)
+        metrics, norm = self.objective.take_step(batch, self.optimizers)
         self._check_nothing_was_built()
         self.average.update(step)
         return {name: batch.mean(values) for name, values in metrics.items()}, norm
