@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 SERVING_VENV := $(VENV)-serving
+# Packages are installed uncompiled, so every process that a test starts would compile TensorFlow.
+unexport PYTHONDONTWRITEBYTECODE
 PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 BAZEL ?= bazel
 PEERS ?= .peers

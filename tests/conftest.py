@@ -1,4 +1,5 @@
 import fcntl
+import gc
 import json
 import os
 import shutil
@@ -29,10 +30,16 @@ def pytest_configure():
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 
 
+def pytest_collection_finish():
+    # Tracing makes millions of objects, and each collection would also scan all of TensorFlow's.
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 def pytest_collection_modifyitems(items):
     # The longest files go first, or one worker would be left to run one alone at the end.
-    longest = "test_demo.py", "test_contract.py", "test_workers.py", "test_stored_runs.py"
-    items.sort(key=lambda item: item.path.name not in longest)
+    longest = "demo", "contract", "workers", "stored_runs", "trainer", "extending", "stage"
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in longest)
 
 
 @pytest.fixture(scope="session", autouse=True)

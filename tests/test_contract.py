@@ -95,6 +95,7 @@ def test_it_is_a_keras_model_that_survives_a_file(model, tmp_path):
     assert logits.shape == (*target.shape, VOCAB_SIZES[1])
     lines = []
     model.summary(print_fn=lambda line, **_: lines.append(line))
+    assert "encoder (" in "".join(lines)
     assert f"Total params: {model.count_params():,}" in "".join(lines)
 
     model.save(tmp_path / "m.keras")

@@ -205,8 +205,10 @@ def test_the_tutorial_s_python_prints_what_it_shows():
 
 
 @pytest.mark.usefixtures("demo")
-def test_the_page_on_keras():
+def test_the_page_on_keras(capsys):
     names, printed = examples.python(KERAS)
+    said = capsys.readouterr().err
+    assert re.search(r"rnnsearch: up to 60 steps of the likelihood objective, .* are frozen", said)
     assert "Total params" in printed
     assert "['Der Hund sieht die Katze.']" in printed
     assert np.isfinite(names["history"].history["loss"]).all()

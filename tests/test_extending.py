@@ -122,6 +122,7 @@ def test_the_models_train_introspectively_and_survive_a_keras_file(example):
     [
         (WINDOW | {"model.options.widht": 5}, "'model.options.widht'. .* Window are: width"),
         (WINDOW | {"model.options.width": "wide"}, "'model.options.width' is 'wide'"),
+        (WINDOW | {"model.width": 5}, "Did you mean 'model.options.width'"),
         (WINDOW | {"system": "sdec"}, "The z of sdec is part of the lstm backbone"),
         (PENALTY | {"stages.vnmt.options.weight": 1}, "options of the objective elbo are: none"),
         ({"stages.vnmt.objective": "Window"}, "registered as its objective.* ConfidencePenalty"),
@@ -132,18 +133,36 @@ def test_a_plugins_keys_are_checked_like_any_other(overrides, message):
         tiny_config(overrides)
 
 
-def test_an_objective_that_extends_the_elbo_suits_only_variational_stages():
-    @extending.register
-    class Doubled(extending.ELBO):
-        def losses(self, batch):
-            metrics = super().losses(batch)
-            return metrics | {"loss/total": 2 * metrics["loss/total"]}
-
-    plain, _ = metrics_and_gradients(tiny_objective("vnmt"))
-    doubled, _ = metrics_and_gradients(tiny_objective("vnmt", {"stages.vnmt.objective": "Doubled"}))
-    assert doubled["loss/total"] == pytest.approx(2 * plain["loss/total"])
+@pytest.mark.usefixtures("examples")
+def test_the_objective_that_extends_the_elbo_adds_its_term_in_variational_stages_only():
+    plain, _ = metrics_and_gradients(tiny_objective("sdec"))
+    centred = {"stages.sdec": {"objective": "CentredPrior", "options": {"pull": 3}}}
+    metrics, _ = metrics_and_gradients(tiny_objective("sdec", centred))
+    assert metrics["loss/offset"] > 1
+    assert metrics["loss/total"] == pytest.approx(plain["loss/total"] + 3 * metrics["loss/offset"])
     with pytest.raises(UserError, match="Give it to one of these: vnmt, vrnmt"):
-        tiny_config({"stages.rnnsearch.objective": "Doubled"})
+        tiny_config({"stages.rnnsearch.objective": "CentredPrior"})
+
+
+@pytest.mark.parametrize(
+    ("system", "base"),
+    [
+        ("rnnsearch", extending.Likelihood),
+        ("vnmt", extending.ELBO),
+        ("introvnmt", extending.Introspective),
+        ("introvnmt", extending.Contrastive),
+    ],
+)
+def test_every_public_objective_minimises_an_overridden_word_loss(system, base):
+    @extending.register
+    class Biased(base):
+        def word_loss(self, outputs, batch):
+            words = super().word_loss(outputs, batch)
+            return words._replace(loss=words.loss + 1000 * self.model.decoder.output_bias[0])
+
+    objective = tiny_objective(system, {f"stages.{system}.objective": "Biased"})
+    _, gradients = metrics_and_gradients(objective)
+    assert gradients["model/decoder/output_bias"][0] == pytest.approx(1000, rel=0.01)
 
 
 @pytest.mark.parametrize(
@@ -228,8 +247,9 @@ def test_every_objective_honours_training_add_loss_and_regularizers(
 
 
 @pytest.mark.slow
-def test_a_loss_that_is_added_inside_a_search_stays_out_of_a_traced_step(spies):
-    trainer = tiny_trainer("adversarial", spies, mirrored_over("/cpu:0", "/cpu:1"))
+@pytest.mark.parametrize("devices", [["/cpu:0"], long(["/cpu:0", "/cpu:1"])])
+def test_a_loss_that_is_added_inside_a_search_stays_out_of_a_traced_step(devices, spies):
+    trainer = tiny_trainer("adversarial", spies, mirrored_over(*devices))
     metrics = trainer.train_step(*batch(), 0, 0.01)
     assert np.isfinite(metrics["gradient_norm"])
     assert 2 * 101 < metrics["loss/total"] < 2 * 101 + 50

@@ -33,6 +33,12 @@ def test_its_logits_give_the_log_probabilities_that_score_gives(stored_run, ids,
     np.testing.assert_array_equal(model([np.int64(ids["source"]), ids["target"]]), model(ids))
 
 
+def test_a_keras_file_is_left_to_keras(tmp_path):
+    (tmp_path / "m.keras").touch()
+    with pytest.raises(tf_introvnmt.UserError, match=r"keras\.saving\.load_model"):
+        tf_introvnmt.load_model(tmp_path / "m.keras")
+
+
 def test_an_export_has_no_keras_model(stored_run):
     with pytest.raises(tf_introvnmt.UserError, match="Give its run or a stage"):
         tf_introvnmt.load_model(stored_run / "export")

@@ -23,8 +23,10 @@ from tf_introvnmt.models.rnnsearch import GRUDecoder, GRUInferer
 from tf_introvnmt.models.transformer import TransformerDecoder, TransformerInferer
 from tf_introvnmt.models.vnmt import VNMTInferer
 from tf_introvnmt.objectives.batch import Batch
+from tf_introvnmt.objectives.contrastive import Contrastive
 from tf_introvnmt.objectives.cross_entropy import WordLoss, sum_over_words
 from tf_introvnmt.objectives.elbo import ELBO
+from tf_introvnmt.objectives.introspective import Introspective
 from tf_introvnmt.objectives.likelihood import Likelihood
 from tf_introvnmt.objectives.objective import ForwardPass, Objective
 
@@ -33,6 +35,7 @@ __all__ = [
     "AdditiveAttention",
     "Backbone",
     "Batch",
+    "Contrastive",
     "Decoder",
     "Embedding",
     "Encoded",
@@ -43,6 +46,7 @@ __all__ = [
     "Gaussian",
     "GaussianNetwork",
     "Inferer",
+    "Introspective",
     "LSTMEncoder",
     "Latents",
     "Likelihood",

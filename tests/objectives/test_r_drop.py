@@ -39,14 +39,14 @@ def test_it_adds_a_quarter_of_alpha_times_the_gap_to_the_mean_of_two_cross_entro
 
 @pytest.mark.slow
 def test_without_dropout_it_changes_nothing_since_both_passes_get_one_z():
-    settings = {"model.dropout": 0, "stages.sdec.word_dropout": 0}
-    plain, twice = (step("sdec", settings | {"training.r_drop": alpha}) for alpha in (0, 5))
+    settings = {"model.dropout": 0, "stages.vrnmt.word_dropout": 0}
+    plain, twice = (step("vrnmt", settings | {"training.r_drop": alpha}) for alpha in (0, 5))
     assert twice.pop("loss/r_drop") == pytest.approx(0, abs=1e-6)
     assert twice == pytest.approx(plain, rel=1e-4)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("system", [s if s == "introvnmt" else long(s) for s in SYSTEMS])
+@pytest.mark.parametrize("system", [s if s == "vnmt" else long(s) for s in SYSTEMS])
 def test_every_system_learns_from_it(system):
     weak, strong = (step(system, {"training.r_drop": alpha}) for alpha in (0.01, 100))
     assert weak["loss/r_drop"] == strong["loss/r_drop"] > 0

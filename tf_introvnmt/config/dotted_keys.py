@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from tf_introvnmt.config.plugins import option_names
 from tf_introvnmt.config.schema import Config
 from tf_introvnmt.errors import UserError
 
@@ -41,6 +42,9 @@ def checked_values(tree: Mapping[str, Any]) -> dict[str, Any]:
             values[key] = value
             continue
         members = [name for name in known if name.startswith(f"{key}.")]
+        name = key.rpartition(".")[2]
+        if name in option_names() and f"{section}.options.NAME" in known:
+            raise UserError(f"Unknown config key '{key}'. Did you mean '{section}.options.{name}'?")
         if not members:
             raise UserError(f"Unknown config key '{key}'. Did you mean '{_nearest(key, known)}'?")
         if value not in (None, {}):  # a heading with nothing under it is harmless

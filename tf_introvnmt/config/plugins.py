@@ -65,6 +65,12 @@ def options_class(role: Role, name: str, key: str) -> type[Options]:
     return options
 
 
+def option_names() -> set[str]:
+    """The keys of every registered backbone and objective."""
+    classes = (getattr(plugin, "Options", Options) for plugin in _registered.values())
+    return {name for options in classes for name in options.model_fields}
+
+
 def check_objective_suits(name: str, stage: StageConfig) -> None:
     """Refuses a plugin's objective that reads keys which the stage `name` does not have."""
     if stage.objective in BUILT_IN["objective"]:

@@ -34,7 +34,12 @@ UNITS_PER_PIECE: dict[TargetUnit, int] = {"subwords": 1, "characters": 6}  # for
 # Classes of `keras.optimizers`, by their names in lower case.
 ADAM_FAMILY = "adamw", "adam", "adamax", "nadam", "lamb"
 OPTIMIZERS = *ADAM_FAMILY, "adadelta", "adafactor", "adagrad", "lion", "rmsprop", "sgd"
-OptimizerName = Annotated[str, pydantic.StringConstraints(to_lower=True), one_of(OPTIMIZERS)]
+OptimizerName = Annotated[
+    str,
+    pydantic.StringConstraints(to_lower=True),
+    one_of(OPTIMIZERS),
+    described_as(f"one of {', '.join(OPTIMIZERS)}, given by its name"),
+]
 OptimizerOption = Annotated[bool | float | None, described_as("a number, true, false or null")]
 PartNames = Annotated[tuple[str, ...], described_as("a list of names, such as [encoder]")]
 

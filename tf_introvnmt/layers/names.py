@@ -14,7 +14,7 @@ from tf_introvnmt.errors import UserError
 def children(owner: object) -> list[keras.layers.Layer]:
     """The layers in the attributes of `owner`, or in lists or dicts there, sorted by name."""
     # A Sequential also holds a private model of the same layers, under a name that changes.
-    layers = owner.layers if isinstance(owner, keras.Model) else _layers_in(vars(owner))
+    layers = owner.layers if isinstance(owner, keras.Sequential) else _layers_in(vars(owner))
     found = {id(layer): layer for layer in layers}
     return sorted(found.values(), key=lambda layer: str(layer.name))
 

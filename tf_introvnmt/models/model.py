@@ -62,6 +62,10 @@ class TranslationModel(ModelPart, keras.Model):
         """The source's encoder, which is a part of the inferer."""
         return self.inferer.encoder
 
+    def summary(self, *args: Any, expand_nested: bool = True, **kwargs: Any) -> None:
+        """Keras's summary, with the parts of E and D by the names that `training.freeze` takes."""
+        super().summary(*args, expand_nested=expand_nested, **kwargs)
+
     def call(
         self, inputs: Sequence[tf.Tensor] | Mapping[str, tf.Tensor], training: bool = False
     ) -> tf.Tensor:

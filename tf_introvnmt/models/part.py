@@ -9,6 +9,7 @@ import keras
 from tf_introvnmt.config.plugins import options_class
 from tf_introvnmt.config.schema import ModelConfig
 from tf_introvnmt.config.systems import Parts
+from tf_introvnmt.layers.names import children
 
 
 class ModelPart(keras.layers.Layer):
@@ -36,6 +37,11 @@ class ModelPart(keras.layers.Layer):
         self.vocab_sizes = tuple(vocab_sizes)
         options = options_class("backbone", self.parts.backbone, "model.backbone")
         self.options: Any = options.model_validate(self.config.options)
+
+    @property
+    def layers(self) -> list[keras.layers.Layer]:
+        """The layers directly within this one, which `summary` shows."""
+        return children(self)
 
     def get_config(self) -> dict[str, Any]:
         return {

@@ -3,11 +3,15 @@
     p(z_0) = N(f_0(h_m))                     q(z_0) = N(g_0(h_m, b_n))
     p(z_i) = N(f(t_{i-1}, z_{i-1}))          q(z_i) = N(g(t_{i-1}, z_{i-1}, r_i, y_i))
     u_i = LSTM(t_{i-1}, y_{i-1}, z_i)        c_i = attention(u_i)     t_i = W [u_i; c_i]
-    logits = W_o tanh(W t_i)
+    logits = W_o tanh(W_r t_i)
 
-h_m and b_n summarize the source and the target, each read by a bidirectional LSTM. r_i is the state
-of an LSTM that has read the target from its end back to y_i. The posteriors send no gradient into
-h_m, t or z_{i-1}.
+t_i is the decoder's state at word i, u_i its LSTM's output, and c_i what attention finds. h_m and
+b_n summarize the source and the target, each read by a bidirectional LSTM. r_i is the state of an
+LSTM that has read the target from its end back to y_i. The posteriors send no gradient into h_m, t
+or z_{i-1}.
+
+f_0, g_0, f and g are the inferer's `prior_network`, `posterior_network`, `word_prior` and
+`word_posterior`. `Position.draw_z` draws from q(z_i) in training, and from p(z_i) in search.
 
 SENT has no chain: its z_i is z_0. The `lstm` system has no z at all.
 """
@@ -110,7 +114,7 @@ class SDECDecoder(LSTMDecoder):
         return super().first_state(source, z) | {"z": tf.cast(z, self.compute_dtype)}
 
     def recurrence(self, state: Tensors, position: Position) -> tuple[Tensors, Tensors]:
-        features = tf.concat([state["t"], state["z"]], -1)
+        features = tf.concat([state["t"], state["z"]], -1)  # what p(z_i) and q(z_i) read
         z = position.draw_z(features)
         state, outputs = self._transition(state, position.gates + self.latent_gates(z), position)
         return state | {"z": z}, outputs | {"features": features, "z": z}

@@ -20,7 +20,7 @@ from tf_introvnmt.text.vocabulary import PAD
 
 
 class Contrastive(Objective):
-    """E and D are updated together, so the gradient passes through D once and not three times."""
+    """The objective that a config calls `contrastive`. It updates E and D together."""
 
     STAGE_CONFIG = IntrospectiveStageConfig
     stage: IntrospectiveStageConfig
@@ -50,7 +50,7 @@ class Contrastive(Objective):
             mean_loss = batch.mean(loss)
             if stage.decoder_beta:
                 with tape.stop_recording():
-                    kls["kl/D_argmax"], slope = self.judge_likeliest(words.logits, x, batch)
+                    kls["kl/D_argmax"], slope = self._judge_likeliest(words.logits, x, batch)
                     loss += stage.decoder_beta * kls["kl/D_argmax"]
                 # This has the verdict's gradient in the logits, and sends none through the judge.
                 surrogate = tf.reduce_sum(slope * words.logits, [1, 2])
@@ -59,7 +59,7 @@ class Contrastive(Objective):
         metrics = words.metrics | kls | {"kl/E_real": kl_real, "loss/total": loss}
         return metrics, optimizers["model"].minimize(mean_loss, tape)
 
-    def judge_likeliest(
+    def _judge_likeliest(
         self, logits: tf.Tensor, x: Encoded, batch: Batch
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """KL(y') [B], and its straight-through gradient in the `logits` [B, T, V]."""

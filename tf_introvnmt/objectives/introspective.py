@@ -28,7 +28,7 @@ class Introspective(Objective):
         return {"inferer": [self.model.inferer], "decoder": [self.model.decoder]}
 
     def update(self, batch: Batch, optimizers: Optimizers) -> tuple[Metrics, tf.Tensor]:
-        """The line numbers are those of Algorithm 1."""
+        """Algorithm 1 of the paper, whose line numbers the comments give."""
         model, stage = self.model, self.stage
         y, mask, noise = batch.target, batch.mask, batch.noise
         tape_E = tf.GradientTape()

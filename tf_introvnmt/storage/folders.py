@@ -103,6 +103,11 @@ def find_model(path: StrPath) -> Path:
     incomplete, the answer is an error and never an older one.
     """
     folder = user_path(path)
+    if folder.suffix == ".keras" and folder.is_file():
+        raise UserError(
+            f"{folder} is a Keras file, which has no vocabulary. Give the run that it came from, "
+            "or open it with keras.saving.load_model."
+        )
     if (folder / BEST).is_file():
         return folder
     if (folder / MANIFEST).is_file():

@@ -55,7 +55,7 @@ class StageCallbacks:
             list(callbacks),
             model=self._model,
             stage=stage,
-            steps=settings.validate_every,
+            steps=min(settings.validate_every, settings.steps),
             epochs=epochs_before + epochs_in(settings, settings.steps),
             verbose=0,
         )

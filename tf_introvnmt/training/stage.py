@@ -66,6 +66,7 @@ class Stage:
             UserError: Training has diverged.
         """
         run, state = self.run, self.state
+        note(self._description())
         batches = self._batches()
         self.trainer.train_step.get_concrete_function()  # traced before the schedule is fitted
         release_memory()
@@ -99,6 +100,15 @@ class Stage:
             raise KeyboardInterrupt
         self._explain_early_end(is_stopped)
         return Outcome(state, is_stopped)
+
+    def _description(self) -> str:
+        model = self.trainer.model
+        frozen = sum(math.prod(weight.shape) for weight in model.non_trainable_weights)
+        return (
+            f"{self.name}: up to {self.settings.steps:,} steps of the {self.settings.objective} "
+            f"objective, on {model.count_params():,} weights"
+            + (f", of which {frozen:,} are frozen." if frozen else ".")
+        )
 
     def _batches(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         config = self.run.config
