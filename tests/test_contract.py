@@ -25,9 +25,9 @@ from tf_introvnmt.quality.features import model_evidence
 from tf_introvnmt.search.beam import beam_search
 from tf_introvnmt.text.vocabulary import BOS, PAD
 
-# These two have nearly every op between them. The others are searched in a graph here, and are
+# The tests of serving export a recurrent model. The others are searched in a graph here, and are
 # exported by `make long-test`.
-ALWAYS_EXPORTED = "sdec", "vnmt_transformer"
+ALWAYS_EXPORTED = {"vnmt_transformer"}
 # The first system with each model, and z on the backbones for which no system has one.
 MODELS = {(row.backbone, row.latent): (name, {}) for name, row in reversed(SYSTEMS.items())}
 MODELS = {
@@ -95,7 +95,7 @@ def test_it_is_a_keras_model_that_survives_a_file(model, tmp_path):
     assert logits.shape == (*target.shape, VOCAB_SIZES[1])
     lines = []
     model.summary(print_fn=lambda line, **_: lines.append(line))
-    assert "encoder (" in "".join(lines)
+    assert " encoder " in "".join(lines)
     assert f"Total params: {model.count_params():,}" in "".join(lines)
 
     model.save(tmp_path / "m.keras")
@@ -114,7 +114,9 @@ def test_training_brings_dropout_and_the_kl_as_a_loss(model):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("system", ["vrnmt", "bpechar", "recatten", "convencoder", "aevnmt"])
+@pytest.mark.parametrize(
+    "system", ["sdec", "vrnmt", "bpechar", "recatten", "convencoder", "aevnmt"]
+)
 def test_search_in_a_graph_finds_what_the_model_scores(system):
     model, (source, _) = tiny_model(system), batch()
 

@@ -24,6 +24,7 @@ from tests.helpers import (
     tiny_trainer,
     write_lines,
 )
+from tests.training.stand_ins import script_validations
 from tf_introvnmt import UserError, extending, load_model
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.config import plugins
@@ -31,6 +32,7 @@ from tf_introvnmt.models.weights import variables_of, warm_start, weights_of
 from tf_introvnmt.quality.features import model_evidence
 from tf_introvnmt.storage.arrays import load_arrays, save_arrays
 from tf_introvnmt.storage.migrations import upgraded_checkpoint, upgraded_names
+from tf_introvnmt.training import finishing
 from tf_introvnmt.training.team import mirrored_over
 
 PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text(encoding="utf-8")
@@ -40,7 +42,7 @@ COMMANDS = dict(zip(NAMES, re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL), stri
 ALIGNING = {"model.inferer": "AligningInferer"}
 WINDOW = {"model.backbone": "Window"}
 PENALTY = {"stages.rnnsearch.objective": "ConfidencePenalty"}
-ONE_SHORT_STAGE = ["--system=vnmt", "--set=warm_start=false", "--set=stages.vnmt.steps=200"]
+ONE_SHORT_STAGE = ["--system=rnnsearch", "--set=stages.rnnsearch.steps=200"]
 
 
 @pytest.fixture(autouse=True)
@@ -70,6 +72,9 @@ def step_of(system, overrides):
     ids=["briefly", *NAMES],
 )
 def test_an_example_trains_searches_and_exports(example, shortened, monkeypatch, capsys):
+    if shortened:
+        script_validations(monkeypatch)
+        monkeypatch.setattr(finishing, "finish_run", lambda *_: {})
     printed = []
     for line in COMMANDS[example].replace("\\\n", "").splitlines():
         plugins._registered.clear()  # as in a new process

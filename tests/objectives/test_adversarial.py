@@ -43,6 +43,7 @@ def test_the_gradient_mixes_likelihood_with_reinforce_once_the_adversary_has_lea
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_adversary_learns_to_tell_the_models_own_samples_from_references():
     settings = {"stages.adversarial.reinforce": 0}
     trainer = tiny_trainer("adversarial", settings, tf.distribute.get_strategy())

@@ -138,7 +138,9 @@ def assert_alike(found, wanted):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("system", [long("introvnmt"), "sent", long("sdec"), "aevnmt"])
+@pytest.mark.parametrize(
+    "system", [long("introvnmt"), "sent", long("sdec"), long("aevnmt"), "rnnsearch"]
+)
 def test_the_keras_layers_that_reach_cudnn_give_the_plain_step(system, monkeypatch):
     plain = step(system)
     monkeypatch.setattr(hardware, "_has_gpu", lambda: True)  # Keras itself sees the CPU

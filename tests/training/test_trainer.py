@@ -29,16 +29,12 @@ NO_FREE_NATS = {"stages.vnmt.free_nats": 0, "stages.vnmt_transformer.free_nats":
 @pytest.mark.parametrize(
     ("system", "overrides", "traced"),
     [
-        ("rnnsearch", {"training": {"weight_decay": 0.1, "optimizer": "lamb"}}, False),
-        (
-            "vrnmt",
-            {"stages.vrnmt": {"free_nats": 0, "word_dropout": 0.3, "bag_of_words": 1}},
-            False,
-        ),
-        long("sdec", {"stages.sdec": {"free_nats": 0, "bag_of_words": 1}}, False),
-        ("vnmt", NO_FREE_NATS | {"training.accumulate": 2}, True),
+        ("rnnsearch", {"training": {"weight_decay": 0.1, "accumulate": 2}}, True),
         ("introvnmt", {}, False),
         ("introvnmt", CONTRASTIVE | {"training.r_drop": 5}, False),
+        long("rnnsearch", {"training.optimizer": "lamb"}, True),
+        long("vrnmt", {"stages.vrnmt": {"free_nats": 0, "bag_of_words": 1}}, False),
+        long("sdec", {"stages.sdec": {"free_nats": 0, "bag_of_words": 1}}, False),
         long("introvnmt", {}, True),
         long("introvnmt", {"base_system": "vrnmt"}, False),
         long("introvnmt", CONTRASTIVE, True),

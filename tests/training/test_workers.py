@@ -42,7 +42,7 @@ def two_workers(*flags):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("system", ["vnmt", long("introvnmt")])
+@pytest.mark.parametrize("system", ["rnnsearch", long("vnmt"), long("introvnmt")])
 def test_two_workers_of_which_one_is_killed_reach_the_weights_of_one_process(
     system, tmp_path, monkeypatch
 ):
@@ -70,7 +70,7 @@ def test_two_workers_of_which_one_is_killed_reach_the_weights_of_one_process(
     assert (chief.returncode, other.returncode, nothing) == (0, 0, ""), log
     assert "rnnsearch: resuming at step" in log
     assert "SavedModel" in report
-    assert len(list((tmp_path / "two/vnmt").glob("events.*"))) == 1
+    assert len(list((tmp_path / "two/rnnsearch").glob("events.*"))) == 2  # the chief's, twice
     for stage in stages_of(config):
         one, two = (load_arrays(tmp_path / run / stage / "last.npz") for run in ("one", "two"))
         for name in (name for name in one if name.startswith("model/")):
