@@ -63,6 +63,7 @@ def test_step_by_step_equals_the_full_pass(model):
         np.testing.assert_allclose(np.stack(stepped, 2)[:, k], whole, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_padding_and_neighbours_change_nothing(model):
     source, target = batch()
     together = model_evidence(model, *(tf.pad(ids, [[0, 0], [0, 2]]) for ids in (source, target)))
@@ -89,6 +90,7 @@ def test_every_weight_has_its_own_name_and_belongs_to_e_or_to_d(model):
     assert len(named) == len(model.inferer.weights) + len(model.decoder.weights)
 
 
+@pytest.mark.slow
 def test_it_is_a_keras_model_that_survives_a_file(model, tmp_path):
     source, target = batch()
     logits = model((source, target))
@@ -106,6 +108,7 @@ def test_it_is_a_keras_model_that_survives_a_file(model, tmp_path):
     assert not any(weight.trainable for weight in frozen.weights)
 
 
+@pytest.mark.slow
 def test_training_brings_dropout_and_the_kl_as_a_loss(model):
     logits = model(batch(), training=False)
     assert not model.losses

@@ -92,6 +92,7 @@ def test_an_example_trains_searches_and_exports(example, shortened, monkeypatch,
 
 
 @pytest.mark.usefixtures("examples")
+@pytest.mark.slow
 def test_the_objective_gets_its_option_and_is_what_the_stage_minimises():
     assert tiny_config(PENALTY).stages.rnnsearch.options == {"weight": 0.1}
     metrics, _ = step_of("rnnsearch", PENALTY | {"stages.rnnsearch.options.weight": 0.5})
@@ -112,6 +113,7 @@ def test_the_models_ignore_padding(example, precision):
 
 @pytest.mark.usefixtures("examples")
 @pytest.mark.parametrize("example", [ALIGNING, WINDOW], ids=["aligning", "window"])
+@pytest.mark.slow
 def test_the_models_train_introspectively_and_survive_a_keras_file(example):
     objective = tiny_objective("introvnmt", example)
     _, gradients = metrics_and_gradients(objective)
@@ -158,6 +160,7 @@ def test_the_objective_that_extends_the_elbo_adds_its_term_in_variational_stages
         ("introvnmt", extending.Contrastive),
     ],
 )
+@pytest.mark.slow
 def test_every_public_objective_minimises_an_overridden_word_loss(system, base):
     @extending.register
     class Biased(base):
@@ -235,6 +238,7 @@ def spies(_in_a_users_folder):
         ("adversarial", "adversarial", True),
     ],
 )
+@pytest.mark.slow
 def test_every_objective_honours_training_add_loss_and_regularizers(
     system, objective, has_search, spies
 ):
@@ -273,6 +277,7 @@ def test_e_reads_a_target_without_dropout_even_in_training():
     assert metrics_and_gradients(tiny_objective("vnmt_transformer", overrides))[0]["gap"] == 0
 
 
+@pytest.mark.slow
 def test_nested_layers_that_were_stored_under_kerass_paths_still_load_and_resume(tmp_path):
     class Block(keras.layers.Layer):
         def __init__(self, **kwargs):
@@ -310,6 +315,7 @@ def test_nested_layers_that_were_stored_under_kerass_paths_still_load_and_resume
     ("name", "is_built", "message"),
     [(None, True, "a name that Keras made up"), ("head", False, "call that layer's `build`")],
 )
+@pytest.mark.slow
 def test_a_layer_whose_weights_would_be_lost_is_refused(name, is_built, message):
     @extending.register
     class Careless(extending.Likelihood):

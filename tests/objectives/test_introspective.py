@@ -87,6 +87,7 @@ def literal(sampler, judge, stop_gradient):
 
 
 @pytest.mark.parametrize("base", BASES)
+@pytest.mark.slow
 def test_each_update_changes_all_of_its_own_part_and_none_of_the_other(base):
     _, (before, between, after), _ = take_step({"base_system": base})
     assert changed(before, between) == {name for name in before if "/inferer/" in name}
@@ -120,6 +121,7 @@ def test_d_descends_equation_8_as_judged_by_the_updated_e(step):
 
 
 @pytest.mark.parametrize(("base", "beta"), [("vnmt", 0), *((base, 1) for base in BASES)])
+@pytest.mark.slow
 def test_the_adversarial_term_alone_reaches_every_weight_of_d(base, beta):
     weights = {"stages.introvnmt.gamma": 0, "stages.introvnmt.beta": beta}
     _, _, gradients = take_step(weights | {"base_system": base})

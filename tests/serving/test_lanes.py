@@ -153,6 +153,7 @@ def test_what_looks_like_json_inside_a_string_is_text(send):
     assert answer(send({"inputs": [row], "ignored": row}))[1]["outputs"]["translation"] == [row]
 
 
+@pytest.mark.slow
 def test_the_client_gets_any_batch_and_the_longest_line_through(shouter):
     with Client(shouter.url) as client:
         lines = [f"{number} {'x' * 999}" for number in range(600)]

@@ -258,6 +258,7 @@ def test_scoring_reads_the_prefix(prefixed, plain, eagerly):
     assert score.tokens == without.tokens
 
 
+@pytest.mark.slow
 def test_search_reads_the_prefix_and_has_the_same_limits_as_without_it(prefixed, plain, eagerly):
     def details(translator, text):
         ((best,),) = translator.n_best([text], 1, beam_size=1, details=True)

@@ -12,6 +12,7 @@ from tf_introvnmt.training import memory
 from tf_introvnmt.training.optimizer import keras_optimizer
 
 
+@pytest.mark.slow
 def test_the_shapes_and_the_copies_are_those_of_a_real_trainer():
     trainer = tiny_trainer("vnmt", {"training.accumulate": 2})
     config = trainer.config

@@ -98,6 +98,7 @@ def test_padding_changes_neither_loss_nor_gradient(system, overrides, monkeypatc
         np.testing.assert_allclose(gradients[name], wanted, rtol=1e-3, atol=1e-5, err_msg=name)
 
 
+@pytest.mark.slow
 def test_a_filler_row_counts_for_nothing_and_a_restored_trainer_repeats_its_step():
     trainer = tiny_trainer("rnnsearch", {"model.dropout": 0}, tf.distribute.get_strategy())
     eager_step(trainer, *batch())
@@ -144,6 +145,7 @@ def test_bfloat16_is_close_to_float32_and_keeps_float32_weights(system):
         ("wmt14", 124),
     ],
 )
+@pytest.mark.slow
 def test_a_preset_has_the_usual_size(preset, millions):
     config = load_config(preset)
     model = outline_of(config.parts(), config.model, vocab_sizes_of(config))
