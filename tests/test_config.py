@@ -264,6 +264,8 @@ def documented_defaults(manual):
             prefixes = [""] if section == "Top level" else [f"{section}."]
         elif line.startswith("### ") and section == "stages":
             prefixes = [f"stages.{system}." for system in re.findall(r"`(\w+)`", line)]
+        elif line.startswith(f"### {section}."):
+            prefixes = [line.removeprefix("### ") + "."]
         elif line.startswith("| Key | Default |"):
             is_in_table = True
         elif not line.startswith("|"):

@@ -32,6 +32,7 @@ ORDER = [
     "models",
     "quality",
     "storage",
+    "pretrained",
     "search",
     "inference",
     "evaluation",

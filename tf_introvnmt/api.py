@@ -10,11 +10,12 @@ from tf_introvnmt.files import StrPath, user_path
 from tf_introvnmt.inference.checks import check_range
 from tf_introvnmt.inference.preprocessor import Preprocessor
 from tf_introvnmt.inference.translator import Translator
+from tf_introvnmt.pretrained.locating import Langs, locate_model, locate_stage
 from tf_introvnmt.runtime import start_tensorflow, using_tensorflow
 from tf_introvnmt.serving.loading import load_translator
 from tf_introvnmt.serving.protocol import MAX_ROW_BYTES, ROW_BYTES_RANGE
 from tf_introvnmt.storage.drafts import check_new_folder
-from tf_introvnmt.storage.folders import find_model, find_stage, is_export, next_version
+from tf_introvnmt.storage.folders import is_export, next_version
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.vocabularies import load_vocabularies
 
@@ -51,48 +52,57 @@ def train(
     return train_run(config, user_path(run_dir), list(callbacks or ()))
 
 
-def load(model: StrPath) -> Translator:
+def load(model: StrPath, langs: Langs = None) -> Translator:
     """Loads a model to translate and score text with.
 
     Args:
-        model: A run (its last stage), one stage of a run, or an export (its newest version).
+        model: A run (its last stage), one stage of a run, an export (its newest version), or a
+            pretrained model: hf://ORG/NAME, or a local folder in that format.
+        langs: The direction, as "en,de" or ("en", "de"). By default it is the model's first.
     """
-    return load_translator(find_model(model))
+    return load_translator(locate_model(model, langs))
 
 
-def load_model(model: StrPath) -> "TranslationModel":
+def load_model(model: StrPath, langs: Langs = None) -> "TranslationModel":
     """Loads the `keras.Model` of a run or a stage. It works on ids, and computes in float32.
 
     Args:
-        model: A run (its last stage), or one stage of a run. An export holds no Keras model.
+        model: A run (its last stage), one stage of a run, or a pretrained model. An export holds
+            no Keras model.
+        langs: The direction, as for `load`.
     """
-    stage = find_stage(model)
+    stage = locate_stage(model, langs)
     start_tensorflow()
     from tf_introvnmt.storage.stages import load_stage
 
     return load_stage(stage).model
 
 
-def load_preprocessor(model: StrPath) -> Preprocessor:
+def load_preprocessor(model: StrPath, langs: Langs = None) -> Preprocessor:
     """Loads what turns text into the ids that the result of `load_model` takes, and back.
 
     Args:
-        model: A run (its last stage), or one stage of a run.
+        model: A run (its last stage), one stage of a run, or a pretrained model.
+        langs: The direction, as for `load`.
     """
-    stage = find_stage(model)
+    stage = locate_stage(model, langs)
     manifest = Manifest.load(stage)
     return Preprocessor(load_vocabularies(stage, manifest), manifest.text.cleaning)
 
 
-def export(model: StrPath, export_dir: StrPath, *, max_row_bytes: int | None = None) -> Path:
+def export(
+    model: StrPath, export_dir: StrPath, *, max_row_bytes: int | None = None, langs: Langs = None
+) -> Path:
     """Writes a model as the next numbered SavedModel under `export_dir`, and gives its folder.
 
     Args:
-        model: A run, a stage, or an export to copy.
+        model: A run, a stage, a pretrained model, or an export to copy.
         export_dir: The folder of versions that TF Serving is pointed at.
         max_row_bytes: The longest row that the signatures take. None is 32,768.
+        langs: The direction, as for `load`.
     """
-    folder, export_dir = find_model(model), user_path(export_dir)
+    folder = locate_model(model, langs)
+    export_dir = user_path(export_dir)
     if max_row_bytes is not None:
         check_range("max_row_bytes", max_row_bytes, *ROW_BYTES_RANGE)
         if is_export(folder):

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from tests.helpers import batch, tiny_model
 from tf_introvnmt.layers.attention import AdditiveAttention
-from tf_introvnmt.layers.embedding import Embedding
+from tf_introvnmt.layers.embedding import Embedding, PretrainedEmbedding
 from tf_introvnmt.layers.encoder import Encoded, GRUEncoder, LSTMEncoder
 from tf_introvnmt.layers.latent import (
     GaussianNetwork,
@@ -18,6 +18,7 @@ from tf_introvnmt.layers.latent import (
     SoftplusPosteriorNetwork,
 )
 from tf_introvnmt.layers.linear import Linear, normal
+from tf_introvnmt.layers.positions import RelativeBias
 from tf_introvnmt.layers.recurrent import GRU, LSTM
 from tf_introvnmt.layers.transformer import (
     CrossAttention,
@@ -41,13 +42,15 @@ ENCODED = Encoded(X, IS_TEXT, X[:, 0])
 CASES = {
     Linear: ((4, 3, False, normal(0.5)), lambda _: [X]),
     Embedding: ((13, 4), lambda _: [batch()[0]]),
+    PretrainedEmbedding: ((13, 4, 9), lambda _: [batch()[0]]),
+    RelativeBias: ((2, 8, 16, True), lambda _: [tf.range(3), tf.range(5)]),
     GRU: ((4, 3), lambda _: [X]),
     LSTM: ((4, 3), lambda _: [X]),
     GRUEncoder: ((4, 3), lambda _: [X, IS_TEXT]),
     LSTMEncoder: ((4, 3), lambda _: [X, IS_TEXT]),
     ConvEncoder: ((4, 2), lambda _: [X, IS_TEXT]),
     TransformerEncoder: ((4, 2, 2, 6, 0.5, "post"), lambda _: [X, IS_TEXT]),
-    FeedForward: ((4, 6, 0.5), lambda _: [X]),
+    FeedForward: ((4, 6, 0.5, "pre", {"gated": True, "rms_norm": True}), lambda _: [X]),
     SelfAttention: ((4, 2, 0.5), lambda _: [X]),
     CrossAttention: ((4, 2, 0.5), lambda layer: [X, layer.keys_and_values(X)]),
     AdditiveAttention: ((4, 4, 3), lambda layer: [X[:, 1], layer.prepare(ENCODED)]),

@@ -92,7 +92,7 @@ def test_the_least_trusted_come_first_and_text_stays_text(page):
 def test_what_is_amiss_with_the_corpus_is_said(stored_run, translator):
     swapped = Corpus(DEV.targets[:20], ["", *DEV.sources[1:20]])
     with recording() as notes:
-        check_corpus(stored_run, {"introvnmt": translator}, swapped, "news.en")
+        check_corpus(stored_run, translator, swapped, "news.en")
     blank, warning = notes
     assert "In news.en, 1 of 20 sentences has a blank reference" in blank
     assert "news.en seem to be swapped" in warning

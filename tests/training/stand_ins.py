@@ -19,7 +19,8 @@ def script_bleu(monkeypatch, scores):
 def script_validations(monkeypatch, scores=None):
     """Validations still keep the best weights, but run no model. By default all are perfect."""
     script_bleu(monkeypatch, scores or itertools.repeat(100.0))
-    monkeypatch.setattr(validation, "Translator", mock.Mock())
+    monkeypatch.setattr(validation, "translate_distinct", mock.Mock())
+    monkeypatch.setattr(stage, "load_translator", mock.Mock())
     monkeypatch.setattr(validation.Validator, "_calibrate", lambda _: None)
 
 

@@ -5,6 +5,7 @@ from tests.helpers import write_lines
 from tests.training.stand_ins import script_validations, skip_the_export
 from tf_introvnmt import UserError, load_config
 from tf_introvnmt.data.datasets.demo import demo_splits
+from tf_introvnmt.training.initial_model import find_initial_model
 from tf_introvnmt.training.resolution import resolve_config
 
 
@@ -39,10 +40,10 @@ def test_a_model_learns_a_new_term_with_its_old_vocabulary(stored_run, tmp_path,
 def test_a_model_that_does_not_fit_is_refused(model, system, message, stored_run, tmp_path):
     config = load_config("demo", {"init_from": str(stored_run / model), "system": system})
     with pytest.raises(UserError, match=message):
-        resolve_config(config, tmp_path)
+        resolve_config(config, find_initial_model(config, tmp_path))
 
 
-def test_a_model_without_z_can_be_given_one_and_a_plugins_class(stored_run, tmp_path):
+def test_a_model_without_z_can_be_given_one_and_a_plugins_class(stored_run):
     asked = {"init_from": str(stored_run / "rnnsearch"), "system": "vrnmt", "model.inferer": "Own"}
-    config = resolve_config(load_config("demo", asked), tmp_path)
+    config = resolve_config(load_config("demo", asked), stored_run / "rnnsearch")
     assert (config.system, config.model.inferer) == ("vrnmt", "Own")

@@ -86,3 +86,13 @@ def test_a_budget_that_runs_out_ends_each_stage_after_one_step(time):
     schedule = Schedule(CONFIG, "vnmt", clock)
     time.now += 0.1
     assert schedule.progress(1) == 1
+
+
+def test_a_stage_with_its_own_rate_has_a_decay_to_itself_and_leaves_the_others_theirs():
+    own = CONFIG.stages.introvnmt.model_copy(update={"learning_rate": 3})
+    config = CONFIG.model_copy(
+        update={"stages": CONFIG.stages.model_copy(update={"introvnmt": own})}
+    )
+    second, third = (Schedule(config, stage, Clock(None)) for stage in ("vnmt", "introvnmt"))
+    assert [second.learning_rate(50, progress) for progress in (0, 1)] == pytest.approx([3 / 8, 0])
+    assert [third.learning_rate(50, progress) for progress in (0, 1)] == pytest.approx([3, 0])

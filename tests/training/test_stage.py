@@ -45,7 +45,7 @@ def make_stage(folder, system="rnnsearch", more=None, **settings):
     folder.mkdir(exist_ok=True)
     team = Team(default_strategy())
     run = RunContext(
-        config, folder, vocabularies, TextRules(), train, SPLITS.dev, Clock(None), team
+        config, folder, vocabularies, TextRules(), train, SPLITS.dev, None, Clock(None), team
     )
     return Stage(run, system)
 

@@ -26,9 +26,10 @@ from tf_introvnmt.evaluation.introspection import inferer_aucs
 from tf_introvnmt.evaluation.latents import diagnostics, some_pairs
 from tf_introvnmt.evaluation.leakage import warn_if_training_set
 from tf_introvnmt.evaluation.metrics import Scores, compare, settled
+from tf_introvnmt.evaluation.translating import translate_distinct
 from tf_introvnmt.inference import checks
 from tf_introvnmt.inference.translator import Translator
-from tf_introvnmt.storage.folders import find_model, manifest_of
+from tf_introvnmt.storage.folders import manifest_of
 
 MAX_DIAGNOSED_PAIRS = 3000
 
@@ -61,7 +62,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     _check_flags(values)
-    folders = [find_model(model) for model in values.model]
+    folders = [shared_flags.model_for_corpus(model, values) for model in values.model]
     for model, folder in zip(values.model, folders, strict=True):  # before the first one's minutes
         _check_model(model, folder, values)
     name = f"the {values.split} set" if values.split else "the corpus"
@@ -75,7 +76,7 @@ def run(values: flags.FlagValues) -> None:
         translator = api.load(folder)
         given = f"{name} given to {model}" if len(folders) > 1 else name
         warn_if_swapped(list(corpus.pairs()), translator.score, given)
-        translations.append(translator.translate(corpus.sources, **_search_sizes(values)))
+        translations.append(translate_distinct(translator, corpus.sources, **_search_sizes(values)))
         measures.append(_further_measures(translator, corpus, bleu, values))
 
     results = zip(values.model, compare(translations, references, bleu), measures, strict=True)

@@ -13,6 +13,7 @@ from tf_introvnmt.serving.protocol import MAX_ROW_BYTES
 
 def define_flags(values: flags.FlagValues) -> None:
     shared_flags.define_model(values)
+    shared_flags.define_direction(values)
     flags.DEFINE_string("export_dir", None, "The folder that holds the numbered versions.", values)
     limit = f"The signatures refuse a row of more UTF-8 bytes than this. Default: {MAX_ROW_BYTES}."
     flags.DEFINE_integer("max_row_bytes", None, limit, flag_values=values)
@@ -20,4 +21,5 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     shared_flags.require(values, "model", "export_dir")
-    print(api.export(values.model, values.export_dir, max_row_bytes=values.max_row_bytes))
+    options = {"max_row_bytes": values.max_row_bytes, "langs": values.langs}
+    print(api.export(values.model, values.export_dir, **options))

@@ -29,7 +29,7 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import open_output
 from tf_introvnmt.inference.checks import check_batch_size
 from tf_introvnmt.quality.filtering import Filter
-from tf_introvnmt.storage.folders import find_model, manifest_of
+from tf_introvnmt.storage.folders import manifest_of
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -47,7 +47,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     _check_flags(values)
-    folder = find_model(values.model)
+    folder = shared_flags.model_for_corpus(values.model, values)
     manifest = manifest_of(folder)
     if values.threshold and manifest.calibration is None:
         warn("This model has no calibrated quality, so sound pairs may score low. Prefer --keep.")

@@ -55,9 +55,9 @@ def run(values: flags.FlagValues) -> None:
         inputs += _corpus_files(folder)
     output = values.output or folder / REPORT
     with open_output(output, inputs) as file:
-        translators = {str(system): api.load(folder / system) for system in systems}
-        check_corpus(folder, translators, corpus, about)
-        file.write(render(folder, translators, corpus, about))
+        last = api.load(folder / systems[-1])
+        check_corpus(folder, last, corpus, about)
+        file.write(render(folder, last, corpus, about))
     if output != "-" and not is_written_in_place(user_path(output)):  # it may be stdout itself
         print(output)
 

@@ -26,7 +26,7 @@ def run(values: flags.FlagValues) -> None:
     shared_flags.require(values, "model")
     check_batch_size(values.batch_size)
     corpus = shared_flags.corpus(values)
-    translator = api.load(values.model)
+    translator = api.load(shared_flags.model_for_corpus(values.model, values))
     check_model_pairs(list(corpus.pairs()), translator.score)
     rows = interruptibly(
         lambda: translator.score(corpus.sources, corpus.targets, batch_size=values.batch_size)

@@ -19,13 +19,14 @@ from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.console import note
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference.checks import check_range
+from tf_introvnmt.pretrained.locating import locate_model
 from tf_introvnmt.runtime import start_tensorflow
 from tf_introvnmt.serving.protocol import MODEL_NAME
-from tf_introvnmt.storage.folders import find_model
 
 
 def define_flags(values: flags.FlagValues) -> None:
     shared_flags.define_model(values)
+    shared_flags.define_direction(values)
     flags.DEFINE_integer("port", 8501, "The port; 0 takes any that is free.", flag_values=values)
     host = "The address to listen on. Anyone who can reach it can use the model."
     flags.DEFINE_string("host", "127.0.0.1", host, values)
@@ -39,7 +40,7 @@ def run(values: flags.FlagValues) -> None:
         raise UserError("--model_name does not fit in a URL. Use letters, digits, '_', '-', '.'.")
     if not all(map(importlib.util.find_spec, ("flask", "waitress"))):
         raise UserError("serve needs the package's 'serve' extra. Run: pip install flask waitress")
-    folder = find_model(values.model)
+    folder = locate_model(values.model, values.langs)
     with _listen(values.host, values.port) as listener:  # before the seconds that loading takes
         note(f"Loading {folder}.")
         from tf_introvnmt.serving.preview.lanes import TENSORFLOW_THREADS

@@ -1,5 +1,6 @@
 """Flags that mean the same in every command."""
 
+from pathlib import Path
 from typing import Any
 
 from absl import flags
@@ -8,12 +9,16 @@ from tf_introvnmt.cli import plugins
 from tf_introvnmt.config.loading import config_of, load_config, parse_override, presets
 from tf_introvnmt.config.schema import FILE_KEYS, FILE_ROLES, SPLIT_PREFIXES, Config, DataConfig
 from tf_introvnmt.data.corpus import Corpus
+from tf_introvnmt.data.run_languages import language_codes
 from tf_introvnmt.data.splits import split_pairs
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference.checks import check_sampling
 from tf_introvnmt.inference.translator import DEFAULT_BATCH_SIZE, DEFAULT_SEED
+from tf_introvnmt.pretrained.locating import locate_for_corpus
 
-MODEL_HELP = "A run's folder (its last stage), one stage of it, or an export."
+MODEL_HELP = (
+    "A run's folder (its last stage), one stage of it, an export, or a pretrained hf://ORG/NAME."
+)
 
 # The flags, of any command, that name a file or a model's folder to be read.
 INPUT_FLAGS = (
@@ -26,6 +31,18 @@ INPUT_FLAGS = (
 def define_model(values: flags.FlagValues) -> None:
     flags.DEFINE_string("model", None, MODEL_HELP, values)
     plugins.define_flag(values)
+
+
+def define_direction(values: flags.FlagValues) -> None:
+    """--langs, for a command that reads no corpus."""
+    direction = "The direction, as in en,de, where the model has several. Default: its first."
+    flags.DEFINE_string("langs", None, direction, values)
+
+
+def model_for_corpus(model: str, values: flags.FlagValues) -> Path:
+    """The folder of `model`. If it has several directions, it takes that of the corpus's flags."""
+    data = config_of({"data": _data_flags(values)}).data
+    return locate_for_corpus(model, language_codes(data))
 
 
 def define_config(values: flags.FlagValues) -> None:

@@ -1,6 +1,10 @@
 """Trains a model, scores it and exports it. Run again, it resumes.
 
+Without --config, it chooses the settings from the corpus, the budget and the machine.
+
 Examples:
+  introvnmt train --init_from=hf://google-t5/t5-small --corpus=mine.tsv --langs=en,de \\
+      --run_dir=runs/mine --max_minutes=30
   introvnmt train --config=demo --run_dir=runs/demo
   introvnmt train --config=multi30k --run_dir=runs/mine --max_minutes=30 \\
       --source=train.en --target=train.de --set=stages.introvnmt.margin=10
@@ -25,7 +29,7 @@ def define_flags(values: flags.FlagValues) -> None:
     shared_flags.define_config(values)
     flags.DEFINE_string("run_dir", None, "The folder for all that the run writes.", values)
     flags.DEFINE_string("system", None, f"The last stage to train: {', '.join(SYSTEMS)}.", values)
-    init_from = "A run or a stage to fine-tune. Its vocabulary, sizes and system are kept."
+    init_from = "A pretrained hf://ORG/NAME, a run or a stage to fine-tune. Its sizes are kept."
     flags.DEFINE_string("init_from", None, init_from, values)
     flags.DEFINE_integer("seed", None, "Seed of all randomness.", flag_values=values)
     budget = "Time for the whole run, which the stages share. Given more, a run goes on."
@@ -35,7 +39,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
-    shared_flags.require(values, "config", "run_dir")
+    shared_flags.require(values, "run_dir")
     config = shared_flags.config(values, "system", "init_from", "seed", "max_minutes")
     if results := api.train(config, values.run_dir):
         _report(results, user_path(values.run_dir))

@@ -3,6 +3,7 @@
 Examples:
   echo "The dog sees you." | introvnmt translate --model=runs/demo
   introvnmt translate --model=runs/demo --input=in.en --output=out.jsonl --n_best=5 --format=jsonl
+  introvnmt translate --model=hf://google-t5/t5-small --langs=en,fr --input=in.en
   echo "You see the dog." | introvnmt translate --model=runs/demo --samples=10 --seed=7
   introvnmt translate --server=http://localhost:8501/v1/models/introvnmt < in.en
 """
@@ -26,8 +27,9 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import UnfinishedOutput, open_output
 from tf_introvnmt.inference.checks import check_has_z, check_search_sizes
 from tf_introvnmt.inference.translator import Hypothesis, Translator
+from tf_introvnmt.pretrained.locating import locate_model
 from tf_introvnmt.serving.client.client import DEFAULT_TIMEOUT, Client
-from tf_introvnmt.storage.folders import find_model, manifest_of
+from tf_introvnmt.storage.folders import manifest_of
 
 CHUNK_BATCHES = 16  # read and sorted by length together
 MBR_SAMPLES = 20
@@ -44,6 +46,7 @@ _BREAKS_TO_JSON_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for charac
 
 def define_flags(values: flags.FlagValues) -> None:
     shared_flags.define_model(values)
+    shared_flags.define_direction(values)
     server = "In place of --model: http://HOST:8501/v1/models/NAME or grpc://HOST:8500/NAME."
     flags.DEFINE_string("server", None, server, values)
     timeout = "Seconds to wait for the server's answer to a batch."
@@ -80,7 +83,7 @@ def run(values: flags.FlagValues) -> None:
             with Client(values.server, timeout=values.timeout) as client:
                 _write_translations(client, chunks, output, values)
         else:
-            _write_translations(api.load(values.model), chunks, output, values)
+            _write_translations(api.load(values.model, values.langs), chunks, output, values)
 
 
 def _check_flags(values: flags.FlagValues) -> None:
@@ -94,7 +97,7 @@ def _check_flags(values: flags.FlagValues) -> None:
             raise UserError(f"Plain text has no place for --{name}. Give --format=jsonl too.")
     _check_output_ending(values)
     if values.quality:
-        check_has_z(manifest_of(find_model(values.model)))
+        check_has_z(manifest_of(locate_model(values.model, values.langs)))
 
 
 def _check_model_or_server(values: flags.FlagValues) -> None:
@@ -105,7 +108,7 @@ def _check_model_or_server(values: flags.FlagValues) -> None:
     elif values.model:
         raise UserError("--server takes the place of --model. Give one or the other.")
     else:
-        for name in "beam_size", "spread", "temperature", "details", "quality":
+        for name in "beam_size", "spread", "temperature", "details", "quality", "langs":
             if values[name].present:
                 raise UserError(f"A server cannot change --{name}. Leave it out, or give --model.")
 

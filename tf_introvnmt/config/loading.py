@@ -19,18 +19,23 @@ MAX_FILE_BYTES = 100_000
 FOR_SYSTEM = "for_system"  # a file's section of the values that one system takes in place of others
 
 
-def load_config(config: StrPath, overrides: Mapping[str, Any] | None = None) -> Config:
+def load_config(
+    config: StrPath | None = None, overrides: Mapping[str, Any] | None = None
+) -> Config:
     """Reads and checks a config.
 
     Args:
-        config: The name of a preset, or the path of a YAML file.
+        config: The name of a preset, or the path of a YAML file. With None, `train` chooses each
+            setting that `overrides` leaves open, from the corpus, the budget and the machine.
         overrides: Values by dotted key, such as `{"stages.introvnmt.margin": 10}`.
 
     Raises:
         UserError: The file is missing or malformed, a key is unknown or a value is out of range.
     """
-    written = dict(_read_yaml(_locate(config)))
     changes = checked_values(overrides or {})
+    if config is None:
+        return config_of(nest(changes) | {"given": changes})
+    written = dict(_read_yaml(_locate(config)))
     for_system = {
         system: {key: value for key, value in values.items() if key not in changes}
         for system, values in _values_by_system(written.pop(FOR_SYSTEM, None) or {}).items()

@@ -6,7 +6,14 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from tf_introvnmt.config.section import Fraction, PluginOptions, Section, described_as, one_of
+from tf_introvnmt.config.section import (
+    Fraction,
+    PartNames,
+    PluginOptions,
+    Section,
+    described_as,
+    one_of,
+)
 from tf_introvnmt.config.stages import StageConfig, StagesConfig
 from tf_introvnmt.config.systems import (
     BASE_SYSTEMS,
@@ -41,9 +48,10 @@ OptimizerName = Annotated[
     described_as(f"one of {', '.join(OPTIMIZERS)}, given by its name"),
 ]
 OptimizerOption = Annotated[bool | float | None, described_as("a number, true, false or null")]
-PartNames = Annotated[tuple[str, ...], described_as("a list of names, such as [encoder]")]
 
 LayerSize = Annotated[int, Field(ge=1, le=16_384)]
+Depth = Annotated[int, Field(ge=1, le=64)]
+Heads = Annotated[int, Field(ge=1, le=128)]
 VocabSize = Annotated[int, Field(ge=1, le=500_000)]
 
 
@@ -94,11 +102,36 @@ class TextConfig(Section):
     target_vocab_size: VocabSize | None = None  # None: one vocabulary serves both sides
     max_length: Annotated[int, Field(ge=2, le=1024)] = 100  # pieces per sentence
     max_words: PositiveInt | None = None
+    max_repeats: PositiveInt | None = None  # how many copies of one pair are trained on
     target_unit: TargetUnit = "subwords"
 
     @property
     def is_joint(self) -> bool:
         return self.target_vocab_size is None and self.target_unit == "subwords"
+
+
+class TransformerConfig(Section):
+    """Where a Transformer departs from that of Vaswani et al. T5 and Marian are such settings."""
+
+    decoder_layers: Depth | None = None  # None, here and in the next two: as the encoder has
+    decoder_heads: Heads | None = None
+    decoder_feedforward_size: LayerSize | None = None
+    head_size: LayerSize | None = None  # None: the width divided by the heads
+    activation: Literal["relu", "swish", "gelu", "gelu_tanh"] = "relu"
+    gated: bool = False  # whether a second map multiplies the activation
+    biases: bool = True
+    rms_norm: bool = False  # in place of layer norm
+    norm_epsilon: PositiveFloat = 1e-5
+    positions: Literal["interleaved", "halves", "relative"] = "interleaved"
+    relative_buckets: Annotated[int, Field(ge=4, le=1024)] = 32
+    relative_distance: Annotated[int, Field(ge=2, le=16_384)] = 128
+    tied_output: bool = True  # whether the output layer is the target's embedding table
+
+    @pydantic.model_validator(mode="after")
+    def _buckets_can_grow(self) -> Self:
+        if self.relative_distance <= self.relative_buckets // 2:
+            raise ValueError("relative_distance should be over half of relative_buckets")
+        return self
 
 
 class ModelConfig(Section):
@@ -110,10 +143,13 @@ class ModelConfig(Section):
     readout: Literal["tanh", "rms_norm"] = "tanh"  # what comes just before the output layer
     dropout: Fraction = 0.3
     shared_embedding: bool = False  # one table for the source, the target and the output
-    layers: Annotated[int, Field(ge=1, le=64)] = 6  # of each Transformer stack, and of CNN-a
-    heads: Annotated[int, Field(ge=1, le=128)] = 4
+    layers: Depth = 6  # of each Transformer stack, and of CNN-a
+    heads: Heads = 4
     feedforward_size: LayerSize = 1024
     norm: Literal["pre", "post"] = "pre"  # where a Transformer's layer norms stand
+    transformer: TransformerConfig = TransformerConfig()
+    # How many rows of the source's and the target's table came from a pretrained model.
+    pretrained_pieces: tuple[VocabSize, VocabSize] | None = None
     history_size: LayerSize = 32  # of recatten's state for each source word
     backbone: str | None = None  # a built-in one or a plugin's, in place of the system's own
     options: PluginOptions = Field(default={})  # the keys of a plugin's backbone
@@ -137,19 +173,13 @@ class TrainingConfig(Section):
     weight_decay: Fraction = 0.0
     average_steps: PositiveInt = 500
     keep_checkpoints: Annotated[int, Field(ge=0, le=1000)] = 0  # of the last validations
+    validation_sentences: PositiveInt | None = None  # of the dev set; None takes them all
     label_smoothing: Fraction = 0.1
     r_drop: NonNegativeFloat = 0.0  # R-Drop's alpha
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     cudnn: bool = True  # for the encoders, on a GPU and without jit_compile
     jit_compile: bool = False
     freeze: PartNames = ()  # parts of the model that do not train
-
-    @pydantic.field_validator("freeze", mode="before")
-    @classmethod
-    def _names_of_parts(cls, value: object) -> object:
-        if isinstance(value, str):
-            return [name.strip() for name in value.split(",")]
-        return () if value is None else value
 
 
 class SearchConfig(Section):
@@ -170,6 +200,7 @@ class Config(Section):
     base_system: BaseSystemName = "vnmt"  # the model that the introspective stage trains on
     warm_start: bool = True  # whether a model with z starts from the same model without
     init_from: str | None = None  # a model to fine-tune
+    first_stage: SystemName | None = None  # of fine-tuning; None trains the last stage alone
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 1
     max_minutes: PositiveFloat | None = None
     data: DataConfig = DataConfig()
@@ -181,6 +212,8 @@ class Config(Section):
     bleu: BleuConfig = BleuConfig()
     # A file's values by system and dotted key. They wait here if `init_from` decides the system.
     for_system: dict[str, dict[str, Any]] = Field(default={}, exclude=True, repr=False)
+    # Where there is no file: the values that were given, by dotted key. A run chooses the others.
+    given: dict[str, Any] | None = Field(default=None, exclude=True, repr=False)
 
     def stage(self, name: str) -> StageConfig:
         """The settings of one stage."""
@@ -227,15 +260,28 @@ class Config(Section):
         return self
 
     @pydantic.model_validator(mode="after")
+    def _first_stage_is_for_fine_tuning(self) -> Self:
+        if self.first_stage is not None and self.init_from is None:
+            raise ValueError("first_stage applies to fine-tuning. Unset it, or give init_from")
+        return self
+
+    @pydantic.model_validator(mode="after")
     def _sizes_agree(self) -> Self:
         if self.init_from is not None:  # which brings its own sizes and vocabularies
             return self
         model = self.model
-        if self.parts().backbone == "transformer" and model.embedding_size % model.heads:
-            raise ValueError(
-                f"model.heads ({model.heads}) should divide model.embedding_size "
-                f"({model.embedding_size}). Change either"
-            )
+        if self.parts().backbone == "transformer" and model.transformer.head_size is None:
+            for key, heads in (
+                ("heads", model.heads),
+                ("transformer.decoder_heads", model.transformer.decoder_heads),
+            ):
+                if heads and model.embedding_size % heads:
+                    raise ValueError(
+                        f"model.{key} ({heads}) should divide model.embedding_size "
+                        f"({model.embedding_size}). Change either"
+                    )
+        if model.pretrained_pieces is not None:
+            raise ValueError("model.pretrained_pieces describes the model of init_from. Unset it")
         if model.shared_embedding and not self.text.is_joint:
             raise ValueError(
                 "model.shared_embedding needs one vocabulary for both sides. Unset it, or give "
@@ -248,7 +294,7 @@ def stages_of(config: Config) -> dict[str, StageConfig]:
     """The stages that lead to `config.system`, in the order they are trained."""
     names = lineage(config.system, config.base_system)
     if config.init_from is not None:
-        names = names[-1:]
+        names = names[names.index(config.first_stage) if config.first_stage in names else -1 :]
     elif not config.warm_start:
         names = names[1:] or names
     return {name: config.stage(name) for name in names}

@@ -35,7 +35,18 @@ def described_as(description: str) -> pydantic.WrapValidator:
     return pydantic.WrapValidator(check)
 
 
+def _split_names(value: object) -> object:
+    if isinstance(value, str):
+        return [name.strip() for name in value.split(",")]
+    return () if value is None else value
+
+
 Fraction = Annotated[float, pydantic.Field(ge=0, lt=1)]
+PartNames = Annotated[
+    tuple[str, ...],
+    described_as("a list of names, such as [encoder]"),
+    pydantic.BeforeValidator(_split_names),
+]
 
 _Scalar = bool | int | float | str | None
 _PluginOption = Annotated[

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from tf_introvnmt.config.section import Fraction, PluginOptions, Section
+from tf_introvnmt.config.section import Fraction, PartNames, PluginOptions, Section
 from tf_introvnmt.config.systems import SYSTEMS
 
 # A KL has no slope at 0. With the real pair's pressed down there, E never learns a hard fake.
@@ -17,10 +17,13 @@ class StageConfig(Section):
     options: PluginOptions = Field(default={})  # the keys of a plugin's objective
     steps: PositiveInt = 10_000
     share: PositiveFloat = 0.65  # of the learning-rate decay, and of max_minutes
+    learning_rate: PositiveFloat | None = None  # its own, which then decays over this stage alone
+    train_only: PartNames = ()  # if any parts are named, this stage freezes all the others
     warmup_steps: NonNegativeInt = 150
     validate_every: PositiveInt = 500
     patience: PositiveInt = 10  # validations without a better BLEU
     keep: Literal["best", "last"] = "best"  # by dev BLEU, which cannot see what z carries
+    mix_with_start: Fraction = 0.0  # the share of its first weights in the model that it keeps
 
     @pydantic.field_validator("objective")
     @classmethod

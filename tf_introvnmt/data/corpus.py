@@ -76,6 +76,14 @@ class Corpus:
                 references.append(with_text)
         return self.from_references(sources, references)
 
+    def thinned(self, most: int | None) -> Self:
+        """Keeps up to `most` sentences, evenly spaced, with all their references."""
+        if most is None or most >= len(self):
+            return self
+        return self.from_references(
+            evenly_spaced(self.sources, most), evenly_spaced(self.references(), most)
+        )
+
     def __len__(self) -> int:
         return len(self.sources)
 

@@ -11,7 +11,7 @@ from tf_introvnmt.config.schema import TextConfig
 from tf_introvnmt.console import note, progress, warn
 from tf_introvnmt.data.cache import cached
 from tf_introvnmt.data.corpus import Pairs
-from tf_introvnmt.data.selection import Selection
+from tf_introvnmt.data.selection import REPEATED, Selection
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_json
 from tf_introvnmt.text.cleaning import DEFAULT_CLEANING, Cleaning, Side
@@ -72,13 +72,15 @@ def encode_corpus(
         account = selection.account("training pairs")
         if not selection.kept:
             raise UserError(f"{account} {REMEDY}")
-        write_json(folder / ACCOUNT_FILE, [account, selection.kept / selection.total])
+        fit = selection.kept + selection.dropped[REPEATED]  # repeats are no sign of a mistake
+        write_json(folder / ACCOUNT_FILE, [account, fit / selection.total])
 
     key = (
         corpus.fingerprint(),
         vocabularies,
         config.max_length,
         config.max_words,
+        config.max_repeats,
         config.target_unit,
         cleaning,
     )

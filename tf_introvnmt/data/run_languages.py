@@ -4,6 +4,7 @@ import re
 
 from tf_introvnmt.config.schema import BleuConfig, Config, DataConfig
 from tf_introvnmt.data.bleu_tokenizers import tokenizer_for_language
+from tf_introvnmt.data.readers.languages import parse_label
 
 
 def languages(data: DataConfig) -> tuple[str, str] | None:
@@ -17,6 +18,12 @@ def languages(data: DataConfig) -> tuple[str, str] | None:
     endings = [re.search(r"\.([a-z]{2})$", name) for name in unpacked_names]
     codes = list(dict.fromkeys(ending[1] for ending in endings if ending))
     return (codes[0], codes[1]) if len(codes) == 2 else None
+
+
+def language_codes(data: DataConfig) -> tuple[str, str] | None:
+    """The `languages`, unless they are mere headings of columns, such as `src` and `tgt`."""
+    given = languages(data)
+    return given if given and all(parse_label(name).language for name in given) else None
 
 
 def named_languages(name: str) -> tuple[str, str]:

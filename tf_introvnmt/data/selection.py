@@ -14,6 +14,7 @@ from tf_introvnmt.text.vocabulary import Vocabularies
 
 CHUNK = 10_000  # pairs at once, which bounds the memory that tokenizing takes
 EMPTY_SIDE = "with an empty side"
+REPEATED = "that repeat an earlier one too often"
 
 
 class Chunk(NamedTuple):
@@ -32,7 +33,7 @@ class Chunk(NamedTuple):
 
 
 class Selection:
-    """Drops pairs with an empty side and, given a config and its vocabularies, long pairs.
+    """Drops pairs with an empty side and, given a config, long and often repeated ones.
 
     Attributes:
         kept: How many pairs have been kept so far.
@@ -48,6 +49,7 @@ class Selection:
         self._config = config
         self._vocabularies = vocabularies
         self._cleaning = cleaning
+        self._repeats = collections.Counter[int]()  # by a pair's hash, which takes less memory
         self.kept = 0
         self.dropped = collections.Counter[str]()
 
@@ -103,6 +105,15 @@ class Selection:
         if config.max_words is not None:
             words = np.array([max(map(count_words, pair)) for pair in chunk.pairs])
             yield f"over text.max_words={config.max_words} words", words > config.max_words
+
+        if config.max_repeats is not None:
+            copies = np.array([self._count_copy(pair) for pair in chunk.pairs])
+            yield REPEATED, copies > config.max_repeats
+
+    def _count_copy(self, pair: Pair) -> int:
+        """Gives how often the pair has come, this time included."""
+        self._repeats[hash(pair)] += 1
+        return self._repeats[hash(pair)]
 
 
 def count_words(clean_text: str) -> int:

@@ -14,6 +14,7 @@ from tf_introvnmt.data.rare_pieces import without_rare_pieces
 from tf_introvnmt.data.sampling import clean_sample
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.text.cleaning import DEFAULT_CLEANING
+from tf_introvnmt.text.extension import unchanging_normalizer
 from tf_introvnmt.text.vocabulary import BOS, EOS, FIRST_TEXT_ID, PAD, UNK, Vocabularies, Vocabulary
 
 MAX_SENTENCES = 1_000_000  # for one vocabulary; enough to see even its rarest pieces often
@@ -77,9 +78,6 @@ def _learn(
         )
     model = io.BytesIO()
     sentencepiece.set_min_log_level(2)
-    # The default rules would turn "m²" into "m2", and with no rule at all tensorflow-text logs a
-    # line each time it loads the model. This rule never applies to clean text.
-    normalizer = sentencepiece.SentencePieceNormalizer(norm_map=[("\t", " ")])
     try:
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(sentences),
@@ -90,7 +88,7 @@ def _learn(
             byte_fallback=True,  # a character never seen becomes its bytes, not <unk>
             split_digits=True,  # so that no number of the corpus is a piece
             character_coverage=0.9999,
-            normalizer=normalizer,
+            normalizer=unchanging_normalizer(),
             max_sentence_length=MAX_SENTENCE_BYTES,
             pad_id=PAD,
             unk_id=UNK,

@@ -7,8 +7,8 @@ import regex
 import tensorflow as tf
 
 from tf_introvnmt.text.punctuation import CLAUSE_ENDS, SENTENCE_ENDS, WIDE_CLAUSE_ENDS
+from tf_introvnmt.text.vocabulary import WORD_START
 
-WORD_START = "▁"
 _CONTINUATION_BYTE = regex.compile("<0x[89AB].>")  # a piece from the middle of a character
 
 

@@ -4,6 +4,7 @@ import inspect
 from typing import Any
 
 import keras
+import pydantic
 
 from tf_introvnmt.layers.names import children
 
@@ -28,7 +29,11 @@ class SizedLayer(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         arguments = inspect.signature(type(self).__init__).parameters.keys() - {"self", "kwargs"}
-        return {**super().get_config(), **{name: getattr(self, name) for name in arguments}}
+        config: dict[str, Any] = super().get_config()
+        for name in arguments:
+            value = getattr(self, name)
+            config[name] = value.model_dump() if isinstance(value, pydantic.BaseModel) else value
+        return config
 
 
 def pass_on_freezing(layer: keras.layers.Layer) -> None:

@@ -47,3 +47,40 @@ class Embedding(SizedLayer):
     def _read_table(self) -> tf.Tensor:
         # After one lookup in the variable itself, every read of it would be a copy.
         return tf.convert_to_tensor(self.table)
+
+
+class PretrainedEmbedding(Embedding):
+    """A `table` of `pretrained_size` rows that never train, and rows `added` after them that do.
+
+    The table is a quarter of t5-small's weights. Frozen, it costs no gradient and no optimizer
+    state, E and D can share it, and the words that a small corpus lacks stay as they were.
+    """
+
+    def __init__(self, vocab_size: int, size: int, pretrained_size: int, **kwargs: Any) -> None:
+        self.pretrained_size = pretrained_size
+        self.added_size = vocab_size - pretrained_size
+        super().__init__(vocab_size, size, **kwargs)
+
+    def build(self, input_shape: None = None) -> None:
+        shape = self.pretrained_size, self.size
+        self.table = self.add_weight(shape, "zeros", trainable=False, name="table", autocast=False)
+        if self.added_size:
+            shape = self.added_size, self.size
+            self.added = self.add_weight(shape, "zeros", name="added", autocast=False)
+
+    def call(self, ids: tf.Tensor) -> tf.Tensor:
+        pretrained = super().call(tf.minimum(ids, self.pretrained_size - 1))
+        if not self.added_size:
+            return pretrained
+        rows = tf.gather(
+            tf.convert_to_tensor(self.added), tf.maximum(ids - self.pretrained_size, 0)
+        )
+        added = tf.cast(rows * self.scale, self.compute_dtype)
+        return tf.where((ids < self.pretrained_size)[..., None], pretrained, added)
+
+    def similarities(self, x: tf.Tensor) -> tf.Tensor:
+        pretrained = super().similarities(x)
+        if not self.added_size:
+            return pretrained
+        added = matmul(x, tf.cast(self.added, self.compute_dtype), transpose=True)
+        return tf.concat([pretrained, added], -1)

@@ -3,19 +3,30 @@
 The residual stream is float32 at any precision.
 """
 
+import functools
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 import keras
-import numpy as np
 import tensorflow as tf
 
+from tf_introvnmt.config.schema import TransformerConfig
 from tf_introvnmt.layers.attention import padding_bias
 from tf_introvnmt.layers.base import SizedLayer
 from tf_introvnmt.layers.encoder import Encoded, masked_mean
 from tf_introvnmt.layers.linear import Linear
 from tf_introvnmt.layers.noise import Noise, dropout, noise_for
+from tf_introvnmt.layers.positions import relative_bias, with_positions
 
 Norm = Literal["pre", "post"]  # whether the layer norm stands before a sublayer or after it
+Style = TransformerConfig | Mapping[str, Any] | None  # `model.transformer`, or any of its keys
+
+ACTIVATIONS = {
+    "relu": tf.nn.relu,
+    "swish": lambda x: x * tf.sigmoid(x),
+    "gelu": tf.nn.gelu,
+    "gelu_tanh": functools.partial(tf.nn.gelu, approximate=True),
+}
 
 
 class KeysAndValues(NamedTuple):
@@ -23,36 +34,35 @@ class KeysAndValues(NamedTuple):
     values: tf.Tensor
 
 
-def sinusoids(positions: tf.Tensor, size: int) -> tf.Tensor:
-    """Position embeddings [..., size]: sines in the even places, and cosines in the odd."""
-    pairs, is_odd = np.divmod(np.arange(size), 2)
-    frequencies = 10_000 ** (-2 * pairs / size)
-    phases = is_odd * np.pi / 2
-    return tf.sin(tf.cast(positions, tf.float32)[..., None] * frequencies + phases)
-
-
-def layer_norm(size: int, name: str) -> keras.layers.Layer:
-    norm = keras.layers.LayerNormalization(epsilon=1e-5, name=name, dtype="float32")
+def norm_layer(size: int, style: TransformerConfig, name: str) -> keras.layers.Layer:
+    kind = keras.layers.RMSNormalization if style.rms_norm else keras.layers.LayerNormalization
+    norm = kind(epsilon=style.norm_epsilon, name=name, dtype="float32")
     norm.build((None, None, size))
     return norm
 
 
-def final_norm(size: int, placement: Norm) -> Any:
+def final_norm(size: int, placement: Norm, style: TransformerConfig) -> Any:
     """What ends a stack. After post-norm layers there is nothing left to do."""
-    return layer_norm(size, "final_norm") if placement == "pre" else tf.identity
+    return norm_layer(size, style, "final_norm") if placement == "pre" else tf.identity
 
 
 class Sublayer(SizedLayer):
     """A function of the stream, with dropout, a residual connection and a layer norm around it."""
 
-    def __init__(self, size: int, dropout: float, placement: Norm, **kwargs: Any) -> None:
+    def __init__(
+        self, size: int, dropout: float, placement: Norm, style: Style, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs | {"autocast": False})
         self.size = size
         self.dropout = dropout
         self.placement = placement
+        self.style = TransformerConfig.model_validate(style or {})
 
     def build(self, input_shape: None = None) -> None:
-        self.norm = layer_norm(self.size, "norm")
+        self.norm = norm_layer(self.size, self.style, "norm")
+
+    def linear(self, input_size: int, units: int, name: str) -> Linear:
+        return Linear(input_size, units, self.style.biases, name=name, dtype=self.dtype_policy)
 
     def read_stream(self, x: tf.Tensor) -> tf.Tensor:
         return tf.cast(self.norm(x) if self.placement == "pre" else x, self.compute_dtype)
@@ -63,22 +73,33 @@ class Sublayer(SizedLayer):
 
 
 class FeedForward(Sublayer):
-    """Two affine maps with a ReLU between them, applied to each position of [B, T, size]."""
+    """Two affine maps with an activation between them, at each position of [B, T, size]."""
 
     def __init__(
-        self, size: int, units: int, dropout: float = 0, placement: Norm = "pre", **kwargs: Any
+        self,
+        size: int,
+        units: int,
+        dropout: float = 0,
+        placement: Norm = "pre",
+        style: Style = None,
+        **kwargs: Any,
     ) -> None:
-        super().__init__(size, dropout, placement, **kwargs)
+        super().__init__(size, dropout, placement, style, **kwargs)
         self.units = units
         self.build_now()
 
     def build(self, input_shape: None = None) -> None:
         super().build()
-        self.hidden = Linear(self.size, self.units, name="hidden", dtype=self.dtype_policy)
-        self.result = Linear(self.units, self.size, name="result", dtype=self.dtype_policy)
+        self.hidden = self.linear(self.size, self.units, "hidden")
+        if self.style.gated:
+            self.gated = self.linear(self.size, self.units, "gated")
+        self.result = self.linear(self.units, self.size, "result")
 
     def call(self, x: tf.Tensor, noise: Noise | None = None, training: bool = False) -> tf.Tensor:
-        hidden = tf.nn.relu(self.hidden(self.read_stream(x)))
+        inputs = self.read_stream(x)
+        hidden = ACTIVATIONS[self.style.activation](self.hidden(inputs))
+        if self.style.gated:
+            hidden *= self.gated(inputs)
         return self.add_to_stream(x, self.result(hidden), noise_for(training, noise))
 
 
@@ -86,19 +107,28 @@ class MultiHeadAttention(Sublayer):
     """Scaled dot-product attention with several heads. Its subclasses say what is attended to."""
 
     def __init__(
-        self, size: int, heads: int, dropout: float = 0, placement: Norm = "pre", **kwargs: Any
+        self,
+        size: int,
+        heads: int,
+        dropout: float = 0,
+        placement: Norm = "pre",
+        style: Style = None,
+        **kwargs: Any,
     ) -> None:
-        super().__init__(size, dropout, placement, **kwargs)
+        super().__init__(size, dropout, placement, style, **kwargs)
         self.heads = heads
+        self.head_size = self.style.head_size or size // heads
         self.build_now()
 
     def build(self, input_shape: None = None) -> None:
         super().build()
-        size, dtype = self.size, self.dtype_policy
-        self.query = Linear(size, size, name="query", dtype=dtype)
+        size, units = self.size, self.heads * self.head_size
+        self.query = self.linear(size, units, "query")
         # The softmax would cancel a bias on the keys, and `result` has one for the values.
-        self.key_value = Linear(size, 2 * size, use_bias=False, name="key_value", dtype=dtype)
-        self.result = Linear(size, size, name="result", dtype=dtype)
+        self.key_value = Linear(
+            size, 2 * units, use_bias=False, name="key_value", dtype=self.dtype_policy
+        )
+        self.result = self.linear(units, size, "result")
 
     def keys_and_values(self, x: tf.Tensor) -> KeysAndValues:
         keys, values = tf.split(self.key_value(x), 2, -1)
@@ -117,12 +147,14 @@ class MultiHeadAttention(Sublayer):
 
     def _split_heads(self, x: tf.Tensor) -> tf.Tensor:
         rows, length, _ = tf.unstack(tf.shape(x))
-        x = tf.reshape(x, [rows, length, self.heads, self.size // self.heads])
+        x = tf.reshape(x, [rows, length, self.heads, self.head_size])
         return tf.transpose(x, [0, 2, 1, 3])
 
     def _merge_heads(self, x: tf.Tensor) -> tf.Tensor:
         rows, _, length, _ = tf.unstack(tf.shape(x))
-        return tf.reshape(tf.transpose(x, [0, 2, 1, 3]), [rows, length, self.size])
+        return tf.reshape(
+            tf.transpose(x, [0, 2, 1, 3]), [rows, length, self.heads * self.head_size]
+        )
 
 
 class SelfAttention(MultiHeadAttention):
@@ -174,6 +206,7 @@ class TransformerEncoder(SizedLayer):
         feedforward_size: int,
         dropout: float = 0,
         placement: Norm = "pre",
+        style: Style = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs | {"autocast": False})
@@ -183,10 +216,16 @@ class TransformerEncoder(SizedLayer):
         self.feedforward_size = feedforward_size
         self.dropout = dropout
         self.placement = placement
+        self.style = TransformerConfig.model_validate(style or {})
         self.build_now()
 
     def build(self, input_shape: None = None) -> None:
-        common = {"dropout": self.dropout, "placement": self.placement, "dtype": self.dtype_policy}
+        common = {
+            "dropout": self.dropout,
+            "placement": self.placement,
+            "style": self.style,
+            "dtype": self.dtype_policy,
+        }
         self.self_attentions = [
             SelfAttention(self.size, self.heads, name=f"self_attention_{i}", **common)
             for i in range(self.depth)
@@ -195,7 +234,8 @@ class TransformerEncoder(SizedLayer):
             FeedForward(self.size, self.feedforward_size, name=f"feedforward_{i}", **common)
             for i in range(self.depth)
         ]
-        self.final_norm = final_norm(self.size, self.placement)
+        self.final_norm = final_norm(self.size, self.placement, self.style)
+        self.relative_bias = relative_bias(self.style, self.heads, two_sided=True)
 
     def call(
         self,
@@ -206,8 +246,11 @@ class TransformerEncoder(SizedLayer):
     ) -> Encoded:
         """Encodes `embedded` [B, S, W]. `is_text` [B, S] is False on padding."""
         noise = noise_for(training, noise)
-        x = tf.cast(embedded, tf.float32) + sinusoids(tf.range(tf.shape(is_text)[1]), self.size)
+        positions = tf.range(tf.shape(is_text)[1])
+        x = with_positions(embedded, positions, self.style)
         bias = padding_bias(is_text)[:, None]
+        if self.relative_bias is not None:
+            bias += self.relative_bias(positions, positions)
         for attention, feedforward in zip(self.self_attentions, self.feedforwards, strict=True):
             x, _ = attention(x, bias, noise=noise)
             x = feedforward(x, noise=noise)

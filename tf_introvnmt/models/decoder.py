@@ -53,9 +53,7 @@ class Decoder(ModelPart, SizedLayer, abc.ABC):
         self.build_now()
 
     def build(self, input_shape: None = None) -> None:
-        self.embedding = self._shared_embedding or Embedding(
-            self.vocab_size, self.config.embedding_size, name="embedding", dtype=self.dtype_policy
-        )
+        self.embedding = self._shared_embedding or self.make_embedding("target", "embedding")
         self.output_bias = self.add_weight(
             (self.vocab_size,), "zeros", name="output_bias", autocast=False
         )

@@ -33,7 +33,7 @@ class Inferer(ModelPart, SizedLayer, abc.ABC):
 
     Attributes:
         source_embedding: The source's `Embedding`.
-        target_embedding: E's own table for the target, in a model that infers z from the target.
+        target_embedding: E's table for the target, in a model that infers z from the target.
         encoder: The layer that `make_encoder` gave.
     """
 
@@ -45,16 +45,14 @@ class Inferer(ModelPart, SizedLayer, abc.ABC):
         self.build_now()
 
     def build(self, input_shape: None = None) -> None:
-        size, dtype = self.config.embedding_size, self.dtype_policy
-        source_size, target_size = self.vocab_sizes
-        self.source_embedding = self._shared_embedding or Embedding(
-            source_size, size, name="source_embedding", dtype=dtype
-        )
+        shared = self._shared_embedding
+        if shared is not None and self.config.shared_embedding:
+            self.source_embedding = shared
+        else:
+            self.source_embedding = self.make_embedding("source", "source_embedding")
         self.encoder = self.make_encoder()
         if self.parts.infers_z_from_target:
-            self.target_embedding = Embedding(
-                target_size, size, name="target_embedding", dtype=dtype
-            )
+            self.target_embedding = shared or self.make_embedding("target", "target_embedding")
         if self.parts.has_z:
             self.build_latent()
 

@@ -22,7 +22,7 @@ from tf_introvnmt.text.vocabulary import PAD
 
 @keras.saving.register_keras_serializable(PACKAGE)
 class TranslationModel(ModelPart, keras.Model):
-    """An inferer E and a decoder D, which in a model with z share no weight.
+    """An inferer E and a decoder D, which in a model with z share no weight that trains.
 
     It works on ids. Each row of them ends with EOS (3), and is filled up with PAD (0).
 
@@ -43,19 +43,28 @@ class TranslationModel(ModelPart, keras.Model):
         if self.built:
             return
         inferer_class, decoder_class = classes_of(self.parts, self.config)
-        shared = None
-        if self.config.shared_embedding and not self.parts.has_z:
-            size = self.config.embedding_size
-            shared = Embedding(self.vocab_sizes[1], size, name="embedding", dtype=self.dtype_policy)
         common: dict[str, Any] = {
             "parts": self.parts,
             "config": self.config,
             "vocab_sizes": self.vocab_sizes,
-            "shared_embedding": shared,
+            "shared_embedding": self._make_shared_embedding(),
             "dtype": self.dtype_policy,
         }
         self.inferer = inferer_class(name="inferer", **common)
         self.decoder = decoder_class(name="decoder", memory_size=self.encoder.size, **common)
+
+    def _make_shared_embedding(self) -> Embedding | None:
+        """D's table, if E reads with it too. With a z, they share only one that does not train."""
+        if self.parts.has_z:
+            is_shared = self.config.pretrained_pieces is not None
+        else:
+            is_shared = self.config.shared_embedding
+        if not is_shared:
+            return None
+        embedding = self.make_embedding("target", "embedding")
+        if self.parts.has_z:
+            embedding.trainable = False
+        return embedding
 
     @property
     def encoder(self) -> keras.layers.Layer:

@@ -9,7 +9,9 @@ import keras
 from tf_introvnmt.config.plugins import options_class
 from tf_introvnmt.config.schema import ModelConfig
 from tf_introvnmt.config.systems import Parts
+from tf_introvnmt.layers.embedding import Embedding, PretrainedEmbedding
 from tf_introvnmt.layers.names import children
+from tf_introvnmt.text.cleaning import Side
 
 
 class ModelPart(keras.layers.Layer):
@@ -42,6 +44,15 @@ class ModelPart(keras.layers.Layer):
     def layers(self) -> list[keras.layers.Layer]:
         """The layers directly within this one, which `summary` shows."""
         return children(self)
+
+    def make_embedding(self, side: Side, name: str) -> Embedding:
+        """A new table for the pieces of that side."""
+        index = 0 if side == "source" else 1
+        sizes = self.vocab_sizes[index], self.config.embedding_size
+        if self.config.pretrained_pieces is None:
+            return Embedding(*sizes, name=name, dtype=self.dtype_policy)
+        pretrained_size = self.config.pretrained_pieces[index]
+        return PretrainedEmbedding(*sizes, pretrained_size, name=name, dtype=self.dtype_policy)
 
     def get_config(self) -> dict[str, Any]:
         return {

@@ -1,7 +1,8 @@
 """The Transformer (Vaswani et al., 2017). Its sublayers are in `layers/transformer.py`.
 
 With VNMT's z (`vnmt.py`), a projection of z is added to every input of the decoder. In search, the
-keys and values of each position are computed once, and cached.
+keys and values of each position are computed once, and cached. T5 and Marian are settings of
+`model.transformer`, which `pretrained/` reads from their checkpoints.
 """
 
 from collections.abc import Sequence
@@ -13,8 +14,10 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.layers.attention import MASKED_ENERGY, padding_bias
 from tf_introvnmt.layers.embedding import previous_ids
 from tf_introvnmt.layers.encoder import Encoded
+from tf_introvnmt.layers.linear import Linear
 from tf_introvnmt.layers.loop import Tensors, merge_beams, split_beams
 from tf_introvnmt.layers.noise import Noise, dropout, noise_for
+from tf_introvnmt.layers.positions import relative_bias, with_positions
 from tf_introvnmt.layers.transformer import (
     CrossAttention,
     FeedForward,
@@ -22,7 +25,6 @@ from tf_introvnmt.layers.transformer import (
     SelfAttention,
     TransformerEncoder,
     final_norm,
-    sinusoids,
 )
 from tf_introvnmt.models.decoder import Decoder, WordLatent
 from tf_introvnmt.models.vnmt import VNMTInferer
@@ -49,6 +51,7 @@ class TransformerInferer(VNMTInferer):
             feedforward_size=self.config.feedforward_size,
             dropout=self.config.dropout,
             placement=self.config.norm,
+            style=self.config.transformer,
             name="encoder",
             dtype=self.dtype_policy,
         )
@@ -66,22 +69,31 @@ class TransformerDecoder(Decoder):
                 f"The Transformer's decoder needs an encoder of size {w}, which is "
                 f"model.embedding_size, and this one has {self.memory_size}. Change either."
             )
-        common = {"dropout": config.dropout, "placement": config.norm, "dtype": self.dtype_policy}
+        style = config.transformer
+        layers = range(style.decoder_layers or config.layers)
+        heads = style.decoder_heads or config.heads
+        units = style.decoder_feedforward_size or config.feedforward_size
+        common = {
+            "dropout": config.dropout,
+            "placement": config.norm,
+            "style": style,
+            "dtype": self.dtype_policy,
+        }
         self.self_attentions = [
-            SelfAttention(w, config.heads, name=f"self_attention_{i}", **common)
-            for i in range(config.layers)
+            SelfAttention(w, heads, name=f"self_attention_{i}", **common) for i in layers
         ]
         self.source_attentions = [
-            CrossAttention(w, config.heads, name=f"source_attention_{i}", **common)
-            for i in range(config.layers)
+            CrossAttention(w, heads, name=f"source_attention_{i}", **common) for i in layers
         ]
         self.feedforwards = [
-            FeedForward(w, config.feedforward_size, name=f"feedforward_{i}", **common)
-            for i in range(config.layers)
+            FeedForward(w, units, name=f"feedforward_{i}", **common) for i in layers
         ]
-        self.final_norm = final_norm(w, config.norm)
+        self.final_norm = final_norm(w, config.norm, style)
+        self.relative_bias = relative_bias(style, heads, two_sided=False)
+        if not style.tied_output:
+            self.output_embedding = self.make_embedding("target", "output_embedding")
         if self.parts.has_z:
-            self.latent = self.z_projection(w, "latent")
+            self.latent = self._make_latent()
 
     def start(self, source: Encoded, z: tf.Tensor | None) -> tuple[TransformerCondition, Cache]:
         sources = [attention.keys_and_values(source.memory) for attention in self.source_attentions]
@@ -102,9 +114,10 @@ class TransformerDecoder(Decoder):
         beams = tf.shape(previous)
         position = tf.shape(state[0].keys)[3]
         x = self._stream(self.embedding(previous), position, condition)  # [B, K, W]
+        bias = self._with_relative_bias(None, position[None], tf.range(position + 1))
         new_state = []
         for layer, cache in enumerate(merge_beams(state)):
-            x, cache = self.self_attentions[layer](merge_beams(x)[:, None], cache=cache)
+            x, cache = self.self_attentions[layer](merge_beams(x)[:, None], bias, cache=cache)
             new_state.append(cache)
             # To the source, K hypotheses are as K positions, so they share its keys and values.
             x, _ = self._finish_layer(layer, split_beams(x[:, 0], beams), condition, noise=None)
@@ -125,10 +138,11 @@ class TransformerDecoder(Decoder):
         condition, _ = self.start(source, z)
         positions = tf.range(tf.shape(target)[1])
         causal_bias = tf.where(positions > positions[:, None], MASKED_ENERGY, 0.0)
+        bias = self._with_relative_bias(causal_bias, positions, positions)
         embedded = dropout(self.embedding(previous_ids(target)), self.config.dropout, noise)
         x = self._stream(embedded, positions, condition)
         for layer, self_attention in enumerate(self.self_attentions):
-            x, _ = self_attention(x, causal_bias, noise=noise)
+            x, _ = self_attention(x, bias, noise=noise)
             x, weights = self._finish_layer(layer, x, condition, noise)
         if keep_attention:
             return {"stream": x, "attention": tf.reduce_mean(weights, 1)}
@@ -137,12 +151,45 @@ class TransformerDecoder(Decoder):
     def read_out(self, outputs: Tensors, noise: Noise | None = None) -> tf.Tensor:
         return tf.cast(self.final_norm(outputs["stream"]), self.compute_dtype)
 
+    def output_layer(self, hidden: tf.Tensor) -> tf.Tensor:
+        table = self.embedding if self.config.transformer.tied_output else self.output_embedding
+        return table.logits(hidden, self.output_bias)
+
+    def _make_latent(self) -> Linear:
+        """In a pretrained model it starts at zero, so that adding z changes no output."""
+        size = self.config.embedding_size
+        if self.config.pretrained_pieces is None:
+            return self.z_projection(size, "latent")
+        return Linear(
+            self.config.latent_size,
+            size,
+            use_bias=False,
+            initializer="zeros",
+            name="latent",
+            dtype=self.dtype_policy,
+        )
+
+    def _with_relative_bias(
+        self, bias: tf.Tensor | None, queries: tf.Tensor, keys: tf.Tensor
+    ) -> tf.Tensor | None:
+        """`bias` of self-attention, plus any that lies between these positions [T] and [S]."""
+        if self.relative_bias is None:
+            return bias
+        relative = self.relative_bias(queries, keys)
+        return relative if bias is None else bias + relative
+
     def _stream(
         self, embedded: tf.Tensor, positions: tf.Tensor, condition: TransformerCondition
     ) -> tf.Tensor:
         """The residual stream as it enters the first layer."""
-        x = tf.cast(embedded, tf.float32) + sinusoids(positions, self.config.embedding_size)
-        return x + condition.latent_input if self.parts.has_z else x
+        x = with_positions(embedded, positions, self.config.transformer)
+        if not self.parts.has_z:
+            return x
+        if self.config.pretrained_pieces is None:
+            return x + condition.latent_input
+        # Pretrained embeddings may have any size: T5's are 20 times ours. z is scaled to match.
+        size = tf.sqrt(tf.reduce_mean(tf.square(x), -1, keepdims=True))
+        return x + condition.latent_input * tf.stop_gradient(size)
 
     def _finish_layer(
         self, layer: int, x: tf.Tensor, condition: TransformerCondition, noise: Noise | None

@@ -1,22 +1,27 @@
 """What the report shows of a run's models, measured on held-out text."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from tf_introvnmt.data.corpus import Corpus, evenly_spaced
 from tf_introvnmt.evaluation.introspection import Verdicts, verdicts
 from tf_introvnmt.evaluation.latents import some_pairs
 from tf_introvnmt.evaluation.metrics import Scores, intervals, settled
+from tf_introvnmt.evaluation.translating import batch_size_for, translate_distinct
 from tf_introvnmt.inference.details import Details
 from tf_introvnmt.inference.translator import (
-    DEFAULT_BATCH_SIZE,
     DEFAULT_SEED,
     Translator,
 )
 from tf_introvnmt.quality.pair_score import trust
+from tf_introvnmt.runtime import release_memory
+from tf_introvnmt.serving.loading import load_translator
 
 MAX_SENTENCES = 3003  # as many as WMT's test sets have
 JUDGED_PAIRS = 500
+JUDGED_SHARE = 0.25  # of the sentences, where those are limited to save time
 EXAMPLES = 8
 ATTENTION_MAPS = 3
 MAX_MAPPED_TOKENS = 80
@@ -50,32 +55,49 @@ class Findings(NamedTuple):
     doubts: list[Doubt]
 
 
-def examine(stages: Mapping[str, Translator], corpus: Corpus) -> Findings:
-    """Measures the `stages` on `corpus`, in which every sentence has a reference."""
-    last_stage, last = list(stages.items())[-1]
+def reported_sentences(validation_sentences: int | None) -> int:
+    """How many a run's own report takes. It has every stage translate them, with the full beam."""
+    if validation_sentences is None:
+        return MAX_SENTENCES
+    return min(math.ceil(validation_sentences / 2), MAX_SENTENCES)
+
+
+def examine(stages: Sequence[Path], last: Translator, corpus: Corpus, most: int) -> Findings:
+    """Measures the `stages` on up to `most` sentences of `corpus`, which all have a reference.
+
+    The `last` of them is loaded already. The others are loaded in turn, to save memory.
+    """
+    *earlier, last_stage = stages
     all_references = corpus.references()
     bleu = settled(last.manifest.bleu, all_references)
-    rows = evenly_spaced(range(len(corpus)), MAX_SENTENCES)
+    rows = evenly_spaced(range(len(corpus)), most)
     sources = [corpus.sources[row] for row in rows]
     references = [all_references[row] for row in rows]
 
-    translations = {stage: translator.translate(sources) for stage, translator in stages.items()}
+    translations = {}
+    for stage in earlier:
+        translations[stage.name] = translate_distinct(load_translator(stage), sources)
+        release_memory()
+    translations[last_stage.name] = translate_distinct(last, sources)
     scores = intervals(list(translations.values()), references, bleu)
     examples = [
-        Example(source, references[i][0], {stage: translations[stage][i] for stage in stages})
+        Example(
+            source, references[i][0], {stage: texts[i] for stage, texts in translations.items()}
+        )
         for i, source in enumerate(sources)
         if source.strip()
     ]
     differing = [example for example in examples if len(set(example.translations.values())) > 1]
     shown = evenly_spaced(differing or examples, EXAMPLES)
-    judged_pairs = some_pairs(corpus.all_pairs(), JUDGED_PAIRS, last.manifest)
+    judged = min(JUDGED_PAIRS, math.ceil(JUDGED_SHARE * most))
+    judged_pairs = some_pairs(corpus.all_pairs(), judged, last.manifest)
     return Findings(
         sentences=len(rows),
-        scores=dict(zip(stages, scores, strict=True)),
+        scores=dict(zip(translations, scores, strict=True)),
         examples=shown,
-        verdicts=verdicts(last, judged_pairs, DEFAULT_SEED, DEFAULT_BATCH_SIZE),
+        verdicts=verdicts(last, judged_pairs, DEFAULT_SEED, batch_size_for(len(judged_pairs))),
         attention=_attention(last, shown),
-        doubts=_least_trusted(last, last_stage, examples),
+        doubts=_least_trusted(last, last_stage.name, examples),
     )
 
 
@@ -92,9 +114,10 @@ def _attention(translator: Translator, examples: Sequence[Example]) -> list[Deta
 
 def _least_trusted(translator: Translator, stage: str, examples: Sequence[Example]) -> list[Doubt]:
     pairs = [(example.source, example.translations[stage]) for example in examples]
+    scores = translator.try_scoring(pairs, batch_size=batch_size_for(len(pairs)))
     doubts = [
         Doubt(trust(score), example.source, example.translations[stage], example.reference)
-        for example, score in zip(examples, translator.try_scoring(pairs), strict=True)
+        for example, score in zip(examples, scores, strict=True)
         if score is not None
     ]
     return sorted(doubts)[:EXAMPLES]

@@ -1,6 +1,5 @@
 """Puts the report together."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import jinja2
@@ -11,24 +10,29 @@ from tf_introvnmt.evaluation.leakage import warn_if_training_set
 from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.report import charts
 from tf_introvnmt.report.curves import read_curves
-from tf_introvnmt.report.findings import examine
-from tf_introvnmt.storage.folders import RESULTS
+from tf_introvnmt.report.findings import MAX_SENTENCES, examine
+from tf_introvnmt.storage.folders import BASE, RESULTS, reported_models
 from tf_introvnmt.storage.records import read_results
 
 
-def check_corpus(run: Path, stages: Mapping[str, Translator], corpus: Corpus, about: str) -> None:
+def check_corpus(run: Path, last: Translator, corpus: Corpus, about: str) -> None:
     """Says what is amiss with the arguments of `render`. Training has said it of its dev set."""
-    last_stage, translator = list(stages.items())[-1]
     check_references(corpus, about)
-    check_model_pairs(list(corpus.pairs()), translator.score, about)
-    warn_if_training_set(run / last_stage, corpus, about)
+    check_model_pairs(list(corpus.pairs()), last.score, about)
+    warn_if_training_set(run / last.manifest.system, corpus, about)
 
 
-def render(run: Path, stages: Mapping[str, Translator], corpus: Corpus, about: str) -> bytes:
-    """The page for the `stages` of `run`, measured on `corpus`, which `about` names."""
-    manifest = list(stages.values())[-1].manifest
+def render(
+    run: Path, last: Translator, corpus: Corpus, about: str, most: int = MAX_SENTENCES
+) -> bytes:
+    """The page for `run`, whose `last` stage is loaded already.
+
+    Its models are measured on up to `most` sentences of `corpus`, which `about` names.
+    """
+    stages = reported_models(run)
+    del stages[stages.index(last.manifest.system) + 1 :]  # which a live run has trained meanwhile
     scored = corpus.referenced()
-    found = examine(stages, scored)
+    found = examine([run / stage for stage in stages], last, scored, most)
     curves = {stage: read_curves(run / stage) for stage in stages}
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -42,9 +46,10 @@ def render(run: Path, stages: Mapping[str, Translator], corpus: Corpus, about: s
         about=about,
         total=len(scored),
         unreferenced=count_unreferenced(corpus),
-        manifest=manifest,
+        manifest=last.manifest,
         results=read_results(run / RESULTS) if (run / RESULTS).exists() else None,
         found=found,
+        has_base=BASE in stages,
         learning=charts.learning_curves(curves),
         inferer=charts.inferer_curves(curves),
         histograms=charts.histograms(found.verdicts),

@@ -14,7 +14,7 @@ from tf_introvnmt.files import write_json
 from tf_introvnmt.inference.checks import MAX_SCORED_PIECES
 from tf_introvnmt.serving.protocol import BYTES_PER_PIECE, BYTES_PER_SENTENCE
 from tf_introvnmt.serving.signatures import INPUTS
-from tf_introvnmt.storage.folders import EXPORT_EXTRAS, RESULTS, RUN
+from tf_introvnmt.storage.folders import BASE, EXPORT_EXTRAS, RESULTS, RUN
 from tf_introvnmt.storage.formats import FORMAT_VERSION
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.records import read_record, read_results
@@ -30,12 +30,13 @@ def write_card(
     """Describes the export of `stage`. Without `scores` it has those that the run recorded."""
     manifest = Manifest.load(stage)
     run = stage.resolve().parent
-    source, target = _recorded_languages(run) or (None, None)
+    source, target = _recorded_languages(run) or manifest.languages or (None, None)
     card = {
         "format_version": FORMAT_VERSION,
         "system": manifest.system,
         "languages": {"source": source, "target": target},
-        "scores": scores or _recorded_scores(run, manifest.system),
+        "base_model": manifest.origin.model_dump() if manifest.origin else None,
+        "scores": scores or ({} if stage.name == BASE else _recorded_scores(run, manifest.system)),
         "beam_size": manifest.search.beam_size,
         "signatures": list(INPUTS),
         "limits": {

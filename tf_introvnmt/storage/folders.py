@@ -21,6 +21,7 @@ LAST = "last.npz"
 PREVIOUS = "previous.npz"  # the checkpoint before the last
 KEPT = "checkpoints"  # the folder of the weights that are kept for averaging
 VOCABULARIES = "source.model", "target.model"
+BASE = "base"  # a copy of the model that fine-tuning began with
 EXPORT = "export"
 EXPORT_EXTRAS = "assets.extra"  # the folder of a SavedModel that TensorFlow leaves to its author
 SUPERSEDED = "superseded"  # what a run had made before it was given more time
@@ -77,6 +78,16 @@ def trained_stages(run: Path) -> list[str]:
     return [
         stage for stage in _stages_with(run, BEST) if stage_number(stage) <= stage_number(newest)
     ]
+
+
+def reported_models(run: Path) -> list[str]:
+    """The folders of the `trained_stages`, after that of any model which the run began with."""
+    stages = trained_stages(run)
+    return [BASE, *stages] if stages and has_initial_model(run) else stages
+
+
+def has_initial_model(run: Path) -> bool:
+    return (run / BASE / BEST).is_file()
 
 
 def kept_checkpoints(stage: Path) -> list[Path]:

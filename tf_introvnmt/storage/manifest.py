@@ -16,7 +16,7 @@ from tf_introvnmt.config.schema import (
 )
 from tf_introvnmt.config.section import Section
 from tf_introvnmt.config.systems import Parts, parts_of
-from tf_introvnmt.data.run_languages import bleu_settings
+from tf_introvnmt.data.run_languages import bleu_settings, language_codes
 from tf_introvnmt.files import write_json
 from tf_introvnmt.quality.calibration import Calibration
 from tf_introvnmt.storage.formats import FORMAT_VERSION, damaged, first_fault, read_versioned
@@ -43,6 +43,15 @@ class VocabularyDetails(Section):
         )
 
 
+class Origin(Section):
+    """The pretrained model that a model is, or was tuned from."""
+
+    name: str  # hf://ORG/NAME, or the name of a local folder
+    revision: str | None  # the commit on the Hub
+    licence: str | None
+    is_tuned: bool = False
+
+
 class Manifest(Section):
     format_version: int = FORMAT_VERSION
     system: SystemName
@@ -55,14 +64,22 @@ class Manifest(Section):
     calibration: Calibration | None
     text: TextRules
     vocabulary: VocabularyDetails
+    languages: tuple[str, str] | None = None  # of the source and the target, if they are known
+    origin: Origin | None = None
     # Those of `inference.interface.Graph` that an export holds. A stage has all that apply to it.
     functions: tuple[str, ...] | None = None
 
     @classmethod
     def of(
-        cls, stage: str, config: Config, vocabularies: Vocabularies, text: TextRules | None = None
+        cls,
+        stage: str,
+        config: Config,
+        vocabularies: Vocabularies,
+        text: TextRules | None = None,
+        initial: Self | None = None,
     ) -> Self:
-        """The manifest of one stage of a run, before it is calibrated."""
+        """The manifest of one stage of a run from the model `initial`, before it is calibrated."""
+        origin = initial.origin if initial else None
         return cls(
             system=stage,
             base_system=config.base_system,
@@ -74,6 +91,8 @@ class Manifest(Section):
             calibration=None,
             text=text or TextRules(),
             vocabulary=VocabularyDetails.of(vocabularies),
+            languages=language_codes(config.data) or (initial.languages if initial else None),
+            origin=origin.model_copy(update={"is_tuned": True}) if origin else None,
         )
 
     @property

@@ -21,6 +21,7 @@ class StageState:
     run_seconds: float = 0.0
     best_bleu: float | None = None
     best_step: int = 0
+    initial_bleu: float | None = None  # of the model that a fine-tuning run began with
     stale_validations: int = 0  # since the best
     skipped_updates: int = 0
     finished: bool = False
@@ -39,10 +40,14 @@ class StageState:
 
     def summary(self) -> dict[str, Any]:
         """What results.json says of the stage."""
+        initial = (
+            {} if self.initial_bleu is None else {"initial_greedy_dev_bleu": self.initial_bleu}
+        )
         return {
             "steps": self.step,
             "best_step": self.best_step,
             "greedy_dev_bleu": self.best_bleu,
+            **initial,
             "skipped_updates": self.skipped_updates,
             "last_metrics": self.metrics,
         }

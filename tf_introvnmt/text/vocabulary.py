@@ -12,6 +12,7 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto
 RESERVED_PIECES = "<pad>", "<unk>", "<s>", "</s>"
 PAD, UNK, BOS, EOS = range(4)
 FIRST_TEXT_ID = len(RESERVED_PIECES)
+WORD_START = "▁"  # as a piece spells the space before it
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,6 +80,8 @@ class Vocabulary:
 
     @functools.cached_property
     def prefix_ids(self) -> list[int]:
+        if self.prefix in self.pieces:  # as Marian's >>fr<< is, which SentencePiece would cut up
+            return [self.pieces.index(self.prefix)]
         return self.encode([self.prefix])[0]
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:

@@ -17,7 +17,7 @@ from tf_introvnmt.config.stages import StageConfig
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.report.findings import MAX_SENTENCES
+from tf_introvnmt.report.findings import reported_sentences
 from tf_introvnmt.storage.folders import (
     BEST,
     KEPT,
@@ -34,6 +34,7 @@ from tf_introvnmt.storage.records import read_record
 from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.training.checkpoint import read_state, recover, replace_state
 from tf_introvnmt.training.clock import MAX_RESERVED_SHARE, Clock
+from tf_introvnmt.training.cost import slowness
 
 # Kept back from max_minutes for the export, the scores and the report, on two slow cores.
 EXPORT_SECONDS = 30
@@ -50,11 +51,12 @@ class Continuation(NamedTuple):
 
 def closing_seconds(config: Config, splits: Splits) -> float:
     """The time that the export, the final scores and the report are expected to take."""
-    stages = len(stages_of(config))
+    stages = len(stages_of(config)) + (config.init_from is not None)  # the report has that one too
     scored_for_results = len(splits.dev) + len(splits.test or ())
-    scored_for_report = stages * min(len(splits.dev), MAX_SENTENCES)
-    scored = scored_for_results + scored_for_report
-    return EXPORT_SECONDS + REPORT_SECONDS_PER_STAGE * stages + SECONDS_PER_SCORED_SENTENCE * scored
+    reported = min(len(splits.dev), reported_sentences(config.training.validation_sentences))
+    scored = scored_for_results + stages * reported
+    seconds_scoring = SECONDS_PER_SCORED_SENTENCE * slowness(config) * scored
+    return EXPORT_SECONDS + REPORT_SECONDS_PER_STAGE * stages + seconds_scoring
 
 
 def use_added_time(run: Path, config: Config, clock: Clock) -> None:

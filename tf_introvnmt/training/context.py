@@ -19,6 +19,7 @@ class RunContext:
     vocabularies: Vocabularies
     text_rules: TextRules
     train: EncodedCorpus
-    dev: Corpus
+    dev: Corpus  # the part of it that is validated on
+    initial: Path | None  # the stage that fine-tuning begins with
     clock: Clock
     team: Team

@@ -10,9 +10,11 @@ from tf_introvnmt.data.corpus import Corpus, Splits
 from tf_introvnmt.data.run_languages import bleu_settings
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation.metrics import corpus_scores
+from tf_introvnmt.evaluation.translating import translate_distinct
 from tf_introvnmt.files import write_bytes, write_json
 from tf_introvnmt.inference.translator import Translator
-from tf_introvnmt.runtime import using_tensorflow
+from tf_introvnmt.report.findings import reported_sentences
+from tf_introvnmt.runtime import release_memory, using_tensorflow
 from tf_introvnmt.serving.loading import load_translator
 from tf_introvnmt.serving.protocol import MAX_ROW_BYTES
 from tf_introvnmt.storage.drafts import TRAINING_DRAFT_PREFIX, draft_in
@@ -42,16 +44,16 @@ def finish_run(
     # A report from before the end must go first, or after a kill it would pass for the final one.
     (run / REPORT).unlink(missing_ok=True)
     write_json(run / RESULTS, results)
-    write_report(run, splits.dev, exported)
+    write_report(config, run, splits.dev, exported)
     return results
 
 
-def finished_results(run: Path, splits: Splits) -> dict[str, Any]:
+def finished_results(config: Config, run: Path, splits: Splits) -> dict[str, Any]:
     """Gives the results of a run that needs no more training, and writes any missing report."""
     find_model(run)  # which refuses a run that has lost its model
     note(f"The run in {run} is already finished. For a new one, give another --run_dir.")
     if not (run / REPORT).exists():
-        write_report(run, splits.dev)
+        write_report(config, run, splits.dev)
     return read_results(run / RESULTS)
 
 
@@ -60,17 +62,19 @@ def summaries(states: Mapping[str, StageState]) -> dict[str, Any]:
     return {stage: state.summary() for stage, state in states.items() if state.step}
 
 
-def write_report(run: Path, dev: Corpus, last_stage: Translator | None = None) -> None:
+def write_report(
+    config: Config, run: Path, dev: Corpus, last_stage: Translator | None = None
+) -> None:
     """Writes the report of a finished run. If `last_stage` is given, it is not loaded again."""
     from tf_introvnmt.report.page import render
 
     note("Writing the report.")
-    *earlier, last = trained_stages(run)
+    last_folder = run / trained_stages(run)[-1]
     try:
         with using_tensorflow():
-            translators = {stage: load_translator(run / stage) for stage in earlier}
-            translators[last] = last_stage or load_translator(run / last)
-            write_bytes(run / REPORT, render(run, translators, dev, "the dev set"))
+            last = last_stage or load_translator(last_folder)
+            most = reported_sentences(config.training.validation_sentences)
+            write_bytes(run / REPORT, render(run, last, dev, "the dev set", most))
     except UserError as error:
         warn(f"The run is finished, but has no report: {error} Then run the same command again.")
     except OSError as error:
@@ -93,7 +97,9 @@ def _export_and_score(
     stage = find_model(run / config.system)
     export_dir = run / EXPORT
     with explaining_failed_writes(export_dir), draft_in(export_dir, TRAINING_DRAFT_PREFIX) as draft:
+        release_memory()  # that of the last stage's trainer
         write_saved_model(stage, draft, MAX_ROW_BYTES)
+        release_memory()
         with using_tensorflow():  # a lack of memory in scoring is not a failed write
             translator = load_translator(draft)
             final = _final_scores(translator, splits, config)
@@ -105,7 +111,7 @@ def _final_scores(translator: Translator, splits: Splits, config: Config) -> dic
     scores = {}
     for name, corpus in ("dev", splits.dev), ("test", splits.test):
         if corpus is not None:
-            translations = translator.translate(corpus.sources)
+            translations = translate_distinct(translator, corpus.sources)
             scores[name] = corpus_scores(translations, corpus.references(), bleu_settings(config))
     samples = _samples(translator, splits.dev)
     return {"beam_size": config.search.beam_size, "scores": scores, "samples": samples}

@@ -1,10 +1,11 @@
-"""`training.freeze`: the parts of a model that do not train."""
+"""`training.freeze` and a stage's `train_only`: the parts of a model that do not train."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import keras
 
+from tf_introvnmt.config.schema import Config
 from tf_introvnmt.console import warn
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.layers.names import named_layers
@@ -19,17 +20,33 @@ def freeze(model: TranslationModel, names: Iterable[str]) -> None:
             layer.trainable = False
 
 
-def check_names(names: Iterable[str], last_model: TranslationModel) -> None:
-    """Refuses a name that is no part of the run's last model, which has them all."""
+def freeze_all_but(model: TranslationModel, names: Sequence[str]) -> None:
+    """Freezes every weight outside the parts that are named, if any are."""
+    if not names:
+        return
+    layers = [layer for name in names for layer in _layers_called(name, model)]
+    spared = {id(weight) for layer in layers for weight in layer.weights}
+    for weight in model.weights:
+        if id(weight) not in spared:
+            weight.trainable = False
+
+
+def freeze_for_stage(model: TranslationModel, config: Config, stage: str) -> None:
+    freeze(model, config.training.freeze)
+    freeze_all_but(model, config.stage(stage).train_only)
+
+
+def check_names(names: Iterable[str], model: TranslationModel, key: str) -> None:
+    """Refuses a name, in the config's `key`, that is no part of `model`."""
     for name in names:
-        if not _layers_called(name, last_model):
-            paths = list(_parts(last_model))
+        if not _layers_called(name, model):
+            paths = list(_parts(model))
             main_parts = [path for path in paths if path.count("/") <= 1]
             own_names = [path.rpartition("/")[2] for path in paths]
             nearest = difflib.get_close_matches(name, paths + own_names, n=1)
             guess = f" Did you mean '{nearest[0]}'?" if nearest else ""
             raise UserError(
-                f"training.freeze names '{name}', which is no part of this model.{guess} "
+                f"{key} names '{name}', which is no part of this model.{guess} "
                 f"Its main parts are {', '.join(main_parts)}."
             )
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from tf_introvnmt.config.systems import SYSTEMS
 from tf_introvnmt.storage.drafts import TRAINING_DRAFT_PREFIX
 from tf_introvnmt.storage.folders import (
+    BASE,
     BEST,
     CONFIG,
     EXPORT,
@@ -26,7 +27,7 @@ STAGE_FILES = MANIFEST, *VOCABULARIES, BEST, LAST
 def remove_leftovers(run: Path) -> None:
     """Deletes the drafts, which can be as large as checkpoints. The caller must lock the run."""
     _remove_drafts(run, "|".join(map(re.escape, RUN_FILES)))
-    for stage in SYSTEMS:
+    for stage in *SYSTEMS, BASE:
         _remove_drafts(run / stage, "|".join(map(re.escape, STAGE_FILES)))
         _remove_drafts(run / stage / KEPT, r"\d+\.npz")
     for draft in (run / EXPORT).glob(f"{TRAINING_DRAFT_PREFIX}*"):

@@ -21,7 +21,7 @@ OPTIMIZER_SLOTS = {
     **dict.fromkeys(["adafactor", "adagrad", "lion", "rmsprop"], 1),
     "sgd": 0,
 }
-MANY_WEIGHTS = 50_000_000  # with more, drawing the first weights is a wait that needs a word
+MANY_WEIGHTS = 100_000_000  # with more, drawing the first weights is a wait that needs a word
 
 CONTROL_GROUPS = Path("/sys/fs/cgroup")
 OWN_CONTROL_GROUPS = Path("/proc/self/cgroup")

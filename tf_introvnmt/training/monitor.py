@@ -77,6 +77,12 @@ class Monitor:
         if self._bar.disable and self._now() - self._last_line_at >= SECONDS_BETWEEN_LINES:
             self._print_line(self._status())
 
+    def record_initial_model(self, bleu: float) -> None:
+        """Writes the BLEU of the model that fine-tuning begins with, as the curve's first point."""
+        self._write({"dev/bleu": bleu})
+        self._print_line(f"the initial model, greedy dev BLEU {bleu:.2f}")
+        self._times[0] = self._now()  # or its validation would count as time of the first step
+
     def record_validation(self, dev: Mapping[str, float]) -> None:
         """Writes the measures of the dev set to the curves, and prints a line with its BLEU."""
         self._log()

@@ -19,23 +19,22 @@ def check_can_train(config: Config, vocab_sizes: tuple[int, int], callbacks: Seq
     keras_optimizer(config.training, config.training.learning_rate)  # which checks its options
     # No earlier stage has a part, or a plugin's class, that the last one lacks.
     last_model = outline_of(config.parts(), config.model, vocab_sizes)
-    if config.training.freeze:
-        freezing.check_names(config.training.freeze, last_model)
-        freezing.freeze(last_model, config.training.freeze)
-        _check_something_trains(config, vocab_sizes)
-    check_memory(config, last_model)
-
-
-def _check_something_trains(config: Config, vocab_sizes: tuple[int, int]) -> None:
-    first_stage = next(iter(stages_of(config)))
-    model = outline_of(config.parts(first_stage), config.model, vocab_sizes)
-    freezing.freeze(model, config.training.freeze)
-    if not model.trainable_weights:
-        raise UserError(
-            f"training.freeze leaves nothing of {first_stage} to train. Name fewer parts."
-        )
-    if config.init_from is None:
+    freezing.check_names(config.training.freeze, last_model, "training.freeze")
+    freezing.freeze(last_model, config.training.freeze)
+    for number, (stage, settings) in enumerate(stages_of(config).items()):
+        if settings.train_only or (config.training.freeze and number == 0):
+            _check_something_trains(config, stage, vocab_sizes)
+    if config.training.freeze and config.init_from is None:
         warn(
             "The parts in training.freeze will keep their random first weights. To freeze parts "
             "that have been trained, give --init_from."
         )
+    check_memory(config, last_model)
+
+
+def _check_something_trains(config: Config, stage: str, vocab_sizes: tuple[int, int]) -> None:
+    model = outline_of(config.parts(stage), config.model, vocab_sizes)
+    freezing.check_names(config.stage(stage).train_only, model, f"stages.{stage}.train_only")
+    freezing.freeze_for_stage(model, config, stage)
+    if not model.trainable_weights:
+        raise UserError(f"training.freeze leaves nothing of {stage} to train. Name fewer parts.")

@@ -7,22 +7,19 @@ from tf_introvnmt.config.loading import config_of
 from tf_introvnmt.config.schema import Config
 from tf_introvnmt.config.systems import lineage
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.storage.folders import find_stage, latest_stage
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.vocabularies import load_vocabularies
 from tf_introvnmt.text.vocabulary import Vocabularies
 
 # The keys of `model` that fine-tuning may change. All the others are the initial model's.
 TUNABLE_MODEL_KEYS = {"dropout", "inferer", "decoder"}
+PRETRAINED_SYSTEM = "introvnmt_transformer"  # what a pretrained model becomes by default
 
 
-def resolve_config(config: Config, run: Path) -> Config:
-    """`config`, with all that the model named by `init_from` decides."""
-    if config.init_from is None:
+def resolve_config(config: Config, stage: Path | None) -> Config:
+    """`config`, with all that its initial model decides, which is the one in `stage`."""
+    if stage is None:
         return config_of(config.model_dump())
-    # Once a stage has begun, the initial model is not needed, and may be gone.
-    own_stage = latest_stage(run)
-    stage = run / own_stage if own_stage else find_stage(config.init_from)
     initial = Manifest.load(stage)
     if config.model.backbone not in (None, initial.parts.backbone):
         raise UserError(
@@ -31,11 +28,18 @@ def resolve_config(config: Config, run: Path) -> Config:
         )
     resolved = _fitted_to(initial, load_vocabularies(stage, initial), config)
     stages = lineage(resolved.system, resolved.base_system)
-    if not own_stage and initial.parts not in map(resolved.parts, stages):
+    if initial.parts not in map(resolved.parts, stages):
         raise UserError(
             f"{config.init_from} is a {initial.system} model, whose parts {resolved.system} does "
             f"not have. Give --system={initial.system}, or another --init_from."
         )
+    if resolved.first_stage is not None:
+        possible = stages[list(map(resolved.parts, stages)).index(initial.parts) :]
+        if resolved.first_stage not in possible:
+            raise UserError(
+                f"first_stage is {resolved.first_stage}, which does not lie between "
+                f"{config.init_from} and {resolved.system}. Give one of: {', '.join(possible)}."
+            )
     return resolved
 
 
@@ -44,6 +48,10 @@ def _fitted_to(initial: Manifest, vocabularies: Vocabularies, config: Config) ->
     values = flatten(config.model_dump())
     for key in {"system", "base_system"} - config.model_fields_set:
         values[key] = getattr(initial, key)
+    if initial.origin and not initial.origin.is_tuned:  # which has yet to get z and a judge
+        values["first_stage"] = config.first_stage or initial.system
+        if "system" not in config.model_fields_set:
+            values["system"] = PRETRAINED_SYSTEM
     values |= config.for_system.get(values["system"], {})
     settings = nest(values)
     own = {key: settings["model"][key] for key in TUNABLE_MODEL_KEYS}

@@ -3,6 +3,7 @@
 TensorFlow is imported only once the config, the corpus and the folder are known to be sound.
 """
 
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,42 +13,61 @@ from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.run_languages import languages
+from tf_introvnmt.data.sampling import clean_sample
 from tf_introvnmt.data.sentence_rules import learn_text_rules
 from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
-from tf_introvnmt.runtime import using_tensorflow
-from tf_introvnmt.storage.folders import RESULTS, find_stage, latest_stage
+from tf_introvnmt.runtime import release_memory, using_tensorflow
+from tf_introvnmt.storage.folders import RESULTS, latest_stage
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.storage.vocabularies import load_vocabularies
+from tf_introvnmt.text.extension import extended
 from tf_introvnmt.text.rules import TextRules
 from tf_introvnmt.text.vocabulary import Vocabularies
 from tf_introvnmt.training import finishing, resumption, run_folder
 from tf_introvnmt.training.budget import closing_seconds, plan_continuation
+from tf_introvnmt.training.choices import (
+    with_chosen_dev_size,
+    with_chosen_settings,
+    with_recorded_settings,
+)
 from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.cluster import this_task
+from tf_introvnmt.training.initial_model import copy_initial_model, find_initial_model
 from tf_introvnmt.training.resolution import resolve_config
+
+PAIRS_FOR_CHARACTERS = 100_000  # a character that these lack is rare enough to be spelt in bytes
 
 
 def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> dict[str, Any]:
     """Does what `tf_introvnmt.train` promises."""
     # 1. Settle the config, read the corpus, and keep time back for the end.
-    config = resolve_config(config, folder)
+    config = with_recorded_settings(config, folder)
+    given = config.given
+    initial = find_initial_model(config, folder)
+    config = resolve_config(config, initial)
     clock = Clock(config.max_minutes)
     is_chief = this_task().number == 0
-    splits = load_splits(config)
+    if given is None:
+        splits = load_splits(config)
+    else:  # there is no config file, so the corpus, the budget and the machine decide
+        config = with_chosen_dev_size(config, given)
+        splits = load_splits(config)
+        config = with_chosen_settings(config, given, splits)
     clock.reserve(closing_seconds(config, splits))
     if not is_chief:
-        _train_beside_the_chief(config, folder, splits, clock)
+        _train_beside_the_chief(config, folder, splits, initial, clock)
         return {}
 
     # 2. Lock the folder. If it holds a run, that must have this config and this corpus.
     with run_folder.claim(folder, config, splits, clock):
         if (folder / RESULTS).exists():
-            return finishing.finished_results(folder, splits)
+            return finishing.finished_results(config, folder, splits)
+        initial = copy_initial_model(initial, folder)
         with using_tensorflow():
             # 3. Train.
-            states = train_stages(config, folder, splits, clock, callbacks)
+            states = train_stages(config, folder, splits, clock, callbacks, initial)
             if not states[config.system].finished:
                 note("A callback has stopped the run. Train again to go on with its next stage.")
                 return {"stages": finishing.summaries(states)}
@@ -57,7 +77,12 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
 
 
 def train_stages(
-    config: Config, folder: Path, splits: Splits, clock: Clock, callbacks: Sequence[Any] = ()
+    config: Config,
+    folder: Path,
+    splits: Splits,
+    clock: Clock,
+    callbacks: Sequence[Any] = (),
+    initial: Path | None = None,
 ) -> dict[str, StageState]:
     """Trains the stages in turn, from wherever the run last stopped. Every worker runs this."""
     from tf_introvnmt.training import hardware
@@ -81,15 +106,19 @@ def train_stages(
             return states
 
         # 3b. Get the vocabulary, and turn the corpus into ids.
-        vocabularies, text_rules = _vocabularies_and_rules(config, folder, splits)
+        vocabularies, text_rules = _vocabularies_and_rules(config, folder, splits, initial)
         team.check_same("vocabulary", vocabularies, "Install the same versions on each.")
         check_can_train(config, vocabularies.sizes(), callbacks)
         ids = encode_corpus(splits.train, vocabularies, config.text, text_rules.cleaning)
-        run = RunContext(config, folder, vocabularies, text_rules, ids, splits.dev, clock, team)
+        dev = splits.dev
+        if most := config.training.validation_sentences:
+            dev = dev.referenced().thinned(most)
+        run = RunContext(config, folder, vocabularies, text_rules, ids, dev, initial, clock, team)
 
         # 3c. Train each stage, which starts from the best model of the one before.
         note(f"Training {', '.join(pending)} on {team.devices()} in {hardware.precision(config)}.")
         for name in pending:
+            release_memory()  # that of the stage before
             states[name], is_stopped = Stage(run, name, callbacks).train()
             if is_stopped:
                 break
@@ -97,25 +126,30 @@ def train_stages(
 
 
 def _vocabularies_and_rules(
-    config: Config, folder: Path, splits: Splits
+    config: Config, folder: Path, splits: Splits, initial: Path | None
 ) -> tuple[Vocabularies, TextRules]:
     """Weights are bound to their vocabulary and their cleaning, so any that exist decide both."""
     own_stage = latest_stage(folder)
-    if own_stage is None and config.init_from is None:
+    stage = folder / own_stage if own_stage else initial
+    if stage is None:
         vocabularies = learn_vocabularies(splits.train, config.text)
         inherited = TextRules()
     else:
-        stage = folder / own_stage if own_stage else find_stage(str(config.init_from))
         manifest = Manifest.load(stage)
         vocabularies = load_vocabularies(stage, manifest)
         inherited = manifest.text
+        if manifest.origin and not manifest.origin.is_tuned:
+            pairs = clean_sample(splits.train, PAIRS_FOR_CHARACTERS)
+            vocabularies = extended(vocabularies, itertools.chain.from_iterable(pairs))
     return vocabularies, learn_text_rules(splits.train, languages(config.data), inherited)
 
 
-def _train_beside_the_chief(config: Config, folder: Path, splits: Splits, clock: Clock) -> None:
+def _train_beside_the_chief(
+    config: Config, folder: Path, splits: Splits, initial: Path | None, clock: Clock
+) -> None:
     """Any other worker only reads the folder, and takes its part in step 3."""
     run_folder.check_same_run(folder, config, splits)
     # In this order: the chief sets the results aside before it records a larger budget.
     if plan_continuation(folder, config, clock) or not (folder / RESULTS).exists():
         with using_tensorflow():
-            train_stages(config, folder, splits, clock)
+            train_stages(config, folder, splits, clock, initial=initial)

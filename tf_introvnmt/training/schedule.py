@@ -6,7 +6,8 @@ import keras
 from keras.optimizers import schedules
 
 from tf_introvnmt.config.schema import Config, stages_of
-from tf_introvnmt.training.clock import Clock
+from tf_introvnmt.training.clock import MAX_RESERVED_SHARE, Clock
+from tf_introvnmt.training.cost import stage_overhead
 
 NEARLY_ZERO = 1e-9  # keeps a division finite when no time or no share is left
 
@@ -36,6 +37,7 @@ class Schedule:
 
     The stage gets its share of the time that is left, so what an earlier one did not use is not
     lost. The learning rate falls once over the whole run, each stage covering its share of the way.
+    A stage with a rate of its own stands outside that, and has a whole decay to itself.
     """
 
     def __init__(
@@ -45,18 +47,28 @@ class Schedule:
         self._stage = stages[stage]
         self._training = config.training
         self._clock = clock
-        self._steps_before = steps_before
-        first_stage = next(iter(stages.values()))
+        self._peak_rate = self._stage.learning_rate or config.training.learning_rate
+
+        if self._stage.learning_rate is None:
+            decaying = {name: each for name, each in stages.items() if each.learning_rate is None}
+            self._steps_before = steps_before
+        else:
+            decaying = {stage: self._stage}
+            self._steps_before = 0
+        first_stage = next(iter(decaying.values()))
         self._inverse_sqrt = InverseSqrtDecay(peak_step=first_stage.warmup_steps + 1)
+        decay_shares = [each.share for each in decaying.values()]
+        self._decay_before = sum(decay_shares[: list(decaying).index(stage)]) / sum(decay_shares)
+        self._share_of_decay = self._stage.share / sum(decay_shares)
 
         shares = [each.share for each in stages.values()]
         index = list(stages).index(stage)
-        self._run_progress_before = sum(shares[:index]) / sum(shares)
-        self._share_of_run = shares[index] / sum(shares)
-
         share_left = shares[index] * max(1 - progress, NEARLY_ZERO)
         later_shares = sum(shares[index + 1 :])
-        self._seconds = max(clock.left(), NEARLY_ZERO) * share_left / (share_left + later_shares)
+        overheads = stage_overhead(config) * len(shares[index:])
+        left = clock.left()
+        for_steps = max(left - overheads, left * (1 - MAX_RESERVED_SHARE))
+        self._seconds = max(for_steps, NEARLY_ZERO) * share_left / (share_left + later_shares)
         self._began_at = clock.elapsed()
         self._first_progress = progress
 
@@ -69,12 +81,12 @@ class Schedule:
     def learning_rate(self, step: int, progress: float) -> float:
         # Each stage warms up, because each starts its optimizer afresh.
         warmup = min(1, (step + 1) / (self._stage.warmup_steps + 1))
-        return self._training.learning_rate * warmup * self._decay(step, progress)
+        return self._peak_rate * warmup * self._decay(step, progress)
 
     def _decay(self, step: int, progress: float) -> float:
         if self._training.decay == "none":
             return 1.0
         if self._training.decay == "inverse_sqrt":
             return float(self._inverse_sqrt(self._steps_before + step))
-        run_progress = self._run_progress_before + self._share_of_run * progress
+        run_progress = self._decay_before + self._share_of_decay * progress
         return float(DECAYS_OVER_THE_RUN[self._training.decay](run_progress))

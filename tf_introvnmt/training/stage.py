@@ -12,7 +12,9 @@ import numpy as np
 from tf_introvnmt.console import note, warn
 from tf_introvnmt.data.batching import training_batches
 from tf_introvnmt.errors import UserError
+from tf_introvnmt.models.weights import Weights
 from tf_introvnmt.runtime import release_memory
+from tf_introvnmt.serving.loading import load_translator
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.storage.vocabularies import save_vocabularies
@@ -23,7 +25,7 @@ from tf_introvnmt.training.diagnosis import warmup_steps
 from tf_introvnmt.training.interruption import deferred_interruption
 from tf_introvnmt.training.monitor import Monitor
 from tf_introvnmt.training.schedule import Schedule
-from tf_introvnmt.training.starting import earlier_stages, start_or_resume
+from tf_introvnmt.training.starting import earlier_stages, mixed, start_or_resume, starting_weights
 from tf_introvnmt.training.trainer import build_trainer
 from tf_introvnmt.training.validation import Validator
 
@@ -47,7 +49,8 @@ class Stage:
         self.folder = run.folder / name
         self.trainer = build_trainer(name, run.config, run.vocabularies.sizes(), run.team.strategy)
         self.state = start_or_resume(run, name, self.trainer)
-        manifest = Manifest.of(name, run.config, run.vocabularies, run.text_rules)
+        initial = Manifest.load(run.initial) if run.initial else None
+        manifest = Manifest.of(name, run.config, run.vocabularies, run.text_rules, initial)
         if self.state.step == 0 and run.team.is_chief:
             self.folder.mkdir(exist_ok=True)
             manifest.save(self.folder)
@@ -69,9 +72,10 @@ class Stage:
         note(self._description())
         batches = self._batches()
         self.trainer.train_step.get_concrete_function()  # traced before the schedule is fitted
+        monitor = Monitor(self.name, run.config, self.folder if run.team.is_chief else None, state)
+        self._measure_initial_model(monitor)
         release_memory()
         schedule = Schedule(run.config, self.name, run.clock, state.progress, state.steps_before)
-        monitor = Monitor(self.name, run.config, self.folder if run.team.is_chief else None, state)
 
         with (
             contextlib.closing(monitor),
@@ -109,6 +113,14 @@ class Stage:
             f"objective, on {model.count_params():,} weights"
             + (f", of which {frozen:,} are frozen." if frozen else ".")
         )
+
+    def _measure_initial_model(self, monitor: Monitor) -> None:
+        """Its score is the first point of the run's curve, and the least that a stage may keep."""
+        run, state = self.run, self.state
+        is_start_of_run = state.step == 0 and not earlier_stages(run, self.name)
+        if run.initial and is_start_of_run and run.team.is_chief:
+            state.initial_bleu = self.validator.greedy_bleu(load_translator(run.initial))
+            monitor.record_initial_model(state.initial_bleu)
 
     def _batches(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         config = self.run.config
@@ -152,14 +164,41 @@ class Stage:
             return
         state = self.state
         with self._explaining_failed_writes():
-            dev = self.validator.validate(self.trainer.averaged_weights(), state)
+            dev = self.validator.validate(self._weights_to_keep(), state)
         monitor.record_validation(dev)
         state.finished = state.progress == 1 or state.stale_validations >= self.settings.patience
         try:
             self.callbacks.after_validation(dev)
             state.finished |= self.callbacks.want_to_stop
         finally:  # a callback's error must not cost the steps since the last checkpoint
+            if state.finished:
+                self._undo_if_worse()
             self._save()
+
+    def _weights_to_keep(self) -> Weights:
+        weights = self.trainer.averaged_weights()
+        share = self.settings.mix_with_start
+        start = starting_weights(self.run, self.name) if share else None
+        return mixed(weights, start, share) if start else weights
+
+    def _undo_if_worse(self) -> None:
+        """If training has left the model worse than the run found it, the stage keeps its start."""
+        state = self.state
+        if state.initial_bleu is None or state.best_bleu is None or self.settings.keep == "last":
+            return
+        if state.best_bleu >= state.initial_bleu:
+            return
+        start = starting_weights(self.run, self.name)
+        assert start is not None
+        trained_bleu = state.best_bleu
+        with self._explaining_failed_writes():
+            self.validator.keep_if_better(start, state)
+        if state.best_step == 0:
+            warn(
+                f"{self.name} reached a greedy dev BLEU of {trained_bleu:.2f}, below the initial "
+                f"model's {state.initial_bleu:.2f}, so it keeps the weights that it began with. "
+                "Try a new run with more time, more pairs or a lower training.learning_rate."
+            )
 
     def _save(self) -> None:
         self.state.run_seconds = self.run.clock.elapsed()

@@ -2,14 +2,19 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from tf_introvnmt.config.schema import stages_of
 from tf_introvnmt.console import note
-from tf_introvnmt.models.weights import WeightMismatchError, variables_of, warm_start
-from tf_introvnmt.storage.folders import LAST, find_stage
+from tf_introvnmt.models.added_pieces import with_added_pieces
+from tf_introvnmt.models.weights import WeightMismatchError, Weights, variables_of, warm_start
+from tf_introvnmt.storage.folders import LAST
 from tf_introvnmt.storage.formats import damaged
+from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.migrations import upgraded_checkpoint, upgraded_names
 from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.storage.stages import load_weights
+from tf_introvnmt.storage.vocabularies import load_vocabularies
 from tf_introvnmt.training.checkpoint import read_state, read_trainer_state
 from tf_introvnmt.training.context import RunContext
 from tf_introvnmt.training.freezing import warn_of_frozen_new_parts
@@ -22,15 +27,34 @@ def start_or_resume(run: RunContext, stage: str, trainer: Trainer) -> StageState
     if state.step > 0:
         resume(run.folder / stage, trainer)
         note(f"{stage}: resuming at step {state.step:,}.")
-    elif earlier := earlier_stages(run, stage):
+        return state
+    if weights := starting_weights(run, stage):
+        warm_start(trainer.model, weights)
+    if earlier := earlier_stages(run, stage):
         before = read_state(earlier[-1])
         state.steps_before = before.steps_before + before.step
-        warm_start(trainer.model, load_weights(earlier[-1]))
-    elif run.config.init_from is not None:
-        initial = load_weights(find_stage(run.config.init_from))
-        warm_start(trainer.model, initial)
-        warn_of_frozen_new_parts(trainer.model, initial)
+        state.initial_bleu = before.initial_bleu
+    elif weights:
+        warn_of_frozen_new_parts(trainer.model, weights)
     return state
+
+
+def starting_weights(run: RunContext, stage: str) -> Weights | None:
+    """Those of the model before that stage. There are none if the stage starts from nothing."""
+    if earlier := earlier_stages(run, stage):
+        return load_weights(earlier[-1])
+    if run.initial is None:
+        return None
+    own_vocabularies = load_vocabularies(run.initial, Manifest.load(run.initial))
+    return with_added_pieces(load_weights(run.initial), own_vocabularies, run.vocabularies)
+
+
+def mixed(weights: Weights, start: Weights, share: float) -> Weights:
+    """`weights`, taken that `share` of the way back to those of `start` (Wortsman et al., 2022)."""
+    return {
+        name: weight + np.float32(share) * (start[name] - weight) if name in start else weight
+        for name, weight in weights.items()
+    }
 
 
 def resume(stage: Path, trainer: Trainer) -> None:

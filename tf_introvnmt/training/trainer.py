@@ -19,7 +19,7 @@ from tf_introvnmt.objectives.objective import Metrics, Objective
 from tf_introvnmt.objectives.table import OBJECTIVES, objective_named
 from tf_introvnmt.text.vocabulary import PAD
 from tf_introvnmt.training import hardware
-from tf_introvnmt.training.freezing import freeze
+from tf_introvnmt.training.freezing import freeze_for_stage
 from tf_introvnmt.training.moving_average import MovingAverage
 from tf_introvnmt.training.optimizer import MirroredOptimizer
 
@@ -41,7 +41,7 @@ def build_trainer(
         with tf.Graph().as_default():  # in which weights take no memory
             _check_same_names(objective, _new_objective(stage, config, vocab_sizes))
     model = objective.model
-    freeze(model, config.training.freeze)
+    freeze_for_stage(model, config, stage)
     if hardware.uses_cudnn(config):
         for layer in named_layers(model.inferer).values():
             if isinstance(layer, RecurrentLayer):

@@ -9,10 +9,11 @@ from tf_introvnmt.data.readers.reading import Pair
 from tf_introvnmt.evaluation.introspection import inferer_aucs
 from tf_introvnmt.evaluation.latents import diagnostics, some_pairs
 from tf_introvnmt.evaluation.metrics import bleu
+from tf_introvnmt.evaluation.translating import batch_size_for, translate_distinct
 from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.inference.request_batches import in_batches
-from tf_introvnmt.inference.translator import DEFAULT_BATCH_SIZE, Translator
-from tf_introvnmt.models.weights import Weights, assign_weights
+from tf_introvnmt.inference.translator import Translator
+from tf_introvnmt.models.weights import Weights, assign_weights, warm_start, weights_of
 from tf_introvnmt.quality import fitting
 from tf_introvnmt.quality.calibration import Calibration
 from tf_introvnmt.storage.arrays import save_arrays
@@ -27,6 +28,9 @@ BATCH_SIZE = 128
 # Enough to follow a curve in a second or two; `evaluate` takes more of both.
 DIAGNOSED_PAIRS = 256
 DIAGNOSED_DRAWS = 4
+# Of `training.validation_sentences`. A diagnosed pair costs as much as ten greedy translations.
+DIAGNOSED_SHARE = 0.1
+CALIBRATED_SHARE = 0.5
 
 
 class Validator:
@@ -44,9 +48,7 @@ class Validator:
     def validate(self, weights: Weights, state: StageState) -> dict[str, float]:
         """Gives greedy `bleu` and the measures of z, and notes in `state` if it is the best."""
         assign_weights(self._graph.model, weights)
-        dev = self._run.dev
-        translations = self._translator.translate(dev.sources, beam_size=1, batch_size=BATCH_SIZE)
-        score = bleu(translations, dev.references(), self._manifest.bleu)
+        score = self.greedy_bleu(self._translator)
 
         if most := self._run.config.training.keep_checkpoints:
             keep_for_averaging(self._folder, weights, state.step, most)
@@ -56,13 +58,38 @@ class Validator:
             self._keep(weights)
             state.best_bleu, state.best_step = score, state.step
 
-        pairs = some_pairs(dev.all_pairs(), DIAGNOSED_PAIRS, self._manifest)
+        pairs = self._some_pairs(DIAGNOSED_PAIRS, DIAGNOSED_SHARE)
         seed = self._run.config.seed
+        batch_size = batch_size_for(len(pairs))
         return {
             "bleu": score,
-            **diagnostics(self._translator, pairs, DIAGNOSED_DRAWS, seed, DEFAULT_BATCH_SIZE),
-            **inferer_aucs(self._translator, pairs, seed, DEFAULT_BATCH_SIZE),
+            **diagnostics(self._translator, pairs, DIAGNOSED_DRAWS, seed, batch_size),
+            **inferer_aucs(self._translator, pairs, seed, batch_size),
         }
+
+    def keep_if_better(self, start: Weights, state: StageState) -> None:
+        """Keeps the stage's model as it was before step 1, if that beats its best so far."""
+        untrained = inference_model(self._manifest, self._run.vocabularies)
+        warm_start(untrained, start)
+        weights = weights_of(untrained)
+        assign_weights(self._graph.model, weights)
+        score = self.greedy_bleu(self._translator)
+        if score > self._score_to_beat(state):
+            self._keep(weights)
+            state.best_bleu, state.best_step = score, 0
+
+    def greedy_bleu(self, translator: Translator) -> float:
+        dev = self._run.dev
+        translations = translate_distinct(
+            translator, dev.sources, beam_size=1, batch_size=BATCH_SIZE
+        )
+        return bleu(translations, dev.references(), self._manifest.bleu)
+
+    def _some_pairs(self, most: int, share: float) -> list[Pair]:
+        """Up to `most` dev pairs and, if validation has a limit, that `share` of it."""
+        if limit := self._run.config.training.validation_sentences:
+            most = min(most, max(int(share * limit), fitting.MIN_PAIRS))
+        return some_pairs(self._run.dev.all_pairs(), most, self._manifest)
 
     def _score_to_beat(self, state: StageState) -> float:
         # If the best model has been lost, its score must not keep a later one from being stored.
@@ -79,7 +106,7 @@ class Validator:
         self._manifest.model_copy(update={"calibration": calibration}).save(self._folder)
 
     def _calibrate(self) -> Calibration | None:
-        sound = some_pairs(self._run.dev.all_pairs(), fitting.MAX_PAIRS, self._manifest)
+        sound = self._some_pairs(fitting.MAX_PAIRS, CALIBRATED_SHARE)
         return fitting.calibrate(
             lambda pairs: evidence_of(self._graph, pairs), sound, self._run.config.seed
         )
@@ -95,5 +122,5 @@ def evidence_of(graph: InferenceGraph, pairs: Sequence[Pair]) -> fitting.Evidenc
         columns = {name: tensor.numpy() for name, tensor in found.items()}
         return [{name: column[i] for name, column in columns.items()} for i in range(len(rows))]
 
-    rows = in_batches(examine, DEFAULT_BATCH_SIZE, sources, targets)
+    rows = in_batches(examine, batch_size_for(len(pairs)), sources, targets)
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}

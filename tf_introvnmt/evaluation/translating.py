@@ -1,0 +1,27 @@
+"""Running a model over a held-out set with little waste."""
+
+from collections.abc import Sequence
+
+from tf_introvnmt.inference.translator import DEFAULT_BATCH_SIZE, Translator
+
+MIN_BATCHES = 6
+MIN_BATCH_SIZE = 8
+
+
+def translate_distinct(
+    translator: Translator,
+    sources: Sequence[str],
+    beam_size: int | None = None,
+    batch_size: int = DEFAULT_BATCH_SIZE,
+) -> list[str]:
+    """Gives what `translator.translate` gives, but translates a repeated source only once."""
+    distinct = list(dict.fromkeys(sources))
+    batch_size = batch_size_for(len(distinct), batch_size)
+    found = translator.translate(distinct, beam_size=beam_size, batch_size=batch_size)
+    translations = dict(zip(distinct, found, strict=True))
+    return [translations[source] for source in sources]
+
+
+def batch_size_for(rows: int, most: int = DEFAULT_BATCH_SIZE) -> int:
+    """A small set goes in several batches too, or its longest row would pad all the others."""
+    return min(max(rows // MIN_BATCHES, MIN_BATCH_SIZE), most)

@@ -1,0 +1,1 @@
+"""Translators in the Hugging Face format, turned into stages of our own."""

@@ -1,0 +1,56 @@
+"""From any name that a user gives a model to the folder that holds it."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from tf_introvnmt.config.loading import config_of
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.files import StrPath
+from tf_introvnmt.pretrained.checkpoint import is_pretrained
+from tf_introvnmt.pretrained.directions import Direction, Languages, direction_for
+from tf_introvnmt.pretrained.importing import imported_stage
+from tf_introvnmt.storage.folders import find_model, find_stage, manifest_of
+
+Langs = str | Sequence[str] | None  # as "en,de" or ("en", "de")
+
+
+def locate_model(model: StrPath, langs: Langs = None) -> Path:
+    """What `find_model` finds, or the stage of a pretrained model. It must translate `langs`."""
+    name = _as_written(model)
+    languages = config_of({"data": {"langs": langs}}).data.langs
+    if is_pretrained(name):
+        return imported_stage(name, languages)
+    folder = find_model(name)
+    own = manifest_of(folder).languages if languages else None
+    if languages and own and direction_for(languages, [Direction(*own)]) is None:
+        raise UserError(
+            f"{name} translates {','.join(own)}, and not {','.join(languages)}. Leave out "
+            "--langs, or give another model."
+        )
+    return folder
+
+
+def locate_stage(model: StrPath, langs: Langs = None) -> Path:
+    """Does what `locate_model` does, but refuses an export."""
+    return locate_model(model if is_pretrained(_as_written(model)) else find_stage(model), langs)
+
+
+def locate_for_corpus(model: StrPath, languages: Languages | None) -> Path:
+    """The model to judge a corpus with. Only a pretrained one is held to its `languages`."""
+    return locate_model(model, languages if is_pretrained(_as_written(model)) else None)
+
+
+def locate_for_tuning(model: StrPath, languages: Languages | None) -> Path:
+    """The stage to fine-tune, which may have yet to learn these `languages`."""
+    name = _as_written(model)
+    if is_pretrained(name):
+        return imported_stage(name, languages, for_tuning=True)
+    return find_stage(name)
+
+
+def _as_written(model: StrPath) -> str:
+    """A `Path` has lost one of the slashes of hf://."""
+    name = os.fspath(model)
+    is_collapsed = name.startswith("hf:/") and not name.startswith("hf://")
+    return name.replace("hf:/", "hf://", 1) if is_collapsed else name

@@ -1,0 +1,40 @@
+"""What a model costs, told from its config alone, for plans that are made before it is built."""
+
+from tf_introvnmt.config.schema import Config
+
+USUAL_WEIGHTS = 10_000_000  # the small presets' models have fewer
+# On two cores: building a stage, tracing its graphs and its last validation.
+STAGE_SECONDS_PER_WEIGHT = 1.2e-6
+
+
+def slowness(config: Config) -> float:
+    """How many times as long as a usual model this one takes to translate, and at least 1."""
+    return max(approximate_weights(config) / USUAL_WEIGHTS, 1)
+
+
+def stage_overhead(config: Config) -> float:
+    """The seconds that each stage of a pretrained model takes besides its steps.
+
+    They outweigh the steps of its short last stages. For other models they count as none.
+    """
+    if config.model.pretrained_pieces is None:
+        return 0.0
+    return STAGE_SECONDS_PER_WEIGHT * approximate_weights(config)
+
+
+def approximate_weights(config: Config) -> int:
+    """The weights that a token passes through: the encoder, the decoder and the output layer."""
+    model = config.model
+    output_layer = (config.text.target_vocab_size or config.text.vocab_size) * model.embedding_size
+    if config.parts().backbone != "transformer":
+        encoder = 6 * model.encoder_size * (model.embedding_size + model.encoder_size)
+        decoder = 6 * model.decoder_size * (model.encoder_size + model.decoder_size)
+        return encoder + decoder + output_layer
+    attention = 4 * model.embedding_size**2
+    feedforward = (
+        (3 if model.transformer.gated else 2) * model.embedding_size * model.feedforward_size
+    )
+    decoder_layers = model.transformer.decoder_layers or model.layers
+    encoder = model.layers * (attention + feedforward)
+    decoder = decoder_layers * (2 * attention + feedforward)
+    return encoder + decoder + output_layer
