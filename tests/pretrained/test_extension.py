@@ -64,7 +64,7 @@ def test_old_ids_stay_and_the_corpus_gets_a_piece_per_character(old_and_new):
 def test_neither_new_pieces_nor_z_change_a_logit_and_z_adds_no_table(layout, checkpoints):
     base, old, manifest = load_stage(locate_model(checkpoints / layout))
     new = extended(old, CORPUS)
-    weights = with_added_pieces(weights_of(base), old, new)
+    weights = with_added_pieces(weights_of(base), old, new, {})
     with_z = TranslationModel(Parts("transformer", "sentence"), manifest.model, new.sizes())
     warm_start(with_z, weights)
 

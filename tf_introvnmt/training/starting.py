@@ -1,5 +1,6 @@
 """Sets a stage's trainer to go on from its checkpoint, or to start from the model before it."""
 
+import collections
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,8 @@ from tf_introvnmt.training.checkpoint import read_state, read_trainer_state
 from tf_introvnmt.training.context import RunContext
 from tf_introvnmt.training.freezing import warn_of_frozen_new_parts
 from tf_introvnmt.training.trainer import Trainer
+
+COUNTED_TOKENS = 100_000  # enough to tell which letters a language uses
 
 
 def start_or_resume(run: RunContext, stage: str, trainer: Trainer) -> StageState:
@@ -46,7 +49,10 @@ def starting_weights(run: RunContext, stage: str) -> Weights | None:
     if run.initial is None:
         return None
     own_vocabularies = load_vocabularies(run.initial, Manifest.load(run.initial))
-    return with_added_pieces(load_weights(run.initial), own_vocabularies, run.vocabularies)
+    some_targets = run.vocabularies.target.decode(run.train.target.ids[:COUNTED_TOKENS])
+    characters = collections.Counter(some_targets)
+    weights = load_weights(run.initial)
+    return with_added_pieces(weights, own_vocabularies, run.vocabularies, characters)
 
 
 def mixed(weights: Weights, start: Weights, share: float) -> Weights:
