@@ -6,12 +6,14 @@ The README, the tutorial and the page on Keras build on that run, so their examp
 import csv
 import json
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests import examples
+from tests.conftest import STORED
 from tests.helpers import write_lines
 from tf_introvnmt import load, load_config, load_model
 from tf_introvnmt.data.datasets.demo import demo_splits
@@ -27,15 +29,7 @@ pytestmark = pytest.mark.slow
 
 README, TUTORIAL, KERAS = "README.md", "docs/tutorial.md", "docs/keras.md"
 ACTIVATE = ". .venv/bin/activate"
-ONE_SHORT_STAGE = {
-    "system": "rnnsearch",
-    "stages.rnnsearch.steps": 100,
-    "stages.rnnsearch.warmup_steps": 10,
-    "training.batch_size": 16,
-    "model.embedding_size": 32,
-    "model.encoder_size": 32,
-    "model.decoder_size": 32,
-}
+ONE_SHORT_STAGE = "--system=transformer --set=stages.transformer.steps=2"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -161,10 +155,12 @@ def test_the_readme_s_path_for_your_own_data():
         write_lines(Path(f"{name}.en"), sources)
         write_lines(Path(f"{name}.de"), targets)
     write_lines(Path("new.en"), splits.dev.sources)
-    shortened = "".join(f" --set={key}={value}" for key, value in ONE_SHORT_STAGE.items())
+    shutil.unpack_archive(STORED / "pretrained.zip", "tiny")
+    assert "hf://google-t5/t5-small" in train
+    shortened = f"{train.replace('hf://google-t5/t5-small', 'tiny/t5')} {ONE_SHORT_STAGE}"
 
     assert "200" in examples.shell(check)
-    assert "SavedModel: runs/mine/export/1" in examples.shell(train + shortened)
+    assert "SavedModel: runs/mine/export/1" in examples.shell(shortened)
     examples.shell(translate)
     translations = Path("new.de").read_text(encoding="utf-8").splitlines()
     assert len(translations) == 10

@@ -13,7 +13,7 @@ import tf_introvnmt
 from tests.helpers import write_lines
 from tf_introvnmt import UserError
 from tf_introvnmt.cli.main import run
-from tf_introvnmt.pretrained.locating import locate_for_tuning, locate_model
+from tf_introvnmt.pretrained.locating import locate_for_corpus, locate_for_tuning, locate_model
 from tf_introvnmt.storage.arrays import load_arrays
 from tf_introvnmt.storage.manifest import Manifest, Origin
 
@@ -173,6 +173,14 @@ def test_t5_can_be_tuned_on_the_way_back_but_not_on_a_language_that_it_never_saw
     assert prefix_of(stage) == "translate German to English: "
     with pytest.raises(UserError, match="cannot translate en,ja"):
         locate_for_tuning(checkpoints / "t5", ("en", "ja"))
+
+
+def test_a_corpus_gives_the_direction_unless_its_langs_are_mere_headings(checkpoints):
+    folder = checkpoints / "marian-tc-big"
+    for headings in ("src", "tgt"), ("first", "second"), ("en", "Target"):
+        assert prefix_of(locate_for_corpus(folder, headings)) == ">>deu<<"
+    with pytest.raises(UserError, match="cannot translate en,pob"):
+        locate_for_corpus(folder, ("en", "pob"))
 
 
 def test_a_marian_model_for_a_group_of_languages_takes_any_source(copy_of):

@@ -18,6 +18,7 @@ from tf_introvnmt.models.weights import weights_of
 from tf_introvnmt.pretrained.locating import locate_model
 from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.storage.arrays import load_arrays
+from tf_introvnmt.training.initial_model import copy_initial_model, find_initial_model
 from tf_introvnmt.training.resolution import resolve_config
 from tf_introvnmt.training.team import default_strategy
 from tf_introvnmt.training.trainer import build_trainer
@@ -109,6 +110,9 @@ def test_the_later_stages_train_only_what_z_adds_and_a_run_resumes_without_its_b
     assert tuple(tf_introvnmt.train(config, whole)["stages"]) == STAGES
     with pytest.raises(KeyboardInterrupt):
         tf_introvnmt.train(config, halves, [Interrupt()])
+    shutil.rmtree(whole / "base")
+    assert find_initial_model(config, whole) == locate_model(base)  # a lost copy is made again
+    copy_initial_model(locate_model(base), whole)
     shutil.rmtree(base)
     tf_introvnmt.train(load_config(), halves)  # all its settings are in the run
     assert not changed(best(whole, STAGES[-1]), best(halves, STAGES[-1]))
@@ -125,23 +129,52 @@ def test_the_later_stages_train_only_what_z_adds_and_a_run_resumes_without_its_b
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("tuned_bleu", "is_kept"), [(30, True), (29, False)])
+@pytest.mark.parametrize(
+    ("tuned_bleu", "first_bleu", "is_kept", "warning"),
+    [
+        (30, 30, True, None),
+        (29, 30, False, "keeps the weights that it began with"),
+        (29, 28, True, "its first weights are too"),
+    ],
+)
 def test_a_model_is_kept_only_if_it_is_as_good_as_the_initial_one(
-    tuned_bleu, is_kept, config_for, checkpoints, quickly, tmp_path, capsys
+    tuned_bleu, first_bleu, is_kept, warning, config_for, checkpoints, quickly, tmp_path, capsys
 ):
-    quickly(30, tuned_bleu, 30)
+    quickly(30, tuned_bleu, first_bleu)
     run = tmp_path / "run"
     results = tf_introvnmt.train(
         config_for(checkpoints / "t5", steps(1) | {"system": "transformer"}), run
     )
     summary = results["stages"]["transformer"]
-    assert (summary["greedy_dev_bleu"], summary["best_step"]) == (30, int(is_kept))
-    assert ("keeps the weights that it began with" in capsys.readouterr().err) != is_kept
+    assert (summary["greedy_dev_bleu"], summary["best_step"]) == (
+        max(tuned_bleu, first_bleu),
+        int(is_kept),
+    )
+    printed = capsys.readouterr().err
+    assert warning in printed if warning else "below the initial" not in printed
 
     initial = best(run, "base")[KERNEL]
     trained = load_arrays(run / "transformer/last.npz")[f"average/{KERNEL}"]
     wanted = 0.75 * trained + 0.25 * initial if is_kept else initial
     np.testing.assert_allclose(best(run, "transformer")[KERNEL], wanted, atol=1e-7)
+
+
+@pytest.mark.slow
+def test_a_z_that_harms_the_translations_is_taken_out_and_its_judge_is_kept(
+    config_for, checkpoints, quickly, tmp_path, capsys
+):
+    quickly(30, 29, 30)
+    settings = {
+        "system": STAGES[1],
+        "first_stage": STAGES[1],
+        f"stages.{STAGES[1]}.train_only": "posterior,latent",
+    }
+    run = tmp_path / "run"
+    tf_introvnmt.train(config_for(checkpoints / "marian-separate", steps(1) | settings), run)
+    assert "keeps its judge" in capsys.readouterr().err
+    kept, trained = best(run, STAGES[1]), load_arrays(run / STAGES[1] / "last.npz")
+    assert changed(kept, trained) == {"model/decoder/latent/kernel"}
+    assert not kept["model/decoder/latent/kernel"].any()
 
 
 @pytest.mark.slow
@@ -178,7 +211,7 @@ def test_a_pretrained_model_goes_through_every_stage(settings, stages, checkpoin
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"system": "introvnmt"}, "--system=transformer"),
+        ({"system": "introvnmt"}, "--system=introvnmt_transformer"),
         ({"first_stage": "vnmt"}, "Give one of: transformer, vnmt_transformer"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import re
 import types
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -50,7 +51,9 @@ def trainer(stored_run):
 
 
 def start(trainer, folder, **changes):
-    run = types.SimpleNamespace(folder=folder, config=trainer.config.model_copy(update=changes))
+    initial = Path(changes["init_from"]) if changes else None
+    config = trainer.config.model_copy(update=changes)
+    run = types.SimpleNamespace(folder=folder, config=config, initial=initial)
     return start_or_resume(run, "introvnmt", trainer)
 
 
@@ -82,9 +85,14 @@ def test_in_a_checkpoint(fault, name, trainer, run_copy):
 @pytest.mark.slow
 def test_the_command_gives_that_one_message_and_changes_nothing(run_copy, capsys):
     message = spoil(run_copy / "introvnmt/last.npz", "missing")
+    # The record and the config are written anew, with any keys that the stored ones leave out.
+    rewritten = Path("run.json"), Path("config.yaml")
+    config = load_config(run_copy / "config.yaml")
     before = contents(run_copy)
     assert main.run(["train", f"--config={run_copy / 'config.yaml'}", f"--run_dir={run_copy}"]) == 1
     lines = capsys.readouterr().err.splitlines()
     assert [line for line in lines if line.startswith("Error: ")] == lines[-1:]
     assert re.match(message, lines[-1].removeprefix("Error: "))
-    assert contents(run_copy) == before
+    after = contents(run_copy)
+    assert after == before | {path: after[path] for path in rewritten}
+    assert load_config(run_copy / "config.yaml") == config

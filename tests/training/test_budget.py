@@ -174,3 +174,10 @@ def test_an_unfinished_run_uses_more_time_in_the_same_way(run_copy):
     start(run_copy, 11)
     assert read_state(run_copy / "introvnmt").progress == pytest.approx(2 / 3)
     assert not (run_copy / "superseded").exists()
+
+
+def test_no_stage_is_reopened_with_less_time_than_it_takes_to_start(ten_minute_run, monkeypatch):
+    monkeypatch.setattr(budget, "stage_overhead", lambda _: 70)
+    assert plan(ten_minute_run, 13).stage == "introvnmt"
+    with pytest.raises(UserError, match="adds too little"):
+        plan(ten_minute_run, 11)

@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 
 from tests.helpers import changed, scramble, tiny_config
-from tests.training.stand_ins import script_bleu, script_validations
+from tests.training.stand_ins import script_bleu, script_validations, take_steps_eagerly
 from tf_introvnmt import UserError
 from tf_introvnmt.config.schema import stages_of
 from tf_introvnmt.config.systems import SYSTEMS
@@ -173,3 +173,14 @@ def test_bad_gradients_are_skipped_and_a_run_of_them_stops_training(tmp_path, mo
     assert [bool(changed(seen[i][0], seen[i + 1][0])) for i in range(5)] == [1, 0, 1, 1, 0]
     for weights, name in zip(seen[4], ("last.npz", "best.npz"), strict=True):
         assert not changed(weights, load_arrays(stage.folder / name))
+
+
+def test_a_checkpoint_is_written_when_the_next_validation_is_far_off(tmp_path, monkeypatch):
+    script_validations(monkeypatch)
+    take_steps_eagerly(monkeypatch)
+    monkeypatch.setattr("tf_introvnmt.training.stage.MAX_UNSAVED_SECONDS", 0)
+    stage = make_stage(tmp_path, steps=3, validate_every=100)
+    saved = []
+    before_each_step(stage, lambda _: saved.append(read_state(stage.folder).step))
+    stage.train()
+    assert saved == [0, 1, 2]

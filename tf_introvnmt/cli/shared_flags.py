@@ -9,7 +9,7 @@ from tf_introvnmt.cli import plugins
 from tf_introvnmt.config.loading import config_of, load_config, parse_override, presets
 from tf_introvnmt.config.schema import FILE_KEYS, FILE_ROLES, SPLIT_PREFIXES, Config, DataConfig
 from tf_introvnmt.data.corpus import Corpus
-from tf_introvnmt.data.run_languages import language_codes
+from tf_introvnmt.data.run_languages import languages
 from tf_introvnmt.data.splits import split_pairs
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference.checks import check_sampling
@@ -42,7 +42,7 @@ def define_direction(values: flags.FlagValues) -> None:
 def model_for_corpus(model: str, values: flags.FlagValues) -> Path:
     """The folder of `model`. If it has several directions, it takes that of the corpus's flags."""
     data = config_of({"data": _data_flags(values)}).data
-    return locate_for_corpus(model, language_codes(data))
+    return locate_for_corpus(model, languages(data))
 
 
 def define_config(values: flags.FlagValues) -> None:

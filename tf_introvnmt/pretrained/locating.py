@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tf_introvnmt.config.loading import config_of
+from tf_introvnmt.data.readers.languages import parse_label
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath
 from tf_introvnmt.pretrained.checkpoint import is_pretrained
@@ -38,15 +39,24 @@ def locate_stage(model: StrPath, langs: Langs = None) -> Path:
 
 def locate_for_corpus(model: StrPath, languages: Languages | None) -> Path:
     """The model to judge a corpus with. Only a pretrained one is held to its `languages`."""
-    return locate_model(model, languages if is_pretrained(_as_written(model)) else None)
+    return locate_model(
+        model, _unless_headings(languages) if is_pretrained(_as_written(model)) else None
+    )
 
 
 def locate_for_tuning(model: StrPath, languages: Languages | None) -> Path:
     """The stage to fine-tune, which may have yet to learn these `languages`."""
     name = _as_written(model)
     if is_pretrained(name):
-        return imported_stage(name, languages, for_tuning=True)
+        return imported_stage(name, _unless_headings(languages), for_tuning=True)
     return find_stage(name)
+
+
+def _unless_headings(languages: Languages | None) -> Languages | None:
+    """A corpus's `--langs` may name columns, as `src,tgt` does, and then gives no direction."""
+    labels = [parse_label(name) for name in languages or ()]
+    names_a_side = any(label.language is None and label.side is not None for label in labels)
+    return languages if any(label.language for label in labels) and not names_a_side else None
 
 
 def _as_written(model: StrPath) -> str:

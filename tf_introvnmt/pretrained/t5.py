@@ -15,6 +15,7 @@ import pydantic
 from pydantic import PositiveInt
 
 from tf_introvnmt.config.schema import ModelConfig
+from tf_introvnmt.console import note
 from tf_introvnmt.pretrained.checkpoint import CONFIG, Checkpoint
 from tf_introvnmt.pretrained.directions import Direction
 from tf_introvnmt.pretrained.family import (
@@ -78,7 +79,10 @@ class T5(Family):
             for name, task in (self.config.task_specific_params or {}).items()
             if (languages := re.fullmatch(r"translation_(\w+)_to_(\w+)", name))
         ]
-        return stated or [_direction(*languages) for languages in USUAL_LANGUAGES]
+        if stated:
+            return stated
+        note(f"{self.checkpoint.name} names no directions, so it is given the prefixes of T5.")
+        return [_direction(*languages) for languages in USUAL_LANGUAGES]
 
     def learnable_directions(self) -> Sequence[Direction]:
         """Any pair of the languages that its vocabulary was made for."""

@@ -11,13 +11,28 @@ from typing import Any
 
 import numpy as np
 
+from tf_introvnmt.config.schema import TransformerConfig
 from tf_introvnmt.config.systems import SYSTEMS
 from tf_introvnmt.console import warn
 from tf_introvnmt.data.corpus import spaced
 
 # What was in force before each key existed. A default may change, and these may not.
-EARLIER_MODEL = {"readout": "tanh", "shared_embedding": False, "backbone": None}
-EARLIER_STAGE = {"keep": "best"}
+EARLIER_TRANSFORMER = TransformerConfig(
+    activation="relu",
+    gated=False,
+    biases=True,
+    rms_norm=False,
+    norm_epsilon=1e-5,
+    positions="interleaved",
+    tied_output=True,
+)
+EARLIER_MODEL = {
+    "readout": "tanh",
+    "shared_embedding": False,
+    "backbone": None,
+    "transformer": EARLIER_TRANSFORMER,
+}
+EARLIER_STAGE = {"keep": "best", "mix_with_start": 0.0}
 EARLIER_VARIATIONAL_STAGE = EARLIER_STAGE | {
     "kl_weight": 1.0,
     "kl_cycle_steps": None,
@@ -28,7 +43,7 @@ EARLIER_INTROSPECTIVE_STAGE = EARLIER_STAGE | {"objective": "paper"}
 EARLIER_CONFIG = {
     "base_system": "vnmt",
     "warm_start": True,
-    "text": {"target_unit": "subwords"},
+    "text": {"target_unit": "subwords", "max_repeats": None},
     "model": EARLIER_MODEL,
     "training": {"optimizer": "adamw", "accumulate": 1, "r_drop": 0.0, "freeze": []},
     "stages": {

@@ -34,7 +34,7 @@ from tf_introvnmt.storage.records import read_record
 from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.training.checkpoint import read_state, recover, replace_state
 from tf_introvnmt.training.clock import MAX_RESERVED_SHARE, Clock
-from tf_introvnmt.training.cost import slowness
+from tf_introvnmt.training.cost import slowness, stage_overhead
 
 # Kept back from max_minutes for the export, the scores and the report, on two slow cores.
 EXPORT_SECONDS = 30
@@ -55,8 +55,8 @@ def closing_seconds(config: Config, splits: Splits) -> float:
     scored_for_results = len(splits.dev) + len(splits.test or ())
     reported = min(len(splits.dev), reported_sentences(config.training.validation_sentences))
     scored = scored_for_results + stages * reported
-    seconds_scoring = SECONDS_PER_SCORED_SENTENCE * slowness(config) * scored
-    return EXPORT_SECONDS + REPORT_SECONDS_PER_STAGE * stages + seconds_scoring
+    usual_seconds = REPORT_SECONDS_PER_STAGE * stages + SECONDS_PER_SCORED_SENTENCE * scored
+    return EXPORT_SECONDS + slowness(config) * usual_seconds
 
 
 def use_added_time(run: Path, config: Config, clock: Clock) -> None:
@@ -116,7 +116,7 @@ def plan_continuation(run: Path, config: Config, clock: Clock) -> Continuation |
         shares = {each: settings[each].share for each in _from(stage, list(settings))}
         total_share = sum(shares.values())
         # This stage keeps its training. That and the time that is left are shared out anew.
-        available = seconds_left + seconds_trained[stage]
+        available = seconds_left + seconds_trained[stage] - stage_overhead(config) * len(shares)
         # No stage may get less time than it has had.
         needed = total_share * max(seconds_trained[each] / shares[each] for each in shares)
         if available <= needed:

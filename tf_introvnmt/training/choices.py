@@ -90,6 +90,10 @@ def with_chosen_settings(config: Config, given: Settings, splits: Splits) -> Con
     """The resolved `config`, with our choice for each key that is not `given`. It prints those."""
     job = _job_of(config, splits)
     chosen = {key: value for key, value in choose(config, job).items() if key not in given}
+    for name in stages_of(config):
+        warmup = f"stages.{name}.warmup_steps"
+        if f"stages.{name}.steps" in given and warmup in chosen:
+            chosen[warmup] = min(chosen[warmup], config.stage(name).steps // 10)
     budget = f"{job.minutes:g} minutes" if math.isfinite(job.minutes) else "no limit of time"
     machine = "a GPU" if job.has_gpu else f"{job.cores} cores"
     lines = [f"  {section}: {values}" for section, values in _by_section(chosen).items()]
@@ -272,7 +276,7 @@ def _job_of(config: Config, splits: Splits) -> Job:
     sample = clean_sample(splits.train, SAMPLED_PAIRS)
     characters_per_target = sum(len(target) for _, target in sample) / max(len(sample), 1)
     pairs = max(len(splits.train), 1)
-    # Every worker must make the same choices, whatever its own machine has.
+    # Workers must all make the same choices. They have equally many GPUs, but any cores.
     is_alone = this_task().total == 1
     return Job(
         pairs=pairs,

@@ -3,31 +3,48 @@
 import shutil
 from pathlib import Path
 
-from tf_introvnmt.config.schema import Config
-from tf_introvnmt.data.run_languages import language_codes
+from tf_introvnmt.config.schema import Config, stages_of
+from tf_introvnmt.data.run_languages import languages
 from tf_introvnmt.files import replacing
 from tf_introvnmt.pretrained.locating import locate_for_tuning
-from tf_introvnmt.storage.folders import BASE, BEST, VOCABULARIES, has_initial_model, latest_stage
+from tf_introvnmt.storage.folders import (
+    BASE,
+    BEST,
+    RUN,
+    VOCABULARIES,
+    has_initial_model,
+    latest_stage,
+)
 from tf_introvnmt.storage.manifest import MANIFEST
+from tf_introvnmt.storage.records import read_record
 
 
 def find_initial_model(config: Config, run: Path) -> Path | None:
-    """The stage that decides the sizes of a fine-tuning run, or None if the run is from nothing.
-
-    In a run that has begun and has lost its copy, the run's own latest stage stands in.
-    """
+    """The stage that a fine-tuning run begins with, or None if the run is from nothing."""
     if config.init_from is None:
         return None
     if own_stage := latest_stage(run):
-        return run / BASE if has_initial_model(run) else run / own_stage
-    return locate_for_tuning(config.init_from, language_codes(config.data))
+        if has_initial_model(run):
+            return run / BASE
+        if not _needs_initial_model(run):
+            return run / own_stage  # which has the same sizes
+    return locate_for_tuning(config.init_from, languages(config.data))
+
+
+def _needs_initial_model(run: Path) -> bool:
+    """Whether a run that has begun, and has no copy of it, must get it again."""
+    if not (run / RUN).exists():
+        return False
+    config = read_record(run / RUN).config
+    is_mixed_in = any(stage.mix_with_start for stage in stages_of(config).values())
+    return is_mixed_in or config.first_stage is not None
 
 
 def copy_initial_model(initial: Path | None, run: Path) -> Path | None:
-    """Puts `initial` into a run that has yet to begin, and gives the folder to read it from."""
-    copy = run / BASE
-    if latest_stage(run) or (initial and initial.resolve() == copy.resolve()):
+    """Puts `initial` into the run, unless it lies there, and gives the folder to read it from."""
+    if initial and initial.resolve().parent == run.resolve():
         return initial
+    copy = run / BASE
     # A first try may have left another model. Without its weights, the folder counts as none.
     (copy / BEST).unlink(missing_ok=True)
     if initial is None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from tf_introvnmt.config.dotted_keys import flatten, nest
 from tf_introvnmt.config.loading import config_of
 from tf_introvnmt.config.schema import Config
-from tf_introvnmt.config.systems import lineage
+from tf_introvnmt.config.systems import SYSTEMS, lineage
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.vocabularies import load_vocabularies
@@ -29,9 +29,13 @@ def resolve_config(config: Config, stage: Path | None) -> Config:
     resolved = _fitted_to(initial, load_vocabularies(stage, initial), config)
     stages = lineage(resolved.system, resolved.base_system)
     if initial.parts not in map(resolved.parts, stages):
+        suitable = [
+            name for name in SYSTEMS if initial.system in lineage(name, initial.base_system)
+        ]
+        flags = ", ".join(f"--system={name}" for name in suitable)
         raise UserError(
             f"{config.init_from} is a {initial.system} model, whose parts {resolved.system} does "
-            f"not have. Give --system={initial.system}, or another --init_from."
+            f"not have. Give one of {flags}, or another --init_from."
         )
     if resolved.first_stage is not None:
         possible = stages[list(map(resolved.parts, stages)).index(initial.parts) :]

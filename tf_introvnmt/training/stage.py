@@ -3,6 +3,7 @@
 import contextlib
 import math
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from tf_introvnmt.training.callbacks import StageCallbacks, epochs_in
 from tf_introvnmt.training.checkpoint import read_state, save_checkpoint
 from tf_introvnmt.training.context import RunContext
 from tf_introvnmt.training.diagnosis import warmup_steps
+from tf_introvnmt.training.guard import undo_if_worse
 from tf_introvnmt.training.interruption import deferred_interruption
 from tf_introvnmt.training.monitor import Monitor
 from tf_introvnmt.training.schedule import Schedule
@@ -30,6 +32,7 @@ from tf_introvnmt.training.trainer import build_trainer
 from tf_introvnmt.training.validation import Validator
 
 MAX_CONSECUTIVE_SKIPS = 20
+MAX_UNSAVED_SECONDS = 300  # where validations, which also save, lie further apart
 
 
 class Outcome(NamedTuple):
@@ -60,6 +63,7 @@ class Stage:
             callbacks, self.trainer, name, self.state, self._epochs_before()
         )
         self._consecutive_skips = 0
+        self._saved_at = time.monotonic()
 
     def train(self) -> Outcome:
         """Trains until the steps, the time or the patience run out, or a callback says stop.
@@ -96,6 +100,8 @@ class Stage:
                     if run.team.is_chief:
                         self._validate_and_save(monitor, should_validate)
                     is_interrupted, is_stopped = self._agree(None, interruption)
+                elif run.team.is_chief and self._is_checkpoint_overdue():
+                    self._save()
                 if state.finished or is_interrupted:
                     break
 
@@ -172,7 +178,8 @@ class Stage:
             state.finished |= self.callbacks.want_to_stop
         finally:  # a callback's error must not cost the steps since the last checkpoint
             if state.finished:
-                self._undo_if_worse()
+                with self._explaining_failed_writes():
+                    undo_if_worse(self.run, self.name, self.validator, state)
             self._save()
 
     def _weights_to_keep(self) -> Weights:
@@ -181,29 +188,15 @@ class Stage:
         start = starting_weights(self.run, self.name) if share else None
         return mixed(weights, start, share) if start else weights
 
-    def _undo_if_worse(self) -> None:
-        """If training has left the model worse than the run found it, the stage keeps its start."""
-        state = self.state
-        if state.initial_bleu is None or state.best_bleu is None or self.settings.keep == "last":
-            return
-        if state.best_bleu >= state.initial_bleu:
-            return
-        start = starting_weights(self.run, self.name)
-        assert start is not None
-        trained_bleu = state.best_bleu
-        with self._explaining_failed_writes():
-            self.validator.keep_if_better(start, state)
-        if state.best_step == 0:
-            warn(
-                f"{self.name} reached a greedy dev BLEU of {trained_bleu:.2f}, below the initial "
-                f"model's {state.initial_bleu:.2f}, so it keeps the weights that it began with. "
-                "Try a new run with more time, more pairs or a lower training.learning_rate."
-            )
+    def _is_checkpoint_overdue(self) -> bool:
+        unsaved_seconds = time.monotonic() - self._saved_at
+        return unsaved_seconds > MAX_UNSAVED_SECONDS and self._consecutive_skips == 0
 
     def _save(self) -> None:
         self.state.run_seconds = self.run.clock.elapsed()
         with self._explaining_failed_writes():
             save_checkpoint(self.folder, self.trainer.state(), self.state)
+        self._saved_at = time.monotonic()
 
     def _epochs_before(self) -> int:
         return sum(

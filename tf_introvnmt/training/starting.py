@@ -48,10 +48,10 @@ def starting_weights(run: RunContext, stage: str) -> Weights | None:
         return load_weights(earlier[-1])
     if run.initial is None:
         return None
+    weights = load_weights(run.initial)
     own_vocabularies = load_vocabularies(run.initial, Manifest.load(run.initial))
     some_targets = run.vocabularies.target.decode(run.train.target.ids[:COUNTED_TOKENS])
     characters = collections.Counter(some_targets)
-    weights = load_weights(run.initial)
     return with_added_pieces(weights, own_vocabularies, run.vocabularies, characters)
 
 

@@ -13,7 +13,7 @@ from tf_introvnmt.evaluation.translating import batch_size_for, translate_distin
 from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.inference.request_batches import in_batches
 from tf_introvnmt.inference.translator import Translator
-from tf_introvnmt.models.weights import Weights, assign_weights, warm_start, weights_of
+from tf_introvnmt.models.weights import Weights, assign_weights
 from tf_introvnmt.quality import fitting
 from tf_introvnmt.quality.calibration import Calibration
 from tf_introvnmt.storage.arrays import save_arrays
@@ -38,7 +38,7 @@ class Validator:
 
     def __init__(self, run: RunContext, manifest: Manifest) -> None:
         self._run = run
-        self._manifest = manifest
+        self.manifest = manifest
         self._folder = run.folder / manifest.system
         self._settings = run.config.stage(manifest.system)
         model = inference_model(manifest, run.vocabularies)
@@ -67,29 +67,27 @@ class Validator:
             **inferer_aucs(self._translator, pairs, seed, batch_size),
         }
 
-    def keep_if_better(self, start: Weights, state: StageState) -> None:
-        """Keeps the stage's model as it was before step 1, if that beats its best so far."""
-        untrained = inference_model(self._manifest, self._run.vocabularies)
-        warm_start(untrained, start)
-        weights = weights_of(untrained)
+    def keep_if_better(self, weights: Weights, step: int, state: StageState) -> float:
+        """Gives the greedy BLEU of that `step`'s `weights`, and keeps them if it is the best."""
         assign_weights(self._graph.model, weights)
         score = self.greedy_bleu(self._translator)
         if score > self._score_to_beat(state):
             self._keep(weights)
-            state.best_bleu, state.best_step = score, 0
+            state.best_bleu, state.best_step = score, step
+        return score
 
     def greedy_bleu(self, translator: Translator) -> float:
         dev = self._run.dev
         translations = translate_distinct(
             translator, dev.sources, beam_size=1, batch_size=BATCH_SIZE
         )
-        return bleu(translations, dev.references(), self._manifest.bleu)
+        return bleu(translations, dev.references(), self.manifest.bleu)
 
     def _some_pairs(self, most: int, share: float) -> list[Pair]:
         """Up to `most` dev pairs and, if validation has a limit, that `share` of it."""
         if limit := self._run.config.training.validation_sentences:
             most = min(most, max(int(share * limit), fitting.MIN_PAIRS))
-        return some_pairs(self._run.dev.all_pairs(), most, self._manifest)
+        return some_pairs(self._run.dev.all_pairs(), most, self.manifest)
 
     def _score_to_beat(self, state: StageState) -> float:
         # If the best model has been lost, its score must not keep a later one from being stored.
@@ -98,12 +96,12 @@ class Validator:
 
     def _keep(self, weights: Weights) -> None:
         """Stores the weights that the graph holds and, with a z, the calibration of `quality`."""
-        if not self._manifest.parts.has_z:
+        if not self.manifest.parts.has_z:
             save_arrays(self._folder / BEST, weights)
             return
         calibration = self._calibrate()
         save_arrays(self._folder / BEST, weights)
-        self._manifest.model_copy(update={"calibration": calibration}).save(self._folder)
+        self.manifest.model_copy(update={"calibration": calibration}).save(self._folder)
 
     def _calibrate(self) -> Calibration | None:
         sound = self._some_pairs(fitting.MAX_PAIRS, CALIBRATED_SHARE)

@@ -1,0 +1,45 @@
+"""Keeps a fine-tuning run from ending with a worse model than the one that it began with."""
+
+import numpy as np
+
+from tf_introvnmt.console import warn
+from tf_introvnmt.models.weights import ROOT, Weights, warm_start, weights_of
+from tf_introvnmt.storage.folders import BASE
+from tf_introvnmt.storage.stage_state import StageState
+from tf_introvnmt.storage.stages import inference_model, load_weights
+from tf_introvnmt.training.context import RunContext
+from tf_introvnmt.training.starting import starting_weights
+from tf_introvnmt.training.validation import Validator
+
+Z_PROJECTION = f"{ROOT}/decoder/latent/kernel"
+
+
+def undo_if_worse(run: RunContext, stage: str, validator: Validator, state: StageState) -> None:
+    """If a finished stage is below the initial model's dev BLEU, gives up what it has learned."""
+    settings = run.config.stage(stage)
+    initial, trained = state.initial_bleu, state.best_bleu
+    if initial is None or trained is None or trained >= initial or settings.keep == "last":
+        return
+    shortfall = (
+        f"{stage} reached a greedy dev BLEU of {trained:.2f}, below the initial model's "
+        f"{initial:.2f}"
+    )
+
+    # Where only z was trained, it is z that harms. Without it, E is still a trained judge.
+    if settings.train_only and run.config.model.pretrained_pieces and run.config.parts(stage).has_z:
+        deaf_to_z = _without_z(load_weights(run.folder / stage))
+        if validator.keep_if_better(deaf_to_z, state.best_step, state) >= initial:
+            warn(f"{shortfall}, so it keeps its judge, but its translations do not use z.")
+            return
+
+    untrained = inference_model(validator.manifest, run.vocabularies)
+    warm_start(untrained, starting_weights(run, stage) or {})
+    if validator.keep_if_better(weights_of(untrained), 0, state) >= initial:
+        outcome = "so it keeps the weights that it began with"
+    else:  # a new z or new pieces have changed the model before any step
+        outcome = f"and its first weights are too. The initial model is in {run.folder / BASE}"
+    warn(f"{shortfall}, {outcome}. Try a new run with more time, more pairs or a lower rate.")
+
+
+def _without_z(weights: Weights) -> Weights:
+    return {**weights, Z_PROJECTION: np.zeros_like(weights[Z_PROJECTION])}
