@@ -36,9 +36,11 @@ class Hypothesis(_TextAndScore):
         text: The translation.
         score: Its log-probability, divided by its tokens to the power of the length penalty.
         details: Its `Details` if they were asked for, and otherwise None.
+        warnings: What a person should check, such as a placeholder whose place is a guess.
     """
 
     details: Details | None = None
+    warnings: tuple[str, ...] = ()
 
 
 class _Beam(TypedDict):
