@@ -1,0 +1,1 @@
+"""PO, XLIFF, JSON and subtitles, translated in place."""
