@@ -9,6 +9,7 @@ from tf_introvnmt.data.streams import BUFFER_BYTES
 from tf_introvnmt.errors import UserError
 
 MAX_DOCUMENT_BYTES = 20_000_000
+NOTE_AUTHOR = "introvnmt"  # signs a note that is put into a document
 
 _ENCODINGS_BY_BOM = {
     codecs.BOM_UTF8: "utf-8",

@@ -7,7 +7,11 @@ from tqdm import tqdm
 
 from tf_introvnmt.data.streams import open_stream
 from tf_introvnmt.documents.document import MAX_DOCUMENT_BYTES, Document, TranslatedDocument
+from tf_introvnmt.documents.json_messages import translate_json
 from tf_introvnmt.documents.memory import Translation, TranslationMemory
+from tf_introvnmt.documents.po import translate_po
+from tf_introvnmt.documents.subtitles import translate_srt, translate_vtt
+from tf_introvnmt.documents.xliff import translate_xliff
 from tf_introvnmt.endings import check_ending, format_ending
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath, check_writable, open_output
@@ -27,8 +31,16 @@ __all__ = [
 LOW_QUALITY = 0.5
 CHUNK_BATCHES = 16  # sorted by length together, and a step of the progress bar
 
-_FORMATS: dict[str, Callable[[Document, TranslationMemory], TranslatedDocument]] = {}
-DOCUMENT_ENDINGS = (".po", ".pot", ".xlf", ".xliff", ".json", ".srt", ".vtt")
+_FORMATS: dict[str, Callable[[Document, TranslationMemory], TranslatedDocument]] = {
+    ".po": translate_po,
+    ".pot": translate_po,
+    ".xlf": translate_xliff,
+    ".xliff": translate_xliff,
+    ".json": translate_json,
+    ".srt": translate_srt,
+    ".vtt": translate_vtt,
+}
+DOCUMENT_ENDINGS = tuple(_FORMATS)
 # The endings that an output may have, where the input's own is not the only one.
 _OUTPUT_ENDINGS = {
     ".pot": (".po", ".pot"),
