@@ -40,7 +40,7 @@ def srt_cues(lines: list[str], document: Document) -> list[Cue]:
 def vtt_cues(lines: list[str], document: Document) -> list[Cue]:
     if not re.match(r"WEBVTT(\s|$)", lines[0]):
         raise document.damaged(1, "WebVTT", "it is not WEBVTT", "Begin the file with that word.")
-    cues = []
+    cues: list[Cue] = []
     for block in itertools.islice(_blocks(lines), 1, None):
         block_lines = [lines[index].strip() for index in block]
         other_kinds = WebVTTCommentBlock, WebVTTStyleBlock, WebVTTRegionBlock

@@ -2,6 +2,8 @@
 
 import codecs
 import io
+import re
+import statistics
 from typing import NamedTuple
 
 from tf_introvnmt.data.binary_files import check_is_text
@@ -65,8 +67,8 @@ class Document(NamedTuple):
     def encoded(self, text: str) -> bytes:
         """`text` with this file's BOM and line ends. It is UTF-8 unless the BOM says otherwise."""
         encoding = self._encoding_by_bom()
-        original = self.content.decode(encoding or "latin-1")
-        newline = "\r\n" if 2 * original.count("\r\n") > original.count("\n") else "\n"
+        original = self.content.decode(encoding or self.encoding, "replace")
+        newline = statistics.mode(re.findall(r"\r\n|\r|\n", original) or ["\n"])
         bom = "\ufeff" if encoding else ""
         # Only JSON can hold half of a surrogate pair, and it spells one as Python does.
         return (bom + text.replace("\n", newline)).encode(encoding or "utf-8", "backslashreplace")

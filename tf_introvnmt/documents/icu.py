@@ -14,7 +14,8 @@ from tf_introvnmt.documents.memory import Translation, TranslationMemory, all_re
 from tf_introvnmt.documents.texts import Count, split_margins, translate_text
 
 MAX_DEPTH = 10
-MAX_SENTENCES = 200
+MAX_GROWTH = 30  # of a message, when the words around its choices are repeated in each branch
+SYNTAX_CHARACTERS = 10  # about as many as a branch needs besides its sentence
 CATEGORIES = "zero", "one", "two", "few", "many", "other"
 
 _CHOICE = re.compile(r"\{\s*\w+\s*,\s*(?:plural|selectordinal|select)\s*,")
@@ -70,7 +71,7 @@ def translate_icu(text: str, memory: TranslationMemory) -> Translation:
         parts = _parts(_PARSER.parse(body), body, None)
     except SyntaxError as error:
         raise InvalidMessage(str(error)) from None
-    writer = _Writer(memory)
+    writer = _Writer(memory, MAX_GROWTH * len(body))
     message = writer.message(parts, None, {})
     return Translation(before + message + after, all_remarks(writer.sentences))
 
@@ -92,8 +93,9 @@ def _parts(nodes: list[Any], text: str, parent: Any) -> list[_Part]:
 
 
 class _Writer:
-    def __init__(self, memory: TranslationMemory) -> None:
+    def __init__(self, memory: TranslationMemory, max_characters: int) -> None:
         self._memory = memory
+        self._characters_left = max_characters
         self.sentences: list[Translation] = []
 
     def message(
@@ -116,8 +118,6 @@ class _Writer:
         return f"{{{choice.name}, {choice.kind}, {' '.join(written)}}}"
 
     def _sentence(self, parts: list[_Part], parent: _Choice | None, samples: dict[str, int]) -> str:
-        if len(self.sentences) >= MAX_SENTENCES:
-            raise InvalidMessage(f"it has over {MAX_SENTENCES} combinations of branches")
         numbers = codes.unused_numbers(part for part in parts if isinstance(part, str))
         spellings = {}
         shown = []
@@ -132,7 +132,13 @@ class _Writer:
                 shown.append(stand_in)
             else:
                 shown.append(str(part))
-        translation = translate_text("".join(shown), self._memory, count=count)
+        sentence = "".join(shown)
+        self._characters_left -= (
+            len(sentence) + sum(map(len, spellings.values())) + SYNTAX_CHARACTERS
+        )
+        if self._characters_left < 0:
+            raise InvalidMessage("it has too many combinations of branches")
+        translation = translate_text(sentence, self._memory, count=count)
         self.sentences.append(translation)
         is_in_plural = parent is not None and parent.kind != "select"
         pieces = re.split(r"(\{\w+\}|<x\d+/>)", translation.text)

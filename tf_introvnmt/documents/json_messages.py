@@ -43,7 +43,10 @@ def translate_json(document: Document, memory: TranslationMemory) -> TranslatedD
         translation = Translation(string.value)
         if _is_message(string.path, has_records):
             translation = _translate(string, memory, is_icu)
-        tally.note(string.line, translation.remarks, ".".join(map(str, string.path)))
+        if translation.remarks:
+            tally.note(
+                string.line, translation.remarks, ".".join(f"{key!s:.80}" for key in string.path)
+            )
         if translation.text == string.value:
             tally.kept += 1
             continue

@@ -143,28 +143,32 @@ def _translate_entry(
         tally.note(entry.line, ("An entry with an octal or hex escape is not translated.",))
         return
     try:
-        translations = {
-            keyword: _translate_form(entry, forms[keywords.index(keyword)], memory)
-            if is_plural
-            else _translate_singular(entry, memory)
-            for keyword in empty
-        }
+        if is_plural:
+            translations = {
+                keyword: _translate_form(entry, numbers, memory)
+                for keyword, numbers in zip(keywords, forms, strict=True)
+                if keyword in empty
+            }
+        else:
+            translations = {"msgstr": _translate_singular(entry, memory)}
     except icu.InvalidMessage as error:
         tally.kept += 1
         tally.note(entry.line, (str(error),))
         return
+    tally.translated += 1
+    tally.note(entry.line, all_remarks(translations.values()))
+    _fill(entry, keywords, translations)
 
+
+def _fill(entry: Entry, keywords: list[str], translations: dict[str, Translation]) -> None:
     for keyword in entry.translation_keywords:  # a template has two forms, whatever the language
         if keyword not in keywords and not entry.get(keyword):
             del entry.fields[keyword]
     for keyword, translation in translations.items():
         entry.set(keyword, translation.text)
     entry.mark_fuzzy()
-    remarks = all_remarks(translations.values())
-    for remark in remarks:
+    for remark in all_remarks(translations.values()):
         entry.add_comment(f"{NOTE_AUTHOR}: {remark}")
-    tally.translated += 1
-    tally.note(entry.line, remarks)
 
 
 def _syntax(entry: Entry) -> Syntax:
@@ -184,21 +188,34 @@ def _translate_form(entry: Entry, numbers: list[int], memory: TranslationMemory)
     syntax = _syntax(entry)
     singular = entry.get("msgid")
     plural = entry.get("msgid_plural")
+    if _takes_singular(numbers, singular, plural, syntax):
+        source = singular
+        samples = [1]
+    else:
+        source = plural
+        samples = [number for number in numbers if number != 1] or numbers
+    placeholder = _count_placeholder(singular, plural, syntax)
+    count = Count(placeholder, samples[0]) if placeholder and samples else None
+    return translate_text(source, memory, syntax, count)
+
+
+def _takes_singular(numbers: list[int], singular: str, plural: str, syntax: Syntax) -> bool:
+    """Whether this is the form for 1, and the singular has the placeholders that it needs."""
+    if 1 not in numbers or 2 in numbers:
+        return False
     singular_codes = syntax.pattern.findall(singular)
     plural_codes = syntax.pattern.findall(plural)
-    # "One file" cannot serve a form that 21 takes too, nor leave out one argument of a sequence.
-    may_omit = numbers == [1] and not any(map(codes.is_sequential, singular_codes))
-    if may_omit and not syntax.can_number:
-        may_omit = not any(map(codes.is_sequential, plural_codes))
-    fits = singular_codes == plural_codes or sorted(singular_codes) == sorted(plural_codes)
-    fits = fits or (may_omit and set(singular_codes) <= set(plural_codes))
-    if 1 in numbers and 2 not in numbers and fits:
-        source, sample = singular, 1
-    else:
-        source, sample = plural, next((n for n in numbers if n != 1), 1 if numbers else None)
-    placeholder = _count_placeholder(singular, plural, syntax)
-    count = Count(placeholder, sample) if placeholder and sample is not None else None
-    return translate_text(source, memory, syntax, count)
+    if syntax is PLAIN and numbers == [1]:
+        return True
+    if sorted(singular_codes) == sorted(plural_codes):
+        return True
+    # "One file" cannot serve a form that 21 takes too.
+    if numbers != [1] or not set(singular_codes) <= set(plural_codes):
+        return False
+    # C ignores the arguments that follow the last placeholder, and Python refuses them.
+    return not any(
+        map(codes.takes_arguments, singular_codes if syntax.can_number else plural_codes)
+    )
 
 
 def _count_placeholder(singular: str, plural: str, syntax: Syntax) -> str | None:

@@ -67,9 +67,9 @@ class Entry:
             self.comments.insert(index, "#, fuzzy")
 
     def add_comment(self, text: str) -> None:
-        """Adds a translator's comment, which is the kind that msgmerge keeps."""
+        """Adds a line as a translator's comment, which is the kind that msgmerge keeps."""
         index = self._first_comment(("#.", "#:", "#,", "#|"))
-        self.comments.insert(index, f"# {' '.join(text.split())}")
+        self.comments.insert(index, f"# {text}")
 
     def _own_comments(self) -> range:
         """The indices of the comments that do not belong to an obsolete entry before this one."""

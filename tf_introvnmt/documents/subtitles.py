@@ -131,7 +131,7 @@ def _written(turn: Turn, words: str, is_vtt: bool) -> str:
     """The turn with its new `words`, on as many lines as it had if they are enough for that."""
     if words == turn.text:
         return turn.prefix + "\n".join(turn.lines) + turn.suffix
-    words = re.sub(r"\s*[\r\n]\s*|  +", " ", words)
+    words = re.sub(r"[ \r\n]+", " ", words)
     timestamps = iter(_TIMESTAMP.findall(turn.text))
     words = _TIMESTAMP.sub(lambda _: next(timestamps), words)  # time does not run backwards
     words = _escaped(words) if is_vtt else words

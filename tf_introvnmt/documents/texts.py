@@ -1,5 +1,6 @@
 """Translates one text so that its codes are sure to survive, whatever the model does with them."""
 
+import itertools
 import re
 from typing import NamedTuple
 
@@ -68,33 +69,39 @@ def _translate_whole(
     text: str, memory: TranslationMemory, syntax: Syntax, count: Count | None
 ) -> Translation | None:
     """None if the model does not give back every code."""
-    originals = syntax.pattern.findall(text)
+    pattern = syntax.pattern
+    originals = pattern.findall(text)
     stand_ins = _stand_ins(originals)
-    shown = stand_ins.copy()
-    if count and count.placeholder in originals:
+    if count is None:
+        translation = _ask(_with_codes(text, stand_ins, pattern), memory)
+    elif count.placeholder in originals and not _sample_pattern(count).search(
+        pattern.sub(" ", text)
+    ):
         counted = originals.index(count.placeholder)
-        shown[counted] = str(count.sample)
+        stand_ins[counted] = str(count.sample)
+        translation = _ask(_with_codes(text, stand_ins, pattern), memory)
         stand_ins[counted] = f"<x{next(codes.unused_numbers(stand_ins))}/>"
-    translated, remarks = _ask(_with_codes(text, shown, syntax.pattern), memory)
-    if count and count.placeholder in originals:
-        # A code is matched first and left alone, as it may have the same digits.
-        sample = re.compile(rf"(?P<code>{syntax.pattern.pattern})|(?<!\d){count.sample}(?!\d)")
-        translated = sample.sub(lambda found: found["code"] or stand_ins[counted], translated)
-
-    masked = _with_codes(text, stand_ins, syntax.pattern)
-    if not codes.has_same_codes(masked, translated, syntax.pattern):
+        translation = _without_sample(translation, count, stand_ins[counted], pattern)
+    else:
         return None
-    if not codes.has_words(translated, syntax.pattern):
+    found = pattern.findall(translation.text)
+    if not (codes.are_alike(found, stand_ins) and codes.has_words(translation.text, pattern)):
         return None
     indices = {stand_in: index for index, stand_in in enumerate(stand_ins)}
-    found = syntax.pattern.findall(translated)
-    if not indices.keys() >= set(found):  # a stand-in has made a new code with its neighbours
-        return None
-    restored, is_forced = _restored(originals, [indices[code] for code in found], syntax)
-    result = _with_codes(translated, restored, syntax.pattern)
-    if syntax.pattern.findall(result) != restored:
-        return None
-    return Translation(result, (*remarks, REORDERED) if is_forced else remarks)
+    return _restored(translation, originals, [indices[code] for code in found], syntax)
+
+
+def _sample_pattern(count: Count) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\d){count.sample}(?!\d)")
+
+
+def _without_sample(
+    translation: Translation, count: Count, stand_in: str, pattern: re.Pattern[str]
+) -> Translation:
+    # A code is matched first and left alone, as it may have the same digits.
+    code_or_sample = f"(?P<code>{pattern.pattern})|{_sample_pattern(count).pattern}"
+    text = re.sub(code_or_sample, lambda found: found["code"] or stand_in, translation.text)
+    return translation._replace(text=text)
 
 
 def _stand_ins(originals: list[str]) -> list[str]:
@@ -102,32 +109,43 @@ def _stand_ins(originals: list[str]) -> list[str]:
 
     Several sequential placeholders get tags too, or two %s that change places would go unnoticed.
     """
+    has_sequence = sum(map(codes.takes_arguments, originals)) > 1
+
+    def is_hidden(code: str) -> bool:
+        return not codes.is_known(code) or (has_sequence and codes.takes_arguments(code))
+
     numbers = codes.unused_numbers(originals)
     stand_ins = originals.copy()
     for start, end in codes.tag_pairs(originals).items():
-        if not codes.is_known(originals[start]):
+        if is_hidden(originals[start]):
             number = next(numbers)
             stand_ins[start] = f"<g{number}>"
             stand_ins[end] = f"</g{number}>"
-    has_sequence = sum(map(codes.is_sequential, originals)) > 1
-    for index, code in enumerate(stand_ins):
-        if not codes.is_known(code) or (has_sequence and codes.is_sequential(code)):
-            stand_ins[index] = f"<x{next(numbers)}/>"
-    return stand_ins
+    return [f"<x{next(numbers)}/>" if is_hidden(code) else code for code in stand_ins]
 
 
-def _restored(originals: list[str], order: list[int], syntax: Syntax) -> tuple[list[str], bool]:
-    """The codes in the translation's `order`, and whether some had to keep their own instead."""
-    moved = [index for index in order if codes.is_sequential(originals[index])]
+def _restored(
+    translation: Translation, originals: list[str], order: list[int], syntax: Syntax
+) -> Translation | None:
+    """The translation with the original codes in `order`, each still given its own argument."""
+    spellings = dict(enumerate(originals))
+    remarks = translation.remarks
+    moved = [index for index in order if codes.takes_arguments(originals[index])]
     in_sequence = sorted(moved)
-    if moved == in_sequence:
-        return [originals[index] for index in order], False
-    # A * takes an argument of its own, and a {} is not printf's.
-    if syntax.can_number and all(re.fullmatch("%[^*]+", originals[index]) for index in moved):
-        numbered = {index: f"%{n}${originals[index][1:]}" for n, index in enumerate(in_sequence, 1)}
-        return [numbered.get(index, originals[index]) for index in order], False
-    forced = dict(zip(moved, in_sequence, strict=True))
-    return [originals[forced.get(index, index)] for index in order], True
+    if moved != in_sequence:
+        # A * takes an argument of its own, and a {} is not printf's.
+        if syntax.can_number and not any(re.search(r"\*|^\{", originals[i]) for i in moved):
+            numbers = itertools.count(1)
+            spellings |= {i: codes.numbered(originals[i], numbers) for i in in_sequence}
+        elif all(codes.is_sequential(originals[i]) for i in moved):
+            spellings |= {i: originals[j] for i, j in zip(moved, in_sequence, strict=True)}
+            remarks += (REORDERED,)
+        else:  # a tag cannot take the place of a placeholder
+            return None
+    restored = [spellings[index] for index in order]
+    text = _with_codes(translation.text, restored, syntax.pattern)
+    # A code and the characters beside it may have run together into another code.
+    return Translation(text, remarks) if syntax.pattern.findall(text) == restored else None
 
 
 def _with_codes(text: str, new_codes: list[str], pattern: re.Pattern[str]) -> str:

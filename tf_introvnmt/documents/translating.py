@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from tqdm import tqdm
 
+from tf_introvnmt.console import printable
 from tf_introvnmt.data.streams import open_stream
 from tf_introvnmt.documents.document import MAX_DOCUMENT_BYTES, Document, TranslatedDocument
 from tf_introvnmt.documents.json_messages import translate_json
@@ -165,6 +166,8 @@ def _write(document: Document, memory: TranslationMemory) -> TranslatedDocument:
         raise UserError(
             f"{document.name} is over {MAX_DOCUMENT_BYTES:,} bytes. Split it into smaller files."
         )
+    if not document.content.strip():
+        raise UserError(f"{document.name} is empty. Check the step that wrote it.")
     return translate(document, memory)
 
 
@@ -197,6 +200,8 @@ def _translate_missing(
 
 
 def _remarks(hypothesis: Hypothesis, quality: float | None) -> tuple[str, ...]:
+    # A warning may quote any text, and must stay one line of a comment.
+    warnings = tuple(printable(" ".join(warning.split())) for warning in hypothesis.warnings)
     if quality is not None and quality < LOW_QUALITY:
-        return (*hypothesis.warnings, f"The quality is low ({quality:.2f}).")
-    return hypothesis.warnings
+        return (*warnings, f"The quality is low ({quality:.2f}).")
+    return warnings

@@ -88,6 +88,7 @@ def _complete_languages(
 
 def _translate_unit(unit: Any, memory: TranslationMemory, tally: Tally) -> None:
     is_locked = _inherited(unit, "translate") == "no" or unit.get("approved") == "yes"
+    name = f"unit {unit.get('id')}"
     for segment in _segments(unit, is_locked):
         if is_locked or not _needs_translation(segment):
             tally.kept += 1
@@ -99,7 +100,7 @@ def _translate_unit(unit: Any, memory: TranslationMemory, tally: Tally) -> None:
                 raise icu.InvalidMessage("XLIFF 2 does not let its branches repeat an inline code")
         except icu.InvalidMessage as error:
             tally.kept += 1
-            tally.note(unit.sourceline, (str(error),), f"unit {unit.get('id')}")
+            tally.note(unit.sourceline, (str(error),), name)
             continue
         target = _new_target(segment.source) if segment.target is None else segment.target
         inline.fill(target, translation.text)
@@ -107,7 +108,7 @@ def _translate_unit(unit: Any, memory: TranslationMemory, tally: Tally) -> None:
         if translation.remarks:
             _add_note(unit, " ".join(translation.remarks))
         tally.translated += 1
-        tally.note(unit.sourceline, translation.remarks, f"unit {unit.get('id')}")
+        tally.note(unit.sourceline, translation.remarks, name)
 
 
 def _inherited(element: Any, attribute: str) -> str:
@@ -185,7 +186,7 @@ def _mark_for_review(unit: Any, target: Any) -> None:
 
 def _add_note(unit: Any, text: str) -> None:
     note = unit.makeelement(_sibling_tag(unit, "note"))
-    note.text = "".join(filter(str.isprintable, " ".join(text.split())))
+    note.text = text
     if local_name(unit) == "trans-unit":
         note.set("from", NOTE_AUTHOR)
         _insert_after(unit.find("{*}target"), note)

@@ -83,7 +83,7 @@ class InlineText:
     def _content(self, element: Any) -> str:
         children = list(element)
         pairs = _span_pairs(children)
-        end_tags = {}
+        end_tags: dict[int, str] = {}
         pieces = [element.text or ""]
         for index, child in enumerate(children):
             if index in end_tags:
