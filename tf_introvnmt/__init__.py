@@ -7,6 +7,7 @@ from tf_introvnmt import keras_backend
 from tf_introvnmt.api import export, load, load_model, load_preprocessor, train
 from tf_introvnmt.config.loading import load_config
 from tf_introvnmt.config.schema import Config
+from tf_introvnmt.documents.translating import translate_document
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.serving.client.client import Client
@@ -23,6 +24,7 @@ __all__ = [
     "load_model",
     "load_preprocessor",
     "train",
+    "translate_document",
 ]
 
 keras_backend.prefer_tensorflow()

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tf_introvnmt.config.schema import Config
+from tf_introvnmt.data.glossary import Glossary, read_glossary
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath, user_path
-from tf_introvnmt.inference.checks import check_range
+from tf_introvnmt.inference.checks import check_range, check_takes_glossary
 from tf_introvnmt.inference.preprocessor import Preprocessor
 from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.pretrained.locating import Langs, locate_model, locate_stage
@@ -15,7 +16,7 @@ from tf_introvnmt.runtime import start_tensorflow, using_tensorflow
 from tf_introvnmt.serving.loading import load_translator
 from tf_introvnmt.serving.protocol import MAX_ROW_BYTES, ROW_BYTES_RANGE
 from tf_introvnmt.storage.drafts import check_new_folder
-from tf_introvnmt.storage.folders import is_export, next_version
+from tf_introvnmt.storage.folders import is_export, manifest_of, next_version
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.vocabularies import load_vocabularies
 
@@ -52,15 +53,18 @@ def train(
     return train_run(config, user_path(run_dir), list(callbacks or ()))
 
 
-def load(model: StrPath, langs: Langs = None) -> Translator:
+def load(model: StrPath, langs: Langs = None, *, glossary: Glossary | None = None) -> Translator:
     """Loads a model to translate and score text with.
 
     Args:
         model: A run (its last stage), one stage of a run, an export (its newest version), or a
             pretrained model: hf://ORG/NAME, or a local folder in that format.
         langs: The direction, as "en,de" or ("en", "de"). By default it is the model's first.
+        glossary: Terms that translations must use: a table with a column for each language, or a
+            mapping from terms to their translations. It replaces any that an export was made with.
     """
-    return load_translator(locate_model(model, langs))
+    folder = locate_model(model, langs)
+    return load_translator(folder, None if glossary is None else _terms_for(folder, glossary))
 
 
 def load_model(model: StrPath, langs: Langs = None) -> "TranslationModel":
@@ -91,7 +95,12 @@ def load_preprocessor(model: StrPath, langs: Langs = None) -> Preprocessor:
 
 
 def export(
-    model: StrPath, export_dir: StrPath, *, max_row_bytes: int | None = None, langs: Langs = None
+    model: StrPath,
+    export_dir: StrPath,
+    *,
+    max_row_bytes: int | None = None,
+    langs: Langs = None,
+    glossary: Glossary | None = None,
 ) -> Path:
     """Writes a model as the next numbered SavedModel under `export_dir`, and gives its folder.
 
@@ -100,6 +109,7 @@ def export(
         export_dir: The folder of versions that TF Serving is pointed at.
         max_row_bytes: The longest row that the signatures take. None is 32,768.
         langs: The direction, as for `load`.
+        glossary: Terms, as for `load`. They become a part of the SavedModel.
     """
     folder = locate_model(model, langs)
     export_dir = user_path(export_dir)
@@ -107,8 +117,17 @@ def export(
         check_range("max_row_bytes", max_row_bytes, *ROW_BYTES_RANGE)
         if is_export(folder):
             raise UserError("An export is copied with the limit that it has. Give its run instead.")
+    if glossary is not None and is_export(folder):
+        raise UserError("An export is copied with the glossary that it has. Give its run instead.")
+    terms = {} if glossary is None else _terms_for(folder, glossary)
     check_new_folder(next_version(export_dir), models=[folder])
     with using_tensorflow():
         from tf_introvnmt.serving.export import export_version
 
-        return export_version(folder, export_dir, max_row_bytes or MAX_ROW_BYTES)
+        return export_version(folder, export_dir, max_row_bytes or MAX_ROW_BYTES, terms)
+
+
+def _terms_for(model: Path, glossary: Glossary) -> dict[str, str]:
+    manifest = manifest_of(model)
+    check_takes_glossary(manifest)
+    return read_glossary(glossary, manifest.languages)

@@ -2,21 +2,51 @@
 
 import functools
 import inspect
+import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import tensorflow as tf
 
+Function = TypeVar("Function", bound=Callable[..., Any])
 
-def traced_once(method: Callable[..., Any], **specs: tf.TensorSpec) -> Any:
+
+def traced_once(method: Callable[..., Any], **specs: Any) -> Any:
     """A `tf.function` that is traced when it is first used, and never again.
 
     Args:
         method: What is traced.
-        **specs: The dtype and shape of each of its arguments, by name.
+        **specs: The `tf.TensorSpec` of each of its arguments, or a nest of them, by name.
     """
     # TensorFlow counts a bare method's traces over all models, and warns of retracing.
     own = functools.partial(method)
     own.__name__ = method.__name__  # type: ignore[attr-defined]
     signature = [specs[name] for name in inspect.signature(method).parameters]
     return tf.function(own, input_signature=signature, autograph=False)
+
+
+def traced_when_needed(function: Function) -> Function:
+    """As `traced_once`, for arguments of any size that have the dtypes and ranks of the first.
+
+    Outside any other trace, a program pays for tracing only those such functions that it reaches.
+    """
+    lock = threading.Lock()
+    traced = []
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        with lock:
+            if not traced:
+                names = inspect.signature(function).parameters
+                specs = tf.nest.map_structure(_spec_of_any_size, arguments)
+                traced.append(traced_once(function, **dict(zip(names, specs, strict=True))))
+        return traced[0](*arguments)
+
+    return cast(Function, call)
+
+
+def _spec_of_any_size(tensor: tf.Tensor | tf.RaggedTensor) -> tf.TypeSpec:
+    shape = [None] * tensor.shape.rank
+    if isinstance(tensor, tf.RaggedTensor):
+        return tf.RaggedTensorSpec(shape, tensor.dtype, row_splits_dtype=tensor.row_splits.dtype)
+    return tf.TensorSpec(shape, tensor.dtype)

@@ -14,6 +14,7 @@ from tf_introvnmt.serving.protocol import MAX_ROW_BYTES
 def define_flags(values: flags.FlagValues) -> None:
     shared_flags.define_model(values)
     shared_flags.define_direction(values)
+    shared_flags.define_glossary(values)
     flags.DEFINE_string("export_dir", None, "The folder that holds the numbered versions.", values)
     limit = f"The signatures refuse a row of more UTF-8 bytes than this. Default: {MAX_ROW_BYTES}."
     flags.DEFINE_integer("max_row_bytes", None, limit, flag_values=values)
@@ -21,5 +22,5 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     shared_flags.require(values, "model", "export_dir")
-    options = {"max_row_bytes": values.max_row_bytes, "langs": values.langs}
+    options = {name: values[name].value for name in ("max_row_bytes", "langs", "glossary")}
     print(api.export(values.model, values.export_dir, **options))

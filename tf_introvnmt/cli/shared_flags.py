@@ -23,7 +23,7 @@ MODEL_HELP = (
 # The flags, of any command, that name a file or a model's folder to be read.
 INPUT_FLAGS = (
     *("model", "run_dir", "init_from"),
-    *("input", "reference", *FILE_KEYS),
+    *("input", "reference", "glossary", *FILE_KEYS),
     *("config", "flagfile", "plugin"),
 )
 
@@ -37,6 +37,11 @@ def define_direction(values: flags.FlagValues) -> None:
     """--langs, for a command that reads no corpus."""
     direction = "The direction, as in en,de, where the model has several. Default: its first."
     flags.DEFINE_string("langs", None, direction, values)
+
+
+def define_glossary(values: flags.FlagValues) -> None:
+    text = "Terms that translations must use: a table with a column for each language."
+    flags.DEFINE_string("glossary", None, text, values)
 
 
 def model_for_corpus(model: str, values: flags.FlagValues) -> Path:

@@ -1,9 +1,10 @@
-"""Translates text, one line out for each line in.
+"""Translates text, one line out for each line in, or a document into one of the same form.
 
 Examples:
   echo "The dog sees you." | introvnmt translate --model=runs/demo
   introvnmt translate --model=runs/demo --input=in.en --output=out.jsonl --n_best=5 --format=jsonl
   introvnmt translate --model=hf://google-t5/t5-small --langs=en,fr --input=in.en
+  introvnmt translate --model=runs/mine --input=app.po --output=de.po --glossary=terms.csv
   echo "You see the dog." | introvnmt translate --model=runs/demo --samples=10 --seed=7
   introvnmt translate --server=http://localhost:8501/v1/models/introvnmt < in.en
 """
@@ -12,16 +13,17 @@ import functools
 import json
 import math
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any, BinaryIO
 
 from absl import flags
 from tqdm import tqdm
 
 from tf_introvnmt import api
-from tf_introvnmt.cli import shared_flags
+from tf_introvnmt.cli import shared_flags, translate_document
 from tf_introvnmt.cli.signals import interruptibly
 from tf_introvnmt.cli.source_chunks import source_chunks
+from tf_introvnmt.console import warn
 from tf_introvnmt.endings import check_ending, format_ending
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import UnfinishedOutput, open_output
@@ -36,7 +38,9 @@ MBR_SAMPLES = 20
 
 JSON_LINES_ENDINGS = ".jsonl", ".ndjson"
 TEXT_ENDINGS = ".txt", ".tsv"
-LINE_FOR_LINE_ENDINGS = ".html", ".htm", ".srt", ".vtt"  # an output may share one with its input
+LINE_FOR_LINE_ENDINGS = ".html", ".htm"  # an output may share one with its input
+# What an export has fixed, or a server does not give.
+MODEL_FLAGS = "beam_size", "spread", "temperature", "details", "quality", "langs", "glossary"
 
 # Every character that some reader takes for the end of a line, as str.splitlines does.
 LINE_BREAKS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"
@@ -47,11 +51,13 @@ _BREAKS_TO_JSON_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for charac
 def define_flags(values: flags.FlagValues) -> None:
     shared_flags.define_model(values)
     shared_flags.define_direction(values)
+    shared_flags.define_glossary(values)
     server = "In place of --model: http://HOST:8501/v1/models/NAME or grpc://HOST:8500/NAME."
     flags.DEFINE_string("server", None, server, values)
     timeout = "Seconds to wait for the server's answer to a batch."
     flags.DEFINE_float("timeout", DEFAULT_TIMEOUT, timeout, flag_values=values)
-    flags.DEFINE_string("input", "-", "The text to translate, plain or packed; - is stdin.", values)
+    text = "Text, plain or packed, or a .po, .xlf, .json, .srt or .vtt document; - is stdin."
+    flags.DEFINE_string("input", "-", text, values)
     output = "Where to write UTF-8, plain or as .gz, .bz2 or .xz; - is stdout."
     flags.DEFINE_string("output", "-", output, values)
     shared_flags.define_encoding(values)
@@ -59,7 +65,8 @@ def define_flags(values: flags.FlagValues) -> None:
     shared_flags.define_batch_size(values)
     n_best = "Translations per line, best first; as text they are separated by tabs."
     flags.DEFINE_integer("n_best", 1, n_best, flag_values=values)
-    flags.DEFINE_enum("format", "text", ["text", "jsonl"], "jsonl adds source and scores.", values)
+    jsonl = "jsonl adds the source, the scores and the warnings."
+    flags.DEFINE_enum("format", "text", ["text", "jsonl"], jsonl, values)
     shared_flags.define_sampling(values, "Give this many samples per line, laid out as the n best.")
     mbr = f"Give only the sample that agrees best with all, by chrF. Of {MBR_SAMPLES}, or --samples"
     flags.DEFINE_boolean("mbr", False, mbr, values)
@@ -70,6 +77,23 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
+    _check_model_or_server(values)
+    check_search_sizes(values.n_best, values.beam_size, values.batch_size)
+    if translate_document.is_document(values):
+        translate_document.check_flags(values)
+        with _translator(values) as translator:
+            translate_document.run(translator, values)
+    else:
+        _translate_lines(values)
+
+
+def _translator(values: flags.FlagValues) -> AbstractContextManager[Translator | Client]:
+    if values.server:
+        return Client(values.server, timeout=values.timeout)
+    return nullcontext(api.load(values.model, values.langs, glossary=values.glossary))
+
+
+def _translate_lines(values: flags.FlagValues) -> None:
     if values.mbr:
         values.set_default("samples", MBR_SAMPLES)
     _check_flags(values)
@@ -78,17 +102,12 @@ def run(values: flags.FlagValues) -> None:
     with (
         open_output(values.output, shared_flags.input_paths(values)) as output,
         closing(source_chunks(values.input, values.encoding, first_size, chunk_size)) as chunks,
+        _translator(values) as translator,
     ):
-        if values.server:
-            with Client(values.server, timeout=values.timeout) as client:
-                _write_translations(client, chunks, output, values)
-        else:
-            _write_translations(api.load(values.model, values.langs), chunks, output, values)
+        _write_translations(translator, chunks, output, values)
 
 
 def _check_flags(values: flags.FlagValues) -> None:
-    _check_model_or_server(values)
-    check_search_sizes(values.n_best, values.beam_size, values.batch_size)
     shared_flags.sampling(values)
     if values.samples and values.n_best > 1:
         raise UserError("--n_best does not go with --samples or --mbr. Give one or the other.")
@@ -108,7 +127,7 @@ def _check_model_or_server(values: flags.FlagValues) -> None:
     elif values.model:
         raise UserError("--server takes the place of --model. Give one or the other.")
     else:
-        for name in "beam_size", "spread", "temperature", "details", "quality", "langs":
+        for name in MODEL_FLAGS:
             if values[name].present:
                 raise UserError(f"A server cannot change --{name}. Leave it out, or give --model.")
 
@@ -145,7 +164,8 @@ def _write_translations(
     with tqdm(unit=" lines", leave=False, disable=hide_bar) as bar:
         try:
             for chunk in chunks:
-                lines = interruptibly(functools.partial(_output_lines, translator, chunk, values))
+                work = functools.partial(_output_lines, translator, chunk, done + 1, values)
+                lines = interruptibly(work)
                 output.write("".join(f"{line}\n" for line in lines).encode())
                 output.flush()
                 done += len(chunk)
@@ -157,11 +177,14 @@ def _write_translations(
 
 
 def _output_lines(
-    translator: Translator | Client, chunk: list[str], values: flags.FlagValues
+    translator: Translator | Client, chunk: list[str], first_line: int, values: flags.FlagValues
 ) -> list[str]:
-    """One line of output for each line of `chunk`."""
+    """One line of output for each line of `chunk`. Plain text has its warnings on stderr."""
     rows = _hypotheses(translator, chunk, values)
     if values.format == "text":
+        for number, hypotheses in enumerate(rows, first_line):
+            for warning in _warnings(hypotheses):
+                warn(f"Line {number:,}: {warning}")
         has_columns = values.n_best > 1 or (values.samples is not None and not values.mbr)
         return [_text_line(hypotheses, has_columns) for hypotheses in rows]
     qualities: Iterable[list[float | None] | None] = [None] * len(chunk)
@@ -183,6 +206,11 @@ def _hypotheses(
     return translator.n_best(chunk, values.n_best, **search)
 
 
+def _warnings(hypotheses: list[Hypothesis]) -> list[str]:
+    """Those of any of a row's translations, each once."""
+    return list(dict.fromkeys(warning for each in hypotheses for warning in each.warnings))
+
+
 def _text_line(hypotheses: list[Hypothesis], has_columns: bool) -> str:
     """With `has_columns`, tabs separate the hypotheses and so may not stand inside one."""
     texts = [hypothesis.text.translate(_BREAKS_TO_SPACES) for hypothesis in hypotheses]
@@ -199,6 +227,7 @@ def _json_line(
         "source": source,
         "translations": [hypothesis.text for hypothesis in hypotheses],
         "scores": [hypothesis.score for hypothesis in hypotheses],
+        "warnings": _warnings(hypotheses),
     }
     if qualities is not None:
         row["qualities"] = qualities

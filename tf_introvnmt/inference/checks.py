@@ -90,6 +90,14 @@ def check_offers(manifest: Manifest, function: str) -> None:
         )
 
 
+def check_takes_glossary(manifest: Manifest) -> None:
+    if not offers(manifest, "terms"):
+        raise UserError(
+            "This export was made before there were glossaries, and cannot take one. Give its run "
+            "as the model, or export that run again."
+        )
+
+
 def checked_lines(sentences: Iterable[str]) -> list[str]:
     """Lists the `sentences`, with '?' for any lone surrogate, which no tensor can hold."""
     lines = _checked_strings(sentences)

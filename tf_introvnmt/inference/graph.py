@@ -3,26 +3,33 @@
 `interface.py` says what each function takes and gives.
 """
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from tf_introvnmt.config.schema import UNITS_PER_PIECE
+from tf_introvnmt.inference.candidates import Candidates, Hypotheses, candidates_of, choose
 from tf_introvnmt.inference.chunks import in_chunks
 from tf_introvnmt.inference.combinations import best_combinations
-from tf_introvnmt.inference.segments import distinct_segments, split_long_sentences
+from tf_introvnmt.inference.interface import functions_of
+from tf_introvnmt.inference.reading import Reader, Request, joined_rows
+from tf_introvnmt.inference.segments import distinct_segments
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.models.model import TranslationModel
+from tf_introvnmt.protection.alignment import Attention
+from tf_introvnmt.protection.loops import most_copies, without_loops
+from tf_introvnmt.protection.terms import TERMS, term_table
 from tf_introvnmt.quality.features import model_evidence, row_quality, text_evidence
 from tf_introvnmt.search.beam import Finished, beam_search
 from tf_introvnmt.search.sampling import sample_words, uniforms
+from tf_introvnmt.search.top_k import IMPOSSIBLE
 from tf_introvnmt.storage.manifest import Manifest
-from tf_introvnmt.text.layout import join_lines, join_sentences
 from tf_introvnmt.text.sentence_pairs import SentencePairs, pair_sentences
 from tf_introvnmt.text.splitter import Splitter
 from tf_introvnmt.text.tokenizer import Tokenizer
 from tf_introvnmt.text.vocabulary import PAD, Vocabularies
-from tf_introvnmt.tracing import traced_once
+from tf_introvnmt.tracing import traced_once, traced_when_needed
 
 EXTRA_LENGTH = 10  # on top of the length ratio, which alone is too tight for a short sentence
 PIECES_SCORED_AT_ONCE = 2048  # padding included; each holds its logits
@@ -57,7 +64,11 @@ class InferenceGraph:
     """An `interface.Graph` whose functions are each traced once, when they are first used."""
 
     def __init__(
-        self, model: TranslationModel, vocabularies: Vocabularies, manifest: Manifest
+        self,
+        model: TranslationModel,
+        vocabularies: Vocabularies,
+        manifest: Manifest,
+        glossary: Mapping[str, str] | None = None,
     ) -> None:
         self.model = model
         self.manifest = manifest
@@ -66,13 +77,17 @@ class InferenceGraph:
         self.target_tokenizer = Tokenizer(vocabularies.target, "target", rules.cleaning)
         self.split_sources = Splitter(self.source_tokenizer, rules.source)
         self.split_targets = Splitter(self.target_tokenizer, rules.target)
+        self._term_table = term_table(glossary or {})
+
+        # The steps of `decode`.
+        self._read = Reader(self.source_tokenizer, self.split_sources, manifest)
+        self.find_candidates = traced_when_needed(self._find_candidates)
+        self._traced_attend = traced_when_needed(self._attend)
+        self._traced_rows = traced_when_needed(self._rows)
 
         pair = {"source": TEXT, "target": TEXT}
-        beam = {"beam_size": COUNT, "length_penalty": NUMBER}
         noise = {"seeds": SEEDS, "spread": NUMBER}
         z = tf.TensorSpec([None, None, model.config.latent_size])
-        self.search = traced_once(self._search, text=TEXT, **beam)
-        self.decode = traced_once(self._decode, text=TEXT, z=z, **noise, temperature=NUMBER, **beam)
         self.explain = traced_once(self._explain, source=IDS, ids=IDS, z=z, **noise)
         self.score = traced_once(self._score, **pair)
         self.count_pieces = traced_once(self._count_pieces, **pair)
@@ -81,15 +96,41 @@ class InferenceGraph:
         self.evidence = traced_once(self._evidence, **pair)
         self.pair_sentences = traced_once(self._pair_sentences, **pair)
 
+    def as_functions(self) -> dict[str, Any]:
+        """Each function of the interface as one `tf.function`, for an export."""
+        rows = {"text": TEXT, "terms": TERMS, "count": COUNT}
+        beam = {"beam_size": COUNT, "length_penalty": NUMBER}
+        z = tf.TensorSpec([None, None, self.model.config.latent_size])
+        draws = {"z": z, "seeds": SEEDS, "spread": NUMBER, "temperature": NUMBER}
+        of_steps = {
+            "terms": traced_once(self.terms),
+            "search": traced_once(self.search, **rows, **beam),
+            "decode": traced_once(self.decode, **rows, **draws, **beam),
+        }
+        names = functions_of(self.manifest.parts)
+        return {name: of_steps.get(name) or getattr(self, name) for name in names}
+
     def no_z(self, text: tf.Tensor) -> tf.Tensor:
         """The `z` that leaves every row of `text` at its prior's mean."""
         return tf.zeros([tf.size(text), 0, self.model.config.latent_size])
 
     # Translating
 
-    def _search(self, text: tf.Tensor, beam_size: tf.Tensor, length_penalty: tf.Tensor) -> Tensors:
+    def terms(self) -> Tensors:
+        return self._term_table
+
+    def search(
+        self,
+        text: tf.Tensor,
+        terms: Tensors,
+        count: tf.Tensor,
+        beam_size: tf.Tensor,
+        length_penalty: tf.Tensor,
+    ) -> Tensors:
         found = self.decode(
             text=text,
+            terms=terms,
+            count=count,
             z=self.no_z(text),
             seeds=tf.zeros_like(text, tf.int64),
             spread=0.0,
@@ -97,11 +138,13 @@ class InferenceGraph:
             beam_size=beam_size,
             length_penalty=length_penalty,
         )
-        return {"translations": found["translations"], "scores": found["scores"]}
+        return {name: found[name] for name in ("translations", "scores", "warnings")}
 
-    def _decode(
+    def decode(
         self,
         text: tf.Tensor,
+        terms: Tensors,
+        count: tf.Tensor,
         z: tf.Tensor,
         seeds: tf.Tensor,
         spread: tf.Tensor,
@@ -109,46 +152,78 @@ class InferenceGraph:
         beam_size: tf.Tensor,
         length_penalty: tf.Tensor,
     ) -> Tensors:
-        row_count = tf.size(text)
-        beam_size = tf.where(temperature > 0, 1, beam_size)
-
-        # From rows to sentences, and from those to segments that are short enough.
-        sentences = self.split_sources(text)
-        segments, sentence_of_segment = split_long_sentences(
-            self.source_tokenizer.encode(sentences.texts),
-            self.source_tokenizer.vocabulary.pieces,
-            self.manifest.max_length,
+        """Each step is traced when it is first needed, so ordinary text is translated sooner."""
+        text = tf.cast(text, tf.string)
+        draw = Draw(tf.cast(z, tf.float32), tf.cast(seeds, tf.int64), tf.cast(spread, tf.float32))
+        settings = SearchSettings(
+            temperature=tf.cast(temperature, tf.float32),
+            beam_size=tf.cast(tf.where(temperature > 0, 1, beam_size), tf.int32),
+            length_penalty=tf.cast(length_penalty, tf.float32),
         )
-        rows = tf.gather(sentences.rows, sentence_of_segment)
-        lines = tf.gather(sentences.lines, sentence_of_segment)
-        source = self.source_tokenizer.model_input(segments)
+        count = tf.minimum(tf.cast(count, tf.int32), settings.beam_size)
+
+        request = self._read(text, terms)
+        candidates, ids = self.find_candidates(request, draw, settings)
+        chosen = choose(request, candidates, count, self._traced_attend, terms["most_words"])
+        return self._traced_rows(text, request, chosen, ids)
+
+    def _rows(
+        self, text: tf.Tensor, request: Request, chosen: Candidates, ids: tf.RaggedTensor
+    ) -> Tensors:
+        """From the segments' translations back to the rows'."""
+        row_count = tf.size(text)
+        ranks, scores = best_combinations(chosen.scores, request.rows, row_count)
+        chosen = Candidates(*(tf.gather(each, ranks, batch_dims=1) for each in chosen))
+        translations, is_copy = joined_rows(chosen.texts, request, text)
+        warnings = tf.strings.unsorted_segment_join(chosen.warnings, request.rows, row_count)
+        translated = tf.where(~request.is_copied)[:, 0]
+        return {
+            "translations": translations,
+            "scores": tf.where(is_copy[:, None], 0.0, scores),
+            "warnings": tf.strings.strip(warnings),
+            "lines": tf.gather(request.rows, translated),
+            "source_ids": self.source_tokenizer.model_input(tf.gather(request.ids, translated)),
+            "ids": tf.gather(ids, tf.reshape(tf.gather(chosen.hypotheses, translated), [-1])),
+        }
+
+    def _find_candidates(
+        self, request: Request, draw: Draw, settings: SearchSettings
+    ) -> tuple[Candidates, tf.RaggedTensor]:
+        """Searches, and gives the segments' candidates and the ids [H, (pieces)] behind them."""
+        beam_size = settings.beam_size
+        is_searched = tf.concat([~request.is_copied, tf.ones_like(request.hinted, tf.bool)], 0)
+        searched = tf.where(is_searched)
+        segments = tf.gather(tf.concat([request.ids, request.hinted_ids], 0), searched[:, 0])
+        rows = tf.concat([request.rows, tf.gather(request.rows, request.hinted)], 0)
+        rows = tf.gather_nd(rows, searched)
 
         # A repeat is searched once, or rounding would decide which of the two has the higher score.
         distinct, places = distinct_segments(segments, rows)
-        ids, scores = self._translate_in_chunks(
-            tf.gather(source, distinct),
-            tf.gather(rows, distinct),
-            Draw(z, seeds, spread),
-            SearchSettings(temperature, beam_size, length_penalty),
-        )
+        segments = tf.gather(segments, distinct)
+        source = self.source_tokenizer.model_input(segments)
+        ids, scores = self._translate_in_chunks(source, tf.gather(rows, distinct), draw, settings)
+        limits = tf.repeat(self._max_lengths(source), beam_size)
+        is_at_limit = tf.cast(ids.row_lengths(), tf.int32) >= limits
+        units = UNITS_PER_PIECE[self.manifest.target_unit]
+        ids, had_loop = without_loops(ids, tf.repeat(most_copies(segments), beam_size), units)
 
-        # From the segments' hypotheses back to the rows'.
-        ranks, row_scores = best_combinations(tf.gather(scores, places), rows, row_count)
-        ids = tf.gather(ids, tf.reshape(places[:, None] * beam_size + ranks, [-1]))
-        texts = tf.reshape(self.target_tokenizer.decode(ids), tf.shape(ranks))
-        texts = join_sentences(texts, lines, tf.size(sentences.layout.rows))
-        return {
-            "translations": join_lines(texts, sentences.layout, row_count),
-            "scores": row_scores,
-            "lines": rows,
-            "source_ids": source,
-            "ids": ids,
-        }
+        # One more beam, which is empty, is that of every segment that is copied.
+        no_flags = tf.zeros([beam_size], tf.bool)
+        found = Hypotheses(
+            texts=tf.concat([self.target_tokenizer.decode(ids), tf.fill([beam_size], "")], 0),
+            scores=tf.concat([scores, tf.one_hot(0, beam_size, 0.0, IMPOSSIBLE)], 0),
+            had_loop=tf.concat([had_loop, no_flags], 0),
+            is_at_limit=tf.concat([is_at_limit, no_flags], 0),
+        )
+        beams = tf.fill(tf.shape(is_searched), tf.size(distinct))
+        beams = tf.tensor_scatter_nd_update(beams, searched, places)
+        searches = beams[:, None] * beam_size + tf.range(beam_size)
+        return candidates_of(request, found, searches), ids
 
     def _translate_in_chunks(
         self, segments: tf.RaggedTensor, rows: tf.Tensor, draw: Draw, settings: SearchSettings
     ) -> tuple[tf.RaggedTensor, tf.Tensor]:
-        """The ids [N K, (pieces)] and scores [N, K] for N segments, which lie in these `rows`."""
+        """The ids [N K, (pieces)] and scores [N K] for N segments, which lie in these `rows`."""
 
         def translate_chunk(chunk: slice) -> Tensors:
             found = self._translate(segments[chunk], draw.rows(rows[chunk]), settings)
@@ -164,7 +239,7 @@ class InferenceGraph:
         at_once = self.model.decoder.MAX_HYPOTHESES // settings.beam_size
         found = in_chunks(translate_chunk, tf.size(rows), lambda _: at_once, dtypes)
         ids = tf.RaggedTensor.from_row_lengths(found["pieces"], found["lengths"], validate=False)
-        return ids, tf.reshape(found["scores"], [tf.size(rows), settings.beam_size])
+        return ids, found["scores"]
 
     def _translate(
         self, segments: tf.RaggedTensor, draw: Draw, settings: SearchSettings
@@ -194,6 +269,23 @@ class InferenceGraph:
         scaled = tf.cast(pieces, tf.float32) * self.manifest.search.max_length_ratio
         units = UNITS_PER_PIECE[self.manifest.target_unit]
         return (tf.cast(scaled, tf.int32) + EXTRA_LENGTH) * units
+
+    def _attend(self, sources: tf.Tensor, targets: tf.Tensor) -> Attention:
+        """Where the model looks in clean `sources` [H] as it is made to write the `targets` [H]."""
+        # Only a word that is longer than a whole segment gives a source more pieces than this.
+        most = 2 * self.manifest.max_length
+        source, source_bytes = self.source_tokenizer.encode_with_bytes(sources)
+        source = self.source_tokenizer.model_input(source[:, :most]).to_tensor()
+        target, target_bytes = self.target_tokenizer.encode_with_bytes(targets)
+        target = self.target_tokenizer.model_input(target).to_tensor()
+        encoded = self.model.encode(source)
+        outputs = self.model.generate(encoded, target, self.no_z(sources), keep_attention=True)
+        prefix = len(self.source_tokenizer.vocabulary.prefix_ids)
+        return Attention(
+            weights=tf.cast(outputs["attention"][:, :-1, prefix:-1], tf.float32),
+            source_bytes=source_bytes.to_tensor()[:, :most],
+            target_bytes=target_bytes.to_tensor(),
+        )
 
     def _explain(
         self, source: tf.Tensor, ids: tf.Tensor, z: tf.Tensor, seeds: tf.Tensor, spread: tf.Tensor

@@ -23,13 +23,26 @@ class Graph(Protocol):
     `z` [B, L, Z] is in the prior's units, and L may be 0. `seeds` [B] fix each row's noise.
     """
 
-    def search(self, *, text: Sequence[str], beam_size: int, length_penalty: float) -> Results:
-        """The `translations` and `scores` of `decode`, with every z at its prior's mean."""
+    def terms(self) -> Results:
+        """The glossary that the graph was made with, which may be empty, as `decode` takes one."""
+
+    def search(
+        self,
+        *,
+        text: Sequence[str],
+        terms: Results,
+        count: int,
+        beam_size: int,
+        length_penalty: float,
+    ) -> Results:
+        """The `translations`, `scores` and `warnings` of `decode`, with z at its prior's mean."""
 
     def decode(
         self,
         *,
         text: Sequence[str],
+        terms: Results,
+        count: int,
         z: np.ndarray,
         seeds: np.ndarray,
         spread: float,
@@ -39,12 +52,14 @@ class Graph(Protocol):
     ) -> Results:
         """The `translations` [B, K] of `text` [B] and their `scores` [B, K], best first.
 
-        With a `temperature` above 0 the words are drawn, not searched for, and K is 1.
+        K is `count`, up to the beam's size. With a `temperature` above 0 the words are drawn, not
+        searched for, and K is 1. The `warnings` [B, K] of a translation are the lines of a string.
 
         Each sentence is translated alone, and one that is too long in several segments. A row's
         score is the mean of its segments', and that of a blank row is 0. For `explain` there are
-        also the segments' `lines` [N], which are their rows, their `source_ids` [N, (pieces)], and
-        the `ids` [N K, (pieces)] that each gives to its row's k-th translation.
+        also the `lines` [N] of the segments that are not copied, which are their rows, their
+        `source_ids` [N, (pieces)], and the `ids` [N K, (pieces)] that each gives to its row's k-th
+        translation, before that is mended.
         """
 
     def explain(
@@ -83,5 +98,5 @@ class Graph(Protocol):
 
 def functions_of(parts: Parts) -> tuple[str, ...]:
     """The functions that a new graph of such a model has."""
-    always = "search", "decode", "explain", "score", "count_pieces"
+    always = "terms", "search", "decode", "explain", "score", "count_pieces"
     return (*always, "reconstruct") if parts.has_z else always

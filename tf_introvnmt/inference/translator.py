@@ -34,7 +34,8 @@ class Hypothesis(_TextAndScore):
 
     Attributes:
         text: The translation.
-        score: Its log-probability, divided by its tokens to the power of the length penalty.
+        score: Its log-probability, divided by its tokens to the power of the length penalty. It
+            is 1 lower for each thing that had to be mended.
         details: Its `Details` if they were asked for, and otherwise None.
         warnings: What a person should check, such as a placeholder whose place is a guess.
     """
@@ -46,6 +47,8 @@ class Hypothesis(_TextAndScore):
 class _Beam(TypedDict):
     """The arguments that `Graph.search` and `Graph.decode` share."""
 
+    terms: Results
+    count: int
     beam_size: int
     length_penalty: float
 
@@ -70,8 +73,9 @@ class Translator:
         manifest: The contents of the model's model.json, such as its `system`.
     """
 
-    def __init__(self, graph: Graph, manifest: Manifest) -> None:
+    def __init__(self, graph: Graph, manifest: Manifest, terms: Results | None = None) -> None:
         self._graph = graph
+        self._terms = terms or graph.terms()
         self.manifest = manifest
 
     def translate(
@@ -365,7 +369,10 @@ class Translator:
         """The model's own settings, with the `beam_size` asked for or one that holds the n best."""
         search = self.manifest.search
         return _Beam(
-            beam_size=beam_size or max(n, search.beam_size), length_penalty=search.length_penalty
+            terms=self._terms,
+            count=n,
+            beam_size=beam_size or max(n, search.beam_size),
+            length_penalty=search.length_penalty,
         )
 
     def _prior_means(self, count: int) -> list[np.ndarray]:
@@ -391,6 +398,13 @@ class Translator:
         return fits
 
 
+def warned_hypothesis(text: str, score: float, warnings: str) -> Hypothesis:
+    """A hypothesis from the outputs of a graph, in which each warning is a line."""
+    hypothesis = Hypothesis(text, score)
+    hypothesis.warnings = tuple(dict.fromkeys(warnings.splitlines()))
+    return hypothesis
+
+
 def grouped_samples(rows: list[list[Hypothesis]], n: int, mbr: bool) -> list[list[Hypothesis]]:
     """Turns a row per sample into a row per sentence, with its `n` samples or their consensus."""
     samples = [sample for (sample,) in rows]
@@ -402,11 +416,14 @@ def grouped_samples(rows: list[list[Hypothesis]], n: int, mbr: bool) -> list[lis
 
 def _hypotheses(results: Results, n: int) -> list[list[Hypothesis]]:
     """Takes the first `n` hypotheses of each row from the `results` of a search."""
-    texts = results["translations"].numpy()[:, :n].tolist()
-    scores = results["scores"].numpy()[:, :n].tolist()
+    names = "translations", "scores", "warnings"
+    columns = [np.asarray(results[name])[:, :n].tolist() for name in names]
     return [
-        [Hypothesis(text.decode(), score) for text, score in zip(*row, strict=True)]
-        for row in zip(texts, scores, strict=True)
+        [
+            warned_hypothesis(text.decode(), score, warnings.decode())
+            for text, score, warnings in zip(*row, strict=True)
+        ]
+        for row in zip(*columns, strict=True)
     ]
 
 

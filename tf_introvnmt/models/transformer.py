@@ -133,7 +133,7 @@ class TransformerDecoder(Decoder):
         keep_attention: bool = False,
         training: bool = False,
     ) -> Tensors:
-        """The `attention` is the last layer's, averaged over its heads."""
+        """The `attention` is the mean over all layers and heads, which aligns words best."""
         noise = noise_for(training, noise)
         condition, _ = self.start(source, z)
         positions = tf.range(tf.shape(target)[1])
@@ -141,11 +141,14 @@ class TransformerDecoder(Decoder):
         bias = self._with_relative_bias(causal_bias, positions, positions)
         embedded = dropout(self.embedding(previous_ids(target)), self.config.dropout, noise)
         x = self._stream(embedded, positions, condition)
+        attentions = []
         for layer, self_attention in enumerate(self.self_attentions):
             x, _ = self_attention(x, bias, noise=noise)
             x, weights = self._finish_layer(layer, x, condition, noise)
+            attentions.append(weights)
         if keep_attention:
-            return {"stream": x, "attention": tf.reduce_mean(weights, 1)}
+            by_layer = [tf.reduce_mean(weights, 1) for weights in attentions]
+            return {"stream": x, "attention": tf.add_n(by_layer) / len(by_layer)}
         return {"stream": x}
 
     def read_out(self, outputs: Tensors, noise: Noise | None = None) -> tf.Tensor:

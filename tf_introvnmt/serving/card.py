@@ -25,7 +25,11 @@ LIBRARIES = tf, tensorflow_text, keras
 
 
 def write_card(
-    export: Path, stage: Path, max_row_bytes: int, scores: dict[str, Any] | None = None
+    export: Path,
+    stage: Path,
+    max_row_bytes: int,
+    scores: dict[str, Any] | None = None,
+    glossary_terms: int = 0,
 ) -> None:
     """Describes the export of `stage`. Without `scores` it has those that the run recorded."""
     manifest = Manifest.load(stage)
@@ -38,6 +42,7 @@ def write_card(
         "base_model": manifest.origin.model_dump() if manifest.origin else None,
         "scores": scores or ({} if stage.name == BASE else _recorded_scores(run, manifest.system)),
         "beam_size": manifest.search.beam_size,
+        "glossary_terms": glossary_terms,
         "signatures": list(INPUTS),
         "limits": {
             "row_bytes": max_row_bytes,

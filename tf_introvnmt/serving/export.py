@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,6 @@ import tensorflow_text  # noqa: F401 (registers the ops that a SavedModel of our
 
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference.graph import InferenceGraph
-from tf_introvnmt.inference.interface import functions_of
 from tf_introvnmt.serving.card import CARD, write_card
 from tf_introvnmt.serving.signatures import signatures
 from tf_introvnmt.serving.warmup import WARMUP, check_warmup, write_warmup
@@ -29,7 +28,9 @@ from tf_introvnmt.storage.stages import load_stage
 _LOAD_ERRORS = OSError, ValueError, LookupError, RuntimeError, AssertionError, tf.errors.OpError
 
 
-def export_version(model: Path, export_dir: Path, max_row_bytes: int) -> Path:
+def export_version(
+    model: Path, export_dir: Path, max_row_bytes: int, glossary: Mapping[str, str]
+) -> Path:
     """Writes a stage, or copies a SavedModel, as the next numbered version under `export_dir`."""
     if is_export(model):
         _check_export(model)
@@ -38,8 +39,8 @@ def export_version(model: Path, export_dir: Path, max_row_bytes: int) -> Path:
         if is_export(model):
             shutil.copytree(model, draft)
         else:
-            write_saved_model(model, draft, max_row_bytes)
-            write_card(draft, model, max_row_bytes)
+            write_saved_model(model, draft, max_row_bytes, glossary)
+            write_card(draft, model, max_row_bytes, glossary_terms=len(glossary))
         return publish(draft)
 
 
@@ -61,20 +62,22 @@ def publish(draft: Path) -> Path:
     return draft.rename(next_version(draft.parents[1]))
 
 
-def write_saved_model(stage: Path, folder: Path, max_row_bytes: int) -> None:
+def write_saved_model(
+    stage: Path, folder: Path, max_row_bytes: int, glossary: Mapping[str, str] | None = None
+) -> None:
     """Writes the model of `stage` into `folder`, with its model.json and warm-up requests."""
-    graph = InferenceGraph(*load_stage(stage))
+    graph = InferenceGraph(*load_stage(stage), glossary)
     # A bare module: the functions and what they capture, with none of Keras in the file.
     module = tf.Module()
     module.weights = [weight.value for weight in graph.model.weights]
     module.tokenizers = [graph.source_tokenizer, graph.target_tokenizer]
-    functions = functions_of(graph.manifest.parts)
-    for name in functions:
-        setattr(module, name, getattr(graph, name))
+    functions = graph.as_functions()
+    for name, function in functions.items():
+        setattr(module, name, function)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(module, os.fspath(folder), signatures(graph, max_row_bytes), options)
     (folder / EXPORT_EXTRAS).mkdir()
-    graph.manifest.model_copy(update={"functions": functions}).save(folder / EXPORT_EXTRAS)
+    graph.manifest.model_copy(update={"functions": tuple(functions)}).save(folder / EXPORT_EXTRAS)
     write_warmup(folder / EXPORT_EXTRAS)
 
 
@@ -90,7 +93,8 @@ def load_export(folder: Path) -> tuple[Any, Manifest]:
     except _LOAD_ERRORS as error:
         cause = f"TensorFlow cannot load it: {type(error).__name__}"
         raise damaged(folder, cause, "Restore it from a copy, or export its run again.") from None
-    return upgraded_export(graph, manifest.format_version, folder), manifest
+    functions = manifest.functions or ()
+    return upgraded_export(graph, manifest.format_version, functions, folder), manifest
 
 
 def _check_export(folder: Path) -> None:

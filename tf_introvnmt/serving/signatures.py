@@ -7,6 +7,7 @@ import tensorflow as tf
 from tf_introvnmt.inference.checks import MAX_SAMPLES, MAX_SCORED_PIECES
 from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.layers.loop import Tensors
+from tf_introvnmt.protection.marking import mark_spans
 from tf_introvnmt.serving.protocol import (
     BYTES_PER_PIECE,
     BYTES_PER_SENTENCE,
@@ -46,16 +47,17 @@ class _Signatures:
 
     def serving_default(self, text: tf.Tensor) -> Tensors:
         """Gives the best translation of each row."""
-        found = self.n_best(text)
-        return {"translation": found["translations"][:, 0], "score": found["scores"][:, 0]}
+        text, fits = self._admit(text)
+        found = self.graph.search(text=text, terms=self.graph.terms(), count=1, **self.beam)
+        return _best(found, fits)
 
     def n_best(self, text: tf.Tensor) -> Tensors:
         """Gives the whole beam [B, K], best first."""
         text, fits = self._admit(text)
-        found = self.graph.search(text=text, **self.beam)
+        count = self.beam["beam_size"]
+        found = self.graph.search(text=text, terms=self.graph.terms(), count=count, **self.beam)
         found["scores"] = tf.where(fits[:, None], found["scores"], REFUSED)
-        shape = None, self.beam["beam_size"]
-        return {name: tf.ensure_shape(x, shape) for name, x in found.items()}
+        return {name: tf.ensure_shape(x, [None, count]) for name, x in found.items()}
 
     def sample(self, text: tf.Tensor, seed: tf.Tensor) -> Tensors:
         """Draws z from the prior and searches or, for a model without z, draws the words."""
@@ -65,14 +67,15 @@ class _Signatures:
         sample_number = seed // SEED_STRIDE
         found = self.graph.decode(
             text=text,
+            terms=self.graph.terms(),
+            count=1,
             z=self.graph.no_z(text),
             seeds=users_seed * MAX_SAMPLES + sample_number,  # as in `Translator.sample`
             spread=1.0,
             temperature=0.0 if self.graph.model.parts.has_z else 1.0,
             **self.beam,
         )
-        score = tf.where(fits, found["scores"][:, 0], REFUSED)
-        return {"translation": found["translations"][:, 0], "score": score}
+        return _best(found, fits)
 
     def score(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
         """Gives each pair's `log_prob` and `tokens` and, with a z, its `kl` and `quality`."""
@@ -94,13 +97,21 @@ class _Signatures:
 
         pieces = self.graph.source_tokenizer.encode(text).row_lengths()
         fits &= pieces <= self.max_row_bytes // BYTES_PER_PIECE
-        rows = self.graph.split_sources(text).rows
+        rows = self.graph.split_sources(mark_spans(text).rows).rows
         sentences = tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, tf.size(text))
         fits &= sentences <= self.max_row_bytes // BYTES_PER_SENTENCE
         return tf.where(fits, text, ""), fits
 
     def _has_few_bytes(self, text: tf.Tensor) -> tf.Tensor:
         return tf.strings.length(text) <= self.max_row_bytes
+
+
+def _best(found: Tensors, fits: tf.Tensor) -> Tensors:
+    return {
+        "translation": found["translations"][:, 0],
+        "score": tf.where(fits, found["scores"][:, 0], REFUSED),
+        "warnings": found["warnings"][:, 0],
+    }
 
 
 def _check_rows(**inputs: tf.Tensor) -> None:

@@ -3,9 +3,10 @@
 No other module acts on which format a file has. tests/stored holds a run of each.
 """
 
+import functools
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -134,17 +135,22 @@ def upgraded_checkpoint(stored: Mapping[str, np.ndarray], accumulate: int) -> di
     return arrays
 
 
-def upgraded_export(graph: Any, version: int, folder: Path) -> Any:
-    """A loaded SavedModel of that format `version`, with what it needs to be run today.
+def upgraded_export(graph: Any, version: int, functions: Collection[str], folder: Path) -> Any:
+    """A loaded SavedModel of that format `version` and with those `functions`, to be run today.
 
     Its search is left as it is, so that it gives here what it gives in a server.
     """
     if version < 4:
         warn(
             f"{folder} was exported by an earlier release, and may translate, and judge, only the "
-            "first of several sentences on a line. To mend that, export its run again."
+            "first of several sentences on a line. It may also lose numbers, placeholders and "
+            "tags. To mend that, export its run again."
         )
         graph.count_pieces = _estimate_pieces
+    if "terms" not in functions:
+        graph.terms = dict
+        for name in {"search", "decode"}.intersection(functions):
+            setattr(graph, name, functools.partial(_search_unprotected, getattr(graph, name)))
     return graph
 
 
@@ -181,6 +187,12 @@ def _earlier_functions(version: int, system: str) -> list[str]:
         if system in SYSTEMS and SYSTEMS[system].latent != "none":
             functions.append("reconstruct")
     return functions
+
+
+def _search_unprotected(search: Any, *, terms: Any, count: int, **arguments: Any) -> Any:
+    """Such an export takes no glossary, gives its whole beam, and warns of nothing."""
+    results = search(**arguments)
+    return results | {"warnings": np.full(results["scores"].shape, b"", object)}
 
 
 def _estimate_pieces(*, source: list[str], target: list[str]) -> dict[str, list[int]]:

@@ -3,15 +3,15 @@
 Every tensor here is [C], with an entry for each place that is judged.
 """
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
-import numpy as np
 import tensorflow as tf
 
 from tf_introvnmt.text.fragments import CLOSER, SPACE, TRAILERS
+from tf_introvnmt.text.lookup import is_among
 from tf_introvnmt.text.punctuation import CLAUSE_ENDS, SENTENCE_ENDS, WIDE_CLAUSE_ENDS
 from tf_introvnmt.text.rules import SentenceRules
+from tf_introvnmt.text.spans import SLOT
 
 # Words that are known by their shape, without the full stop that follows them.
 INITIAL = r"[\p{Lu}\p{Ll}\p{Arabic}\p{Hebrew}]"
@@ -24,15 +24,13 @@ REFERENCE = r"\p{Lu}\p{Ll}{1,2}"  # before a number: Abb, Tab, Kap
 LONG_WORD = r"[\p{L}\p{M}'\x{2019}-]{6,}"  # too long for an abbreviation that no list knows
 
 # What may stand before a sentence's first word: an entity, a tag, or punctuation.
-LEAD_IN = r"(?:&\w+;|<[^<>]{1,200}>|[^\p{L}\p{N}])+"
+LEAD_IN = rf"(?:&\w+;|<[^<>]{{1,200}}>|[^\p{{L}}\p{{N}}{SLOT}])+"
 # These are in lower case wherever they stand: a placeholder, a handle, a name such as iPhone.
 CASELESS = r"[%{$@#].*|\p{Ll}+\p{Lu}.*"
 # No sentence begins so. An emoticon such as :) may stand before one.
 CONTINUATION = f"(?:[{CLAUSE_ENDS}]{SPACE}|[{WIDE_CLAUSE_ENDS}]|{CLOSER}|って).*"
 # Japanese and Korean tie a quotation to the rest of its sentence with these.
 QUOTATIVE = "(?:と|라고|하고).*"
-
-HASHES = 2**62
 
 
 class _NextWord(NamedTuple):
@@ -84,7 +82,7 @@ def _next_word(fragments: tf.Tensor, rules: SentenceRules) -> _NextWord:
         exists=tf.not_equal(rest, ""),
         is_lower_case=matches(rest, r"\p{Ll}.*") & ~matches(fragments, CASELESS),
         is_number=matches(rest, r"\p{N}.*"),
-        is_starter=_is_among(word, rules.starters) & ~matches(rest, rf"{INITIAL}\..*"),
+        is_starter=is_among(word, rules.starters) & ~matches(rest, rf"{INITIAL}\..*"),
     )
 
 
@@ -106,14 +104,14 @@ def _full_stop_ends(
         after_ordinal = before_capital_starter | (is_uncased & following.is_starter)
         is_end = tf.where(matches(word, ORDINAL), after_ordinal, is_end)
 
-    is_prefix = _is_among(word, rules.prefixes)
-    is_abbreviation = is_prefix | _is_among(word, rules.abbreviations)
+    is_prefix = is_among(word, rules.prefixes)
+    is_abbreviation = is_prefix | is_among(word, rules.abbreviations)
     is_abbreviation |= matches(token, f"{INITIAL}|{DOTTED}|{THAI}|{STREET}")
     is_abbreviation |= matches(token, CONSONANTS) & ~is_uncased
     is_end = tf.where(is_abbreviation, before_capital_starter, is_end)
 
-    is_reference = matches(token, REFERENCE) & ~_is_among(word, rules.starters)
-    is_end &= ~(following.is_number & (is_reference | _is_among(word, rules.number_prefixes)))
+    is_reference = matches(token, REFERENCE) & ~is_among(word, rules.starters)
+    is_end &= ~(following.is_number & (is_reference | is_among(word, rules.number_prefixes)))
 
     # A tokenizer that has parted the stop from its word has taken it for an end.
     is_end |= matches(stem, f".*{SPACE}")
@@ -121,12 +119,3 @@ def _full_stop_ends(
     # "Ms." is never an end, but where text has capitals, "5 ms." may be.
     is_title = is_prefix & (is_uncased | ~matches(token, r"\p{Ll}+"))
     return is_end & ~is_title
-
-
-def _is_among(words: tf.Tensor, known: Iterable[str]) -> tf.Tensor:
-    """Looks words up by their hashes, since a table would be a resource to initialise."""
-    with tf.init_scope():
-        hashes = tf.strings.to_hash_bucket_fast(tf.constant(list(known), tf.string), HASHES).numpy()
-    table = np.sort(np.append(hashes, HASHES))  # no hash is that large, so every search lands
-    wanted = tf.strings.to_hash_bucket_fast(words, HASHES)
-    return tf.equal(tf.gather(table, tf.searchsorted(table, wanted)), wanted)

@@ -2,10 +2,11 @@
 
 import tensorflow as tf
 
+from tf_introvnmt.text import spans
+from tf_introvnmt.text.layout import CUT, cut_up
 from tf_introvnmt.text.punctuation import AMBIGUOUS_ENDS, SENTENCE_ENDS, SURE_ENDS, UNSPACED_LETTERS
 
-# Clean text has no control characters, so these two can serve as marks.
-CUT = "\x1f"
+# Clean text has no control characters, so this can serve as a mark, as `CUT` does.
 CLOSING = "\x1e"  # stands before a quotation mark that closes a quotation
 
 SPACE = r"\p{Zs}"
@@ -13,7 +14,8 @@ SPACE = r"\p{Zs}"
 DOUBLE_QUOTE = '(?:["„“”«»]|&quot;)'
 CLOSER = rf"(?:\p{{Pe}}|{CLOSING}{DOUBLE_QUOTE})"
 # A footnote's number, a closing tag, the end of Markdown's emphasis, or an emoji.
-ORNAMENT = r"(?:\[\d{1,3}\]|</\w+>|[*_\p{No}\p{So}\p{Sk}\x{200D}\x{FE0F}])"
+_SIGNS = r"*_\p{No}\p{So}\p{Sk}\x{200D}\x{FE0F}"
+ORNAMENT = rf"(?:\[\d{{1,3}}\]|</\w+>|[{_SIGNS}{spans.CLOSING}{spans.POINT}])"
 # What may follow a stop. Tokenized text has a space before each closer.
 TRAILERS = rf"""(?:{SPACE}?{CLOSER}|{ORNAMENT}|[\p{{Pi}}\p{{Pf}}"'])*"""
 
@@ -42,5 +44,4 @@ def split_fragments(lines: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     marked = replace(marked, MISSING_SPACE, rf"\1{CUT}\2")
     for _ in range(2):  # RE2 cannot look ahead, so one pass skips a sentence of one character
         marked = replace(marked, NARROW_END_IN_UNSPACED_TEXT, rf"\1{CUT}\2")
-    parts = tf.raw_ops.StringSplit(input=marked, delimiter=CUT, skip_empty=True)
-    return parts.values, tf.cast(parts.indices[:, 0], tf.int32)
+    return cut_up(marked)

@@ -10,8 +10,10 @@ from tf_introvnmt.text.punctuation import (
     UNSPACED_ENDING,
     WIDE_ENDING,
 )
+from tf_introvnmt.text.spans import BLOCK
 
 MARGIN = r"[\p{Zs}\t]"
+LINE_END = f"[{LINE_BREAKS}{BLOCK}]"
 CUT = "\x1f"
 
 
@@ -23,20 +25,25 @@ class Layout(NamedTuple):
     endings: tf.Tensor  # the spaces after the line's text, and its line break
 
 
-def split_lines(rows: tf.Tensor) -> tuple[tf.Tensor, Layout]:
-    """The lines [L] of rows [B] of valid UTF-8, each with its margins, and their layout."""
-    replace = tf.strings.regex_replace
-    marked = replace(replace(rows, CUT, " "), f"\r\n|[{LINE_BREAKS}]", rf"\0{CUT}")
-    parts = tf.raw_ops.StringSplit(input=marked, delimiter=CUT, skip_empty=True)
-    lines = parts.values
+def cut_up(texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The parts [P] of `texts` [B] between their `CUT`s, and the text [P] that each is from."""
+    parts = tf.raw_ops.StringSplit(input=texts, delimiter=CUT, skip_empty=True)
+    return parts.values, tf.cast(parts.indices[:, 0], tf.int32)
 
-    indented_text = replace(lines, f"(?:{MARGIN}|[{LINE_BREAKS}])+$", "")
+
+def split_lines(rows: tf.Tensor) -> tuple[tf.Tensor, Layout]:
+    """The lines [L] of rows [B] of valid UTF-8, without their margins, and their layout."""
+    replace = tf.strings.regex_replace
+    marked = replace(replace(rows, CUT, " "), f"\r\n|{LINE_END}", rf"\0{CUT}")
+    lines, owners = cut_up(marked)
+
+    indented_text = replace(lines, f"(?:{MARGIN}|{LINE_END})+$", "")
     text = replace(indented_text, f"^{MARGIN}+", "")
     text_end = tf.strings.length(indented_text)
     text_start = text_end - tf.strings.length(text)
     indents = tf.strings.substr(lines, tf.zeros_like(text_start), text_start)
     endings = tf.strings.substr(lines, text_end, tf.strings.length(lines) - text_end)
-    return lines, Layout(tf.cast(parts.indices[:, 0], tf.int32), indents, endings)
+    return text, Layout(owners, indents, endings)
 
 
 def is_last_in_line(lines: tf.Tensor) -> tf.Tensor:

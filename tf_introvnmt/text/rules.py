@@ -23,3 +23,5 @@ class TextRules(Section):
     cleaning: Cleaning = DEFAULT_CLEANING
     source: SentenceRules | None = None
     target: SentenceRules | None = None
+    stand_ins: tuple[str, ...] = ()  # names that the training data copies, for placeholders
+    converted_units: tuple[str, ...] = ()  # a number before one of these changes in that data

@@ -57,6 +57,19 @@ class Tokenizer(tf.Module):
         sentencepiece_ids = self._encoder.tokenize(self.clean(lines))
         return _mapped(sentencepiece_ids, self.vocabulary.from_sentencepiece)
 
+    def encode_with_bytes(self, lines: tf.Tensor) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
+        """The ids [B, (pieces)] of clean lines, and where [B, (pieces), 2] each starts and ends."""
+        sentencepiece_ids, starts, ends = self._encoder.tokenize_with_offsets(lines)
+        starts, ends = starts.flat_values, ends.flat_values
+        ends = tf.maximum(ends, starts + 1)  # of a character's bytes, only the last has a length
+        piece_bytes = tf.cast(tf.stack([starts, ends], axis=1), tf.int32)
+        ids = _mapped(sentencepiece_ids, self.vocabulary.from_sentencepiece)
+        return ids, ids.with_flat_values(piece_bytes)
+
+    def count_pieces(self, lines: tf.Tensor) -> tf.Tensor:
+        """How many pieces [B] each of these clean lines has."""
+        return self._encoder.tokenize(lines).row_lengths()
+
     def model_input(self, ids: tf.RaggedTensor) -> tf.RaggedTensor:
         """Each row of ids as a model takes it: after the prefix, and with EOS at the end."""
         rows = ids.nrows()

@@ -21,6 +21,7 @@ class Record(NamedTuple):
     cells: Sequence[Any] = ()  # all of a table's row
     text: str = ""  # the row in the file's own syntax, if that is TSV, CSV or JSON
     number: int = 0  # of a row of Parquet, from 0
+    line: int = 0  # where a table's row begins in its file, from 1
 
 
 @dataclasses.dataclass(frozen=True)

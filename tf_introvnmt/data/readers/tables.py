@@ -142,7 +142,7 @@ def _records(rows: Iterable[Row], layout: Layout, file: CorpusFile) -> Iterator[
                     f"{file.line(row.number)} is a header with the sides the other way round. Give "
                     "the file one order of columns, and one header at its top."
                 )
-        yield Record(source, target, row.values or cells, row.text)
+        yield Record(source, target, row.values or cells, row.text, line=row.number)
 
 
 def _folded(source: str, target: str) -> Pair:

@@ -14,6 +14,7 @@ from tf_introvnmt.inference.translator import (
     DEFAULT_SEED,
     Hypothesis,
     grouped_samples,
+    warned_hypothesis,
 )
 from tf_introvnmt.quality.pair_score import PairScore
 from tf_introvnmt.runtime import import_tensorflow
@@ -37,9 +38,10 @@ class _Best(pydantic.BaseModel):
 
     translation: str
     score: float
+    warnings: str = ""  # which an older export does not give
 
     def hypotheses(self) -> list[Hypothesis]:
-        return [Hypothesis(self.translation, self.score)]
+        return [warned_hypothesis(self.translation, self.score, self.warnings)]
 
 
 class _Beam(pydantic.BaseModel):
@@ -47,9 +49,11 @@ class _Beam(pydantic.BaseModel):
 
     translations: list[str] = pydantic.Field(min_length=1)
     scores: list[float] = pydantic.Field(min_length=1)
+    warnings: list[str] = []
 
     def hypotheses(self) -> list[Hypothesis]:
-        return list(map(Hypothesis, self.translations, self.scores))
+        warnings = self.warnings or [""] * len(self.scores)
+        return list(map(warned_hypothesis, self.translations, self.scores, warnings))
 
 
 class Client:

@@ -4,7 +4,7 @@ import statistics
 
 import regex
 
-from tf_introvnmt.inference.translator import Hypothesis
+from tf_introvnmt.inference.translator import Hypothesis, warned_hypothesis
 from tf_introvnmt.text.punctuation import (
     LINE_BREAKS,
     SURE_ENDS,
@@ -45,7 +45,8 @@ def rejoined(sources: tuple[str, str], first: Hypothesis, second: Hypothesis) ->
     if not is_margin and not regex.search(f"[{LINE_BREAKS}]", gap):
         gap = " " if left and not _is_unspaced(left, right) else ""
     scores = [half.score for half in (first, second) if half.text.strip()]
-    return Hypothesis(left + gap + right, statistics.mean(scores or [first.score]))
+    score = statistics.mean(scores or [first.score])
+    return warned_hypothesis(left + gap + right, score, "\n".join(first.warnings + second.warnings))
 
 
 def _is_unspaced(left: str, right: str) -> bool:

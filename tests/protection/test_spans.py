@@ -1,0 +1,126 @@
+"""Placeholders, addresses and emoji are kept, and a row with nothing to translate is copied."""
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+PLACEHOLDERS = [
+    *("%s", "%1$s", "%(name)s", "%-8.2f", "%@", "%1", "%USER%", "%d:%02d", "%%"),
+    *("{name}", "{0}", "{}", "{{ user.name }}", "${name}", "%{name}", "{n, number}", "$t(a.b)"),
+    *("<x id='1'/>", '<img src="a.png" alt="A dog">', "<code>the dog</code>", "<username>"),
+]
+ADDRESSES = [
+    *("https://example.org/the_(dog)?id=7&a=b", "www.example.org/dog", "example.co.uk"),
+    *("the.dog+cat@example.org", "@the_dog", "#dog", "dog.pdf", "`the dog`", "the_big_dog"),
+    *("/usr/bin/dog", "~/.config/dog", "./dog/cat.py", r"C:\Program Files\dog\cat.exe"),
+]
+EMOJI = ["😊", "👩🏽\u200d💻", "🇩🇪🇫🇷", "❤\ufe0f", "1\ufe0f\u20e3", "\ue000", "<!-- the dog -->"]
+
+
+@pytest.mark.parametrize("span", PLACEHOLDERS + ADDRESSES + EMOJI)
+def test_a_span_is_hidden_from_the_model_and_comes_back_whole(span, scripted, graph):
+    best = scripted(f"The dog sees {span}, and the cat.")
+    assert (best.text, best.warnings) == (f"der Hund sieht {span}, und der Katze.", ())
+    (read,) = graph.script.read
+    assert read in {f"The dog sees{shown}, and the cat." for shown in (" X1", " 35", "")}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The dog and/or the cat, at 5 km/h.",
+        "It is 50% off, and 100%ig so.",
+        "The dog < the cat > the king & I <3 it.",
+        "Café/Bar/Lounge costs US$5, e.g. in C#.",
+        "The dog`s cat and the king`s.",
+        "The dog &apos;s &quot; cat &quot; .",
+    ],
+)
+def test_what_only_looks_like_a_span_is_shown_as_it_is(text, scripted, graph):
+    assert scripted(text, lambda source: source).text == text
+    assert graph.script.read == [text]
+
+
+def test_placeholders_move_with_their_stand_ins(scripted, graph):
+    best = scripted("{user} sees {count} cats at {place}.", "Bei X2 sieht X1 35 Katzen.")
+    assert graph.script.read == ["X1 sees 35 cats at X2."]
+    assert best.text == "Bei {place} sieht {user} {count} Katzen."
+
+
+def test_placeholders_without_numbers_keep_their_order(scripted):
+    best = scripted("%s sees %d cats.", "35 Katzen sieht X1.")
+    assert best.text == "%s Katzen sieht %d."
+    assert "Number them" in best.warnings[0]
+    assert scripted("%1$s sees %2$d cats.", "35 Katzen sieht X1.").text == "%2$d Katzen sieht %1$s."
+
+
+def test_a_stand_in_is_never_a_word_of_the_source(scripted):
+    best = scripted("X1 sees {name}, 35 and %d.", "45 und 35 sieht X2 X1.")
+    assert best.text == "%d und 35 sieht {name} X1."
+
+
+def test_a_stand_in_that_is_written_twice_does_not_leak(scripted):
+    assert scripted("The dog sees {a}.", "X1 sieht X1.").text == "{a} sieht."
+
+
+def test_what_the_model_made_of_a_stand_in_gives_way_with_a_warning(scripted):
+    links = {"eine": "X1", "Maus": "X1"}
+    best = scripted("The dog sees {name} today.", "Heute sieht eine Maus der Hund.", links)
+    assert best.text == "Heute sieht {name} der Hund."
+    assert best.warnings == ('The model left out "{name}", so its place is a guess.',)
+
+
+def test_an_emoji_follows_its_word_and_one_at_an_edge_stays_there(scripted):
+    best = scripted("🎉 The dog🐶 sees today 🙂", "heute sieht der Hund so")
+    assert best.text == "🎉 heute sieht der Hund🐶 so 🙂"
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "7",
+        "---",
+        "https://example.org/a",
+        " 12  34\t",
+        "$1\xa0000",
+        "{a}: %s",
+        "AB-1234",
+        "<p></p>",
+    ],
+)
+def test_a_row_with_nothing_to_translate_is_copied(row, scripted, graph):
+    assert scripted(row) == (row, 0)
+    assert not graph.script.read
+
+
+def test_a_sentence_with_nothing_to_translate_is_copied_among_others(scripted, graph):
+    assert scripted("The dog!\n555-0199 😊\nThe cat!").text == "der Hund!\n555-0199 😊\nder Katze!"
+    assert graph.script.read == ["The dog!", "The cat!"]
+
+
+@pytest.mark.parametrize(
+    ("source", "translation"),
+    [
+        ("THE DOG SEES {name} AND THE CAT.", "DER HUND SIEHT {name} UND DER KATZE."),
+        ("The Dog Sees {name} And The Cat.", "der Hund sieht {name} und der Katze."),
+    ],
+)
+def test_capitals_are_read_in_ordinary_case(source, translation, scripted, graph):
+    assert scripted(source).text == translation
+    assert graph.script.read == ["The dog sees X1 and the cat."]
+
+
+def test_an_acronym_is_read_as_it_is(scripted, graph):
+    scripted(["The dog sees NATO.", "OK"])
+    assert sorted(graph.script.read) == ["OK", "The dog sees NATO."]
+
+
+def test_a_loop_is_cut_and_told(scripted):
+    best = scripted("The dog sees the cat.", "Der Hund sieht" + " die Katze" * 12 + ".")
+    assert best.text == "Der Hund sieht die Katze."
+    assert best.warnings == ("The model repeated itself, and the repeats were cut.",)
+
+
+def test_what_the_source_repeats_is_no_loop(scripted):
+    best = scripted(" ".join(["cat"] * 12))
+    assert (best.text, best.warnings) == (" ".join(["Katze"] * 12), ())
