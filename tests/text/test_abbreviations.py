@@ -1,5 +1,5 @@
 from tf_introvnmt.data.corpus import Corpus
-from tf_introvnmt.data.sentence_rules import learn_text_rules
+from tf_introvnmt.data.text_rules import learn_text_rules
 from tf_introvnmt.text.abbreviations import learned_rules, published_rules, vocabulary_rules
 from tf_introvnmt.text.rules import SentenceRules, TextRules
 

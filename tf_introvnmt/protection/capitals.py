@@ -16,8 +16,8 @@ def in_ordinary_case(
     """Gives each word [W] as the model is to read it, and whether its sentence is all capitals.
 
     In such a sentence every word takes the case that needs the fewest pieces, and so it does
-    in a title if that saves any. Elsewhere a word in capitals may be an acronym, and changes only if
-    the model knows it in another case alone.
+    in a title if that saves any. Elsewhere a word in capitals may be an acronym, and changes only
+    if the model knows it in another case alone.
 
     Args:
         words: The words of the sentences.

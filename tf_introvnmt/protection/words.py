@@ -110,7 +110,7 @@ def after(values: tf.Tensor, last: Any) -> tf.Tensor:
 
 
 def those(values: tf.Tensor, is_wanted: tf.Tensor) -> tf.Tensor:
-    """As `tf.boolean_mask` for a vector, in a tenth of its ops, each of which takes time to trace."""
+    """As `tf.boolean_mask` for a vector, in a tenth of its ops, which are slow to trace."""
     return tf.gather_nd(values, tf.where(is_wanted))
 
 

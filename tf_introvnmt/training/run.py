@@ -14,7 +14,7 @@ from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.run_languages import languages
 from tf_introvnmt.data.sampling import clean_sample
-from tf_introvnmt.data.sentence_rules import learn_text_rules
+from tf_introvnmt.data.text_rules import learn_text_rules
 from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
 from tf_introvnmt.runtime import release_memory, using_tensorflow
@@ -133,15 +133,16 @@ def _vocabularies_and_rules(
     stage = folder / own_stage if own_stage else initial
     if stage is None:
         vocabularies = learn_vocabularies(splits.train, config.text)
-        inherited = TextRules()
-    else:
-        manifest = Manifest.load(stage)
-        vocabularies = load_vocabularies(stage, manifest)
-        inherited = manifest.text
-        if manifest.origin and not manifest.origin.is_tuned:
-            pairs = clean_sample(splits.train, PAIRS_FOR_CHARACTERS)
-            vocabularies = extended(vocabularies, itertools.chain.from_iterable(pairs))
-    return vocabularies, learn_text_rules(splits.train, languages(config.data), inherited)
+        return vocabularies, learn_text_rules(splits.train, languages(config.data), TextRules())
+
+    manifest = Manifest.load(stage)
+    vocabularies = load_vocabularies(stage, manifest)
+    if manifest.origin and not manifest.origin.is_tuned:
+        pairs = clean_sample(splits.train, PAIRS_FOR_CHARACTERS)
+        vocabularies = extended(vocabularies, itertools.chain.from_iterable(pairs))
+    is_pretrained = manifest.origin is not None
+    rules = learn_text_rules(splits.train, languages(config.data), manifest.text, is_pretrained)
+    return vocabularies, rules
 
 
 def _train_beside_the_chief(

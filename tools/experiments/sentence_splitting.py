@@ -21,7 +21,7 @@ from absl import app, flags
 
 from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.data.readers.pairs import read_pairs
-from tf_introvnmt.data.sentence_rules import learn_text_rules
+from tf_introvnmt.data.text_rules import learn_text_rules
 from tf_introvnmt.runtime import start_tensorflow
 from tf_introvnmt.text.cleaning import clean_pair
 from tf_introvnmt.text.rules import SentenceRules, TextRules

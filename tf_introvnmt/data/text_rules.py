@@ -1,5 +1,6 @@
-"""Learning where the sentences of a training corpus's two languages end."""
+"""Learning a model's `TextRules` from its training corpus."""
 
+from tf_introvnmt.data.copying import converted_units, copied_names
 from tf_introvnmt.data.corpus import Pairs
 from tf_introvnmt.data.readers.languages import parse_label
 from tf_introvnmt.data.sampling import clean_sample
@@ -10,16 +11,23 @@ MAX_PAIRS = 50_000  # enough for the common abbreviations, and a few seconds' wo
 
 
 def learn_text_rules(
-    corpus: Pairs, languages: tuple[str, str] | None, inherited: TextRules
+    corpus: Pairs,
+    languages: tuple[str, str] | None,
+    inherited: TextRules,
+    is_pretrained: bool = False,
 ) -> TextRules:
     """Adds what `corpus` shows to the rules of the model that training starts from.
 
     The cleaning is always that model's, since its weights were trained on text in that form.
+    A pretrained model copies any made-up name, so it takes no stand-ins from the corpus.
     """
     pairs = clean_sample(corpus, MAX_PAIRS)
-    learned = {}
+    learned: dict[str, object] = {}
     for column, side in enumerate(("source", "target")):
         language = parse_label(languages[column]).language if languages else None
         known = getattr(inherited, side) or published_rules(language)
         learned[side] = learned_rules((pair[column] for pair in pairs), known)
-    return inherited.model_copy(update=learned)
+    if not is_pretrained:
+        learned["stand_ins"] = copied_names(pairs) or inherited.stand_ins
+    units = {*inherited.converted_units, *converted_units(pairs)}
+    return inherited.model_copy(update=learned | {"converted_units": tuple(sorted(units))})
