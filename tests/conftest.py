@@ -116,7 +116,7 @@ def translator_without_z(stored_run):
 def export(tmp_path_factory):
     """A new export of the stored run, moved, with that run deleted. Tests must not change it.
 
-    Exporting is slow, so the workers share one.
+    Exporting is slow, so the workers share one. It has a glossary of one term.
     """
     root = tmp_path_factory.getbasetemp()
     if "PYTEST_XDIST_WORKER" in os.environ:
@@ -125,7 +125,7 @@ def export(tmp_path_factory):
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (root / "models").exists():
             run = unpack_stored_run(tmp_path_factory.mktemp("exported"))
-            version = tf_introvnmt.export(run, run / "export")
+            version = tf_introvnmt.export(run, run / "export", glossary={"zebra": "Streifenpferd"})
             (root / "models").mkdir()
             version.rename(root / "models/3")
             shutil.rmtree(run)

@@ -21,7 +21,7 @@ DEV = demo_splits().dev
 def command(stored_run, translator, translator_without_z, monkeypatch, capsys):
     """Runs a command on the stored run, whose models are loaded once, and gives what it printed."""
 
-    def load(model):
+    def load(model, *_, **__):
         return translator_without_z if str(model).endswith("rnnsearch") else translator
 
     monkeypatch.setattr(api, "load", load)

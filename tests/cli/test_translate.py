@@ -18,7 +18,7 @@ from tf_introvnmt.cli import source_chunks
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.inference.translator import Hypothesis
+from tf_introvnmt.inference.translator import Hypothesis, warned_hypothesis
 
 PATIENCE = 60  # seconds, after which a test that hangs fails
 
@@ -42,7 +42,7 @@ class Shouter:
 def model(tmp_path, monkeypatch):
     shouter = Shouter()
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(api, "load", lambda _: shouter)
+    monkeypatch.setattr(api, "load", lambda *_, **__: shouter)
     return shouter
 
 
@@ -93,10 +93,10 @@ def test_standard_output_is_not_appended_to_an_input(line, model, tmp_path, caps
     assert "Standard output is the same file as the input text" in capsys.readouterr().err
 
 
-def test_subtitles_may_keep_their_ending(model, tmp_path):
-    write_lines(tmp_path / "en.srt", ["1", "hello"])
-    assert translate("--input=en.srt", "--output=de.srt") == 0
-    assert (tmp_path / "de.srt").read_text() == "1\nHELLO\n"
+def test_a_page_may_keep_its_ending(model, tmp_path):
+    write_lines(tmp_path / "en.html", ["1", "hello"])
+    assert translate("--input=en.html", "--output=de.html") == 0
+    assert (tmp_path / "de.html").read_text() == "1\nHELLO\n"
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,12 @@ def test_json_lines_hold_the_exact_text(model, tmp_path, capsys):
     write_lines(tmp_path / "in", [line])
     assert translate("--input=in", "--format=jsonl") == 0
     (row,) = capsys.readouterr().out.splitlines()
-    assert json.loads(row) == {"source": line, "translations": [line.upper()], "scores": [0]}
+    assert json.loads(row) == {
+        "source": line,
+        "translations": [line.upper()],
+        "scores": [0],
+        "warnings": [],
+    }
 
 
 @pytest.mark.parametrize("is_stdin", [False, True])
@@ -197,7 +202,7 @@ def test_a_failure_midway_says_how_far_the_output_goes(model, tmp_path, capsys):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_leaves_no_draft(number, model, tmp_path, monkeypatch):
-    def load(_):
+    def load(*_, **__):
         assert len(names(tmp_path)) == 2  # the draft is there
         try:
             signal.raise_signal(number)
@@ -216,7 +221,7 @@ def test_a_signal_leaves_no_draft(number, model, tmp_path, monkeypatch):
 
 
 def test_a_hangup_that_nohup_ignores_stays_ignored(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(api, "load", lambda _: signal.raise_signal(signal.SIGHUP) or model)
+    monkeypatch.setattr(api, "load", lambda *_, **__: signal.raise_signal(signal.SIGHUP) or model)
     write_lines(tmp_path / "in", ["a"])
     before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
@@ -240,7 +245,7 @@ def n_best(lines, n, **_):
     threading.Event().wait()
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-api.load = lambda _: types.SimpleNamespace(n_best=n_best)
+api.load = lambda *_, **__: types.SimpleNamespace(n_best=n_best)
 main()
 """
 
@@ -264,3 +269,27 @@ def test_the_process_ends_though_its_pipe_is_open(number, status, tmp_path):
             process.kill()
         assert process.stderr.read() == ("" if number else "Error: It failed.\n")
     assert names(tmp_path) == []
+
+
+def test_a_warning_goes_to_stderr_with_its_line_or_into_the_json_row(model, tmp_path, capsys):
+    def n_best(lines, n, **_):
+        return [[warned_hypothesis(line, 0.0, "Check it.\n" * (line == "b"))] for line in lines]
+
+    model.n_best = n_best
+    path = write_lines(tmp_path / "in", ["a", "b"])
+    assert translate(f"--input={path}") == 0
+    assert capsys.readouterr() == ("a\nb\n", "Warning: Line 2: Check it.\n")
+    assert translate(f"--input={path}", "--format=jsonl") == 0
+    out, err = capsys.readouterr()
+    warnings = [json.loads(row)["warnings"] for row in out.splitlines()]
+    assert (warnings, err) == ([[], ["Check it."]], "")
+
+
+@pytest.mark.slow
+def test_a_glossary_is_read_by_the_models_languages_and_used(stored_run, tmp_path, capsys):
+    terms = write_lines(tmp_path / "terms.csv", ["de;en", "Köter;dog"])
+    path = write_lines(tmp_path / "in", ["The Dog sees you."])
+    assert (
+        run(["translate", f"--model={stored_run}", f"--input={path}", f"--glossary={terms}"]) == 0
+    )
+    assert "Köter" in capsys.readouterr().out

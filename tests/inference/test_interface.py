@@ -6,6 +6,7 @@ import pytest
 import tensorflow as tf
 
 from tests.conftest import unpack_stored_run
+from tf_introvnmt import Translator
 from tf_introvnmt.inference.checks import offers
 from tf_introvnmt.inference.interface import Graph, functions_of
 from tf_introvnmt.serving.export import load_export
@@ -19,7 +20,7 @@ DECLARED = {
 
 def arguments_of(graph, names):
     """The names of the arguments that each of these functions of `graph` takes."""
-    return {name: set(getattr(graph, name).function_type.parameters) for name in names}
+    return {name: set(inspect.signature(getattr(graph, name)).parameters) for name in names}
 
 
 def traced_functions(graph):
@@ -44,7 +45,9 @@ def test_an_export_takes_the_declared_arguments_and_lists_its_functions(exported
 def test_an_earlier_export_takes_them_in_the_functions_that_it_offers(version, tmp_path):
     graph, manifest = load_export(unpack_stored_run(tmp_path, version) / "export/1")
     offered = {name for name in functions_of(manifest.parts) if offers(manifest, name)}
-    held = traced_functions(graph)
-    assert offered == held | {"count_pieces"}  # which the migration adds in Python
-    assert arguments_of(graph, held) == {name: DECLARED[name] for name in held}
-    assert set(inspect.signature(graph.count_pieces).parameters) == DECLARED["count_pieces"]
+    searches = offered & {"search", "decode"}  # which the migration wraps in Python
+    assert offered == traced_functions(graph) | searches | {"count_pieces"}
+    others = offered - searches
+    assert arguments_of(graph, others) == {name: DECLARED[name] for name in others}
+    translator = Translator(graph, manifest)
+    assert translator.n_best(["The dog sees the cat."], 2)[0][1].warnings == ()

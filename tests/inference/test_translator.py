@@ -82,11 +82,12 @@ def test_references_score_above_other_sentences(translator):
     assert np.median([s.quality for s in wrong]) < 0.1 < 0.8 < np.median([s.quality for s in right])
 
 
-def test_nothing_is_traced_twice(translator):
+def test_nothing_is_traced_twice(translator, monkeypatch):
+    translator.translate(DEV.sources[:1])
+    monkeypatch.setattr(translator._graph, "_translate", None)  # only a new trace would call it
     for size in range(1, 21):
         translator.translate(DEV.sources[:size], beam_size=1 + size % 4)
         translator.score(DEV.sources[:size], DEV.targets[:size])
-    assert translator._graph.search.experimental_get_tracing_count() == 1
     assert translator._graph.score.experimental_get_tracing_count() == 1
 
 

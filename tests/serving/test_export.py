@@ -30,6 +30,15 @@ def test_an_export_holds_the_weights_alone_and_says_what_it_is(export, translato
     card = card_of(export)
     assert (card["system"], card["languages"]) == ("introvnmt", {"source": "en", "target": "de"})
     assert card["versions"]["tensorflow"] == tf.__version__
+    assert card["glossary_terms"] == 1
+
+
+def test_an_export_that_cannot_take_a_glossary_refuses_one(tmp_path):
+    export = unpack_stored_run(tmp_path, 3) / "export"
+    with pytest.raises(tf_introvnmt.UserError, match="before there were glossaries"):
+        tf_introvnmt.load(export, glossary={"dog": "Köter"})
+    with pytest.raises(tf_introvnmt.UserError, match="copied with the glossary that it has"):
+        tf_introvnmt.export(export, tmp_path / "served", glossary={"dog": "Köter"})
 
 
 @pytest.mark.parametrize(
@@ -88,7 +97,7 @@ def test_an_export_of_an_earlier_run_without_z_is_current_and_lists_its_function
 
     listed = json.loads((tmp_path / "export/assets.extra/model.json").read_text("utf-8"))
     assert (manifest_of(stage).format_version, listed["format_version"]) == (1, FORMAT_VERSION)
-    assert listed["functions"] == ["search", "decode", "explain", "score", "count_pieces"]
+    assert listed["functions"] == ["terms", "search", "decode", "explain", "score", "count_pieces"]
     assert traced_functions(*saved) == set(listed["functions"])
 
 
@@ -134,7 +143,7 @@ def test_an_export_is_not_copied_into_itself(inside, run_copy, tmp_path):
     assert set(run_copy.rglob("*")) == before
 
 
-def write_variables(_stage, folder, _limit):
+def write_variables(_stage, folder, *_):
     tf.train.Checkpoint(weights=tf.Variable(tf.zeros(50_000))).write(str(folder / "variables"))
 
 
@@ -153,7 +162,7 @@ def test_a_limit_on_the_size_of_files_is_one_message(model, stored_run, tmp_path
 
 
 def test_a_failed_export_leaves_nothing_for_a_server_to_find(stored_run, tmp_path, monkeypatch):
-    def fail_halfway(_stage, folder, _limit):
+    def fail_halfway(_stage, folder, *_):
         folder.mkdir()
         raise tf.errors.ResourceExhaustedError(None, None, "variables; No space left on device")
 

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from tf_introvnmt import Translator
+from tf_introvnmt.protection.terms import term_table
 from tf_introvnmt.serving.protocol import MAX_ROW_BYTES, REFUSED, SEED_STRIDE
 
 pytestmark = pytest.mark.slow
@@ -36,11 +38,11 @@ def call(servable):
 
 @pytest.mark.parametrize("name", INPUTS)
 def test_each_row_gets_among_odd_rows_what_it_gets_alone(name, call):
-    rows = [PLAIN[0], *ODD, PLAIN[1], PLAIN[0]]
+    rows = [PLAIN[0], *ODD, PLAIN[1], "<i>YOU</i> see %d dogs, zebra.", PLAIN[0]]
     together = call(name, **INPUTS[name](rows))
     for i, row in enumerate(rows):
         for key, (alone,) in call(name, **INPUTS[name]([row])).items():
-            if "translation" in key:
+            if "translation" in key or key == "warnings":
                 assert together[key][i] == alone
             else:
                 assert np.isfinite(alone).all()
@@ -57,6 +59,20 @@ def test_a_row_is_translated_up_to_the_limit_and_marked_past_it(name, call):
     assert (texts != "").all(axis=1).tolist() == (texts != "").any(axis=1).tolist() == [1, 0, 0, 0]
     assert (scores[0] > -10).all()
     assert (set(scores[1:3].flat), set(scores[3])) == ({REFUSED}, {0})
+
+
+@pytest.mark.parametrize("name", ["serving_default", "n_best", "sample"])
+def test_spans_and_the_exports_own_terms_are_kept(name, call):
+    found = call(name, **INPUTS[name](["The zebra sees <b>the dog</b> at {place} for $375 😊"]))
+    (texts,) = (np.ravel(value) for key, value in found.items() if "translation" in key)
+    for span in "Streifenpferd", "<b>", "</b>", "{place}", "375", "😊":
+        assert all(text.count(span) == 1 for text in texts)
+
+
+def test_a_glossary_that_is_given_takes_the_place_of_the_exports(servable):
+    graph, manifest = servable.translator._graph, servable.translator.manifest
+    (text,) = Translator(graph, manifest, term_table({"dog": "Köter"})).translate(["zebra dog"])
+    assert ("Köter" in text, "Streifenpferd" in text) == (True, False)
 
 
 def test_a_pair_is_scored_up_to_the_limit_and_marked_past_it(call):

@@ -45,8 +45,8 @@ def test_a_config_gets_the_values_that_were_in_force_before_its_missing_keys(for
     assert upgraded_config(stored)["stages"].keys() == stored["stages"].keys()
 
 
-def test_a_present_config_needs_no_upgrade(stored_run):
-    stored = json.loads((stored_run / "run.json").read_bytes())["config"]
+def test_a_present_config_needs_no_upgrade():
+    stored = tf_introvnmt.load_config("demo").model_dump(mode="json")
     assert upgraded_config(stored) == stored
 
 
@@ -92,12 +92,13 @@ def test_an_export_is_said_to_have_the_functions_that_it_has(version, tmp_path):
     export = unpack_stored_run(tmp_path, version) / "export/1"
     (graph,) = SavedModel.FromString((export / "saved_model.pb").read_bytes()).meta_graphs
     attributes = {child.local_name for child in graph.object_graph_def.nodes[0].children}
-    attributes |= vars(upgraded_export(types.SimpleNamespace(), version, export)).keys()
-    assert set(manifest_of(export).functions) == attributes & vars(Graph).keys()
+    # Of the two that a migration adds in Python, `terms` is only a stand-in, and is not offered.
+    held = (attributes | {"count_pieces"}) & vars(Graph).keys()
+    assert set(manifest_of(export).functions) == held
 
 
 def test_an_export_that_lacks_a_function_says_how_to_get_it(format_1):
-    translator = Translator(None, manifest_of(format_1 / "export/1"))
+    translator = Translator(types.SimpleNamespace(terms=dict), manifest_of(format_1 / "export/1"))
     with pytest.raises(UserError, match=r"can only search and score.*export that run again"):
         translator.sample(["A dog."], 2)
 
@@ -141,7 +142,7 @@ def test_an_earlier_run_knows_its_table_though_typographic_spaces_are_now_read(t
 
 def test_an_earlier_export_scores_up_to_a_limit_in_bytes(format_1, monkeypatch):
     export = format_1 / "export/1"
-    graph = upgraded_export(types.SimpleNamespace(), 1, export)
+    graph = upgraded_export(types.SimpleNamespace(), 1, (), export)
     translator = Translator(graph, manifest_of(export))
     monkeypatch.setattr(translator, "_score", lambda sources, *_: ["scored"] * len(sources))
     assert translator.try_scoring([("a" * 4096, "b"), ("猫" * 9900, "b")]) == ["scored", None]

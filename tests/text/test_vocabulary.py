@@ -282,7 +282,7 @@ def test_each_segment_of_a_long_source_has_the_prefix_and_as_much_text(
         graph = translator._graph
         monkeypatch.setattr(graph, "_max_lengths", lambda rows: tf.fill([rows.nrows()], 1))
         text = tf.constant(["dog " * 25])
-        found = graph.decode(text, graph.no_z(text), np.int64([0]), 0.0, 0.0, 1, 1.0)
+        found = graph.decode(text, graph.terms(), 1, graph.no_z(text), [0], 0.0, 0.0, 1, 1.0)
         return found["source_ids"].to_list()
 
     (prefix,) = t5().encode([PREFIX])

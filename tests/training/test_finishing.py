@@ -26,16 +26,16 @@ def test_a_kill_during_the_report_is_made_up_for(run_copy, monkeypatch, capsys):
     assert train(run_copy) == 130
     results = (run_copy / "results.json").read_bytes()
 
-    monkeypatch.setattr(page, "render", lambda _, stages, *__: " ".join(stages.values()).encode())
+    monkeypatch.setattr(page, "render", lambda _, last, *__: last.encode())
     assert train(run_copy) == 0
-    assert (run_copy / "report.html").read_text() == "rnnsearch vnmt introvnmt"
+    assert (run_copy / "report.html").read_text() == "introvnmt"
     assert (run_copy / "results.json").read_bytes() == results
     assert "Report: " in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("cause", ["No space left on device", "File too large"])
 def test_an_export_that_cannot_be_written_is_one_message(cause, run_copy, monkeypatch, capsys):
-    def fail_halfway(_stage, folder, _limit):
+    def fail_halfway(_stage, folder, *_):
         folder.mkdir()
         raise export.tf.errors.OutOfRangeError(None, None, f"{folder}; {cause} [Op:SaveV2]")
 

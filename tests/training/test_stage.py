@@ -1,6 +1,7 @@
 import dataclasses
 import functools
 import signal
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from tf_introvnmt.config.systems import SYSTEMS
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
+from tf_introvnmt.inference import graph
 from tf_introvnmt.models.weights import weights_of
 from tf_introvnmt.storage.arrays import load_arrays, save_arrays
 from tf_introvnmt.storage.folders import kept_checkpoints
@@ -126,11 +128,13 @@ def test_it_stops_when_patience_runs_out_and_keeps_the_best(tmp_path, monkeypatc
     stage = make_stage(tmp_path, steps=99, validate_every=1, patience=17)
     weights = {}
     before_each_step(stage, lambda step: weights.update({step: stage.trainer.averaged_weights()}))
+    traces = mock.Mock(wraps=graph.beam_search)
+    monkeypatch.setattr(graph, "beam_search", traces)
     state = stage.train().state
     assert (state.step, state.best_step, state.best_bleu, state.finished) == (20, 3, 9, True)
     assert not changed(load_arrays(stage.folder / "best.npz"), weights[3])
     assert "stopped early" in capsys.readouterr().err
-    assert stage.validator._graph.search.experimental_get_tracing_count() == 1
+    assert traces.call_count == 1
 
 
 def test_a_best_model_that_was_lost_is_replaced_by_the_next(tmp_path, monkeypatch):

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from tf_introvnmt.layers.noise import SMALLEST_CHANCE
 from tf_introvnmt.search.beam import Finished, Nest, Step, loose_shape
 from tf_introvnmt.search.top_k import IMPOSSIBLE
 from tf_introvnmt.text.vocabulary import BOS, EOS, FIRST_TEXT_ID, PAD
-
-SMALLEST_UNIFORM = 2.0**-24  # in place of 0, whose quantile in a Gaussian is infinite
 
 
 class _Samples(NamedTuple):
@@ -40,7 +39,7 @@ def uniforms(
         fn_output_signature=tf.TensorSpec([None, size]),
     )
     numbers = tf.reshape(numbers, [tf.shape(source)[0], length, size])
-    return tf.maximum(numbers, SMALLEST_UNIFORM)
+    return tf.maximum(numbers, SMALLEST_CHANCE)
 
 
 def sample_words(
