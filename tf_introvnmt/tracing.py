@@ -31,7 +31,7 @@ def traced_when_needed(function: Function) -> Function:
     Outside any other trace, a program pays for tracing only those such functions that it reaches.
     """
     lock = threading.Lock()
-    traced = []
+    traced: list[Any] = []
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:

@@ -13,6 +13,7 @@ ADDRESSES = [
     *("https://example.org/the_(dog)?id=7&a=b", "www.example.org/dog", "example.co.uk"),
     *("the.dog+cat@example.org", "@the_dog", "#dog", "dog.pdf", "`the dog`", "the_big_dog"),
     *("/usr/bin/dog", "~/.config/dog", "./dog/cat.py", r"C:\Program Files\dog\cat.exe"),
+    "2012-03-01T08:00:00.00Z",
 ]
 EMOJI = ["😊", "👩🏽\u200d💻", "🇩🇪🇫🇷", "❤\ufe0f", "1\ufe0f\u20e3", "\ue000", "<!-- the dog -->"]
 

@@ -95,6 +95,7 @@ _NAME_IN_CODE = _any_of(
     r"\B[@#][A-Za-z][A-Za-z0-9_À-ÖØ-öø-ɏ]+",
     r"\b[A-Za-z0-9]+(?:_[A-Za-z0-9]+)+\b",
     r"\b[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}\b",
+    r"\b[0-9]{4}(?:\p{Pd}[0-9]{2}){2}T[0-9]{2}(?:[-+:.][0-9]+)+Z?",  # a time in ISO 8601
     r"\b(?:[A-Za-z]*[0-9]+[A-Za-z]+){2}[A-Za-z0-9]+\b",  # a hash or a booking's code
 )
 

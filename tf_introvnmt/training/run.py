@@ -14,8 +14,8 @@ from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.run_languages import languages
 from tf_introvnmt.data.sampling import clean_sample
-from tf_introvnmt.data.text_rules import learn_text_rules
 from tf_introvnmt.data.splits import load_splits
+from tf_introvnmt.data.text_rules import learn_text_rules
 from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
 from tf_introvnmt.runtime import release_memory, using_tensorflow
 from tf_introvnmt.storage.folders import RESULTS, latest_stage

@@ -28,7 +28,7 @@ BATCH_SIZE = 64
 DIGITS = re.compile("[0-9]+")
 TAG = re.compile("<[^<>]+>")
 ELEMENT = re.compile(r"<(\w+)>([^<>]*)</\1>")
-HOUR_AFTER_NOON = re.compile(r"(?i)([0-9]{1,2})(?=(?:[:.][0-9]{2})? ?p\.?m\b)")
+HOUR_AFTER_NOON = re.compile(r"(?i)(?<![0-9:.])[0-9]{1,2}(?=(?:[:.][0-9]{2})? ?p\.?m\b)")
 
 Figures = dict[str, Any]
 
@@ -54,7 +54,8 @@ def translated(translator: Translator, rows: Sequence[Row], name: str) -> list[s
 
 
 def bleu(outputs: Sequence[str], rows: Sequence[Row]) -> float:
-    return round(sacrebleu.corpus_bleu(outputs, [[row.reference for row in rows]]).score, 2)
+    references = [row.reference for row in rows]
+    return round(float(sacrebleu.corpus_bleu(outputs, [references]).score), 2)
 
 
 def has_digits_of(source: str, text: str) -> bool:
