@@ -4,65 +4,30 @@ import contextlib
 import http.client
 import json
 import queue
+import select
 import socket
 import threading
-from types import SimpleNamespace
 
 import pytest
 import requests
-import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 from werkzeug.exceptions import ServiceUnavailable
 
+from tests.serving.shouter import HELD, Shouter
 from tf_introvnmt import Client
 from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS
-from tf_introvnmt.inference.translator import Hypothesis
-from tf_introvnmt.quality.pair_score import PairScore
-from tf_introvnmt.serving.preview import lanes, page
+from tf_introvnmt.serving.preview import lanes, page, uploads
 from tf_introvnmt.serving.preview.app import create_app, create_server
-from tf_introvnmt.serving.preview.model import Servable
 from tf_introvnmt.serving.preview.prediction import MAX_TEXT_BYTES, SLICE_BYTES
 from tf_introvnmt.serving.protocol import MAX_ROWS, REFUSED
 from tools.serving.latency_test import heavy_requests
 
 PREDICT = "/v1/models/introvnmt:predict"
+DOCUMENT = "/page/document?name=menu.json"
 PATIENCE = 60  # seconds, which pass only if a test fails
-HELD = "#"  # The stand-in holds a call with this text until it is released.
 LONG_ROW = HELD * (lanes.MEDIUM_BYTES + 1)
 MEDIUM_ROW = HELD * (lanes.SHORT_BYTES + 1)
-
-
-class Shouter:
-    """A signature and a translator, which translate into capitals."""
-
-    structured_input_signature = (), {"text": tf.TensorSpec([None], tf.string, "text")}
-    manifest = SimpleNamespace(system="shouter", parts=SimpleNamespace(has_z=False), functions=None)
-
-    def __init__(self):
-        self.calls = []
-        self.held = queue.Queue()
-        self.released = threading.Event()
-        self.servable = Servable(1, {"serving_default": self}, self)
-
-    def shout(self, rows):
-        self.calls.append(rows)
-        if any(HELD in row for row in rows):
-            self.held.put(rows)
-            self.released.wait()
-        return [row.upper().strip() for row in rows]
-
-    def __call__(self, text):
-        found = self.shout([row.decode() for row in text.numpy()])
-        return {"translation": tf.constant(found, tf.string), "score": -tf.ones(len(found))}
-
-    def n_best(self, lines, n, **_):
-        return [[Hypothesis(text, -1)] * n for text in self.shout(lines)]
-
-    sample = n_best
-
-    def score(self, sources, targets):
-        return [PairScore(-1, len(text)) for text in self.shout(sources)]
 
 
 @pytest.fixture
@@ -99,16 +64,18 @@ def send(shouter):
 @pytest.fixture
 def refusals(monkeypatch):
     """Fills with the reason for each request that a lane gives up."""
-    reasons, run = queue.Queue(), lanes.Lane.run
+    reasons, place = queue.Queue(), lanes.Lane.place
 
-    def watched_run(*arguments):
+    @contextlib.contextmanager
+    def watched_place(*arguments):
         try:
-            return run(*arguments)
+            with place(*arguments) as take_turn:
+                yield take_turn
         except ServiceUnavailable as refusal:
             reasons.put(refusal.description)
             raise
 
-    monkeypatch.setattr(lanes.Lane, "run", watched_run)
+    monkeypatch.setattr(lanes.Lane, "place", watched_place)
     return reasons
 
 
@@ -180,7 +147,7 @@ def test_short_requests_are_answered_while_longer_ones_fill_their_lanes(shouter,
 
 
 @pytest.mark.parametrize(
-    ("path", "names"), [("/page/translate", ["text"]), ("/page/score", ["source", "target"])]
+    ("path", "names"), [("/page/alternatives", ["text"]), ("/page/score", ["source", "target"])]
 )
 def test_the_pages_long_requests_wait_in_the_long_lane(path, names, shouter, send, refusals):
     body = dict.fromkeys(names, HELD.ljust(page.MAX_CHARACTERS, "ä"))
@@ -203,14 +170,20 @@ def test_work_stops_when_its_client_has_left(shouter, send, refusals):
 
 def test_a_waiting_call_is_dropped_with_its_client_and_another_goes_between_two_calls():
     lane, shouter = lanes.Lane(calls_at_once=1, max_requests=2), Shouter()
+
+    def run(calls, client_has_left):
+        with lane.place(client_has_left) as take_turn:
+            for call in calls:
+                take_turn(call)
+
     calls = [lambda: shouter.shout([HELD]), lambda: shouter.shout(["second call"])]
-    first = threading.Thread(target=lane.run, args=(calls, lambda: False), daemon=True)
+    first = threading.Thread(target=run, args=(calls, lambda: False), daemon=True)
     first.start()
     shouter.held.get(timeout=PATIENCE)
 
     has_left = iter([False, True])  # before its call is queued, and after
     with pytest.raises(ServiceUnavailable, match="closed its connection"):
-        lane.run([lambda: shouter.shout(["dropped"])], has_left.__next__)
+        run([lambda: shouter.shout(["dropped"])], has_left.__next__)
 
     def release_once_queued():
         yield False
@@ -218,9 +191,33 @@ def test_a_waiting_call_is_dropped_with_its_client_and_another_goes_between_two_
         while True:
             yield False
 
-    lane.run([lambda: shouter.shout(["between"])], release_once_queued().__next__)
+    run([lambda: shouter.shout(["between"])], release_once_queued().__next__)
     first.join()
     assert shouter.calls == [[HELD], ["between"], ["second call"]]
+
+
+def test_documents_hold_up_no_short_request_and_only_a_few_are_taken(shouter, send):
+    menu = {"title": f"a dog {HELD}"}
+    waiting = [send(menu, DOCUMENT) for _ in range(uploads.MAX_DOCUMENTS_AT_ONCE + 1)]
+    shouter.held.get(timeout=PATIENCE)
+    (refused,), _, _ = select.select([each.sock for each in waiting], [], [], PATIENCE)
+    assert b" 503 " in refused.recv(100, socket.MSG_PEEK)
+    assert answer(send({"text": "a dog"}, "/page/translate"))[1]["translation"] == "A DOG"
+    assert shouter.held.empty()  # The documents take turns.
+
+    shouter.released.set()
+    assert sorted(answer(connection)[0] for connection in waiting) == [200, 200, 503]
+    assert answer(send(menu, DOCUMENT))[0] == 200
+
+
+def test_a_document_is_dropped_when_its_client_has_left(shouter, send, refusals):
+    connection = send({number: f"dog {number} {HELD}" for number in range(99)}, DOCUMENT)
+    shouter.held.get(timeout=PATIENCE)
+    connection.close()
+    assert "closed its connection" in refusals.get(timeout=PATIENCE)
+    shouter.released.set()
+    assert answer(send({"title": "a cat"}, DOCUMENT))[0] == 200
+    assert shouter.calls[1:] == [["a cat"]]
 
 
 def test_the_latency_tool_sends_requests_that_the_preview_allows(shouter, send):

@@ -115,6 +115,7 @@ def test_a_bad_request_gets_400_and_an_error_body(body, message, post):
         ("GET", "/v1/nothing", 400),
         ("GET", "/nothing", 404),
         ("POST", "/page/translate", 400),
+        ("POST", "/page/document", 400),
     ],
 )
 def test_a_wrong_route_gets_tf_servings_status(method, path, status, preview):
@@ -143,7 +144,7 @@ def test_a_page_from_another_host_is_not_answered(preview):
 def test_translate_gives_the_same_with_a_server_as_with_a_model(
     flags, preview, translator, tmp_path, capsys, monkeypatch
 ):
-    monkeypatch.setattr(api, "load", lambda _: translator)
+    monkeypatch.setattr(api, "load", lambda *_, **__: translator)
     lines = write_lines(tmp_path / "in", [*LINES, "", "You see my cat. " * 30])
     outputs = []
     for where in "--model=loaded", f"--server={preview}{MODEL}":
@@ -179,8 +180,13 @@ def test_an_export_of_format_1_is_served_with_what_it_has_and_says_what_it_lacks
     wanted = stored_results(1)["translations"]["export"][0]
     found = app.post(f"{MODEL}:predict", json={"instances": [source]}).json
     assert found["predictions"][0]["translation"] == wanted
+    languages = app.get("/page/model").json["languages"]
+    assert (languages["source"]["name"], languages["target"]["name"]) == ("English", "German")
     found = app.post("/page/translate", json={"text": source}).json
-    assert (found["translation"], found["samples"]) == (wanted, [])
+    assert (found["translation"], found["details"]) == (wanted, None)
+    found = app.post("/page/alternatives", json={"text": source}).json
+    assert found["alternatives"][0]["text"] == wanted
+    assert "need a newer export" in found["note"]
 
     translator = servable.translator
     for ask in (

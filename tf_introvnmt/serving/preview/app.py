@@ -15,6 +15,7 @@ from tf_introvnmt.serving.preview.lanes import SERVER_THREADS, Lanes
 from tf_introvnmt.serving.preview.model import Servable
 from tf_introvnmt.serving.preview.page import page_routes
 from tf_introvnmt.serving.preview.routes import error, model_routes
+from tf_introvnmt.serving.preview.uploads import upload_routes
 
 MAX_REQUEST_BYTES = 8 * 2**20  # holds the longest line that `translate` reads, however escaped
 MAX_CONNECTIONS = 256
@@ -28,6 +29,7 @@ def create_app(model: Servable, model_name: str, hosts: list[str] | None = None)
     lanes = Lanes()
     app.register_blueprint(model_routes(model, model_name, lanes))
     app.register_blueprint(page_routes(model, lanes))
+    app.register_blueprint(upload_routes(model.translator, lanes))
     app.register_error_handler(HTTPException, _as_json)
     app.register_error_handler(UserError, lambda mistake: error(400, str(mistake)))
 

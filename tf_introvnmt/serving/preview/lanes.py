@@ -4,10 +4,12 @@ A call of the model cannot be interrupted. So requests of different sizes have s
 with its own threads, and the requests of one lane take turns, a call at a time.
 """
 
+import contextlib
+import functools
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import flask
 from werkzeug.exceptions import ServiceUnavailable
@@ -29,6 +31,12 @@ CLIENT_CHECK_SECONDS = 0.1
 Result = TypeVar("Result")
 
 
+class TakeTurn(Protocol):
+    """Makes one `call` of the model when its turn comes, or stops once the client has left."""
+
+    def __call__(self, call: Callable[[], Result], /) -> Result: ...
+
+
 class Lane:
     """Makes the calls of up to `max_requests` requests, first come, first served."""
 
@@ -37,17 +45,16 @@ class Lane:
         self._places = threading.Semaphore(max_requests)
         self._max_requests = max_requests
 
-    def run(
-        self, calls: Sequence[Callable[[], Result]], client_has_left: Callable[[], bool]
-    ) -> list[Result]:
-        """Gives the result of each of a request's `calls`, or stops once its client has left."""
+    @contextlib.contextmanager
+    def place(self, client_has_left: Callable[[], bool]) -> Iterator[TakeTurn]:
+        """Holds a place for one request, which can then make any number of calls."""
         if not self._places.acquire(blocking=False):
             raise ServiceUnavailable(
                 f"The server already has {self._max_requests} requests of this size. "
                 "Try again later, or send fewer at once."
             )
         try:
-            return [self._take_turn(call, client_has_left) for call in calls]
+            yield functools.partial(self._take_turn, client_has_left=client_has_left)
         finally:
             self._places.release()
 
@@ -71,6 +78,11 @@ class Lanes:
 
     def run(self, size: int, calls: Sequence[Callable[[], Result]]) -> list[Result]:
         """Makes the `calls` of the current request, which works on `size` bytes of text in all."""
+        with self.place(size) as take_turn:
+            return [take_turn(call) for call in calls]
+
+    def place(self, size: int) -> contextlib.AbstractContextManager[TakeTurn]:
+        """Holds a place for the current request, in the lane for `size` bytes of text."""
         if size <= SHORT_BYTES:
             lane = self._short
         elif size <= MEDIUM_BYTES:
@@ -78,4 +90,4 @@ class Lanes:
         else:
             lane = self._long
         client_has_left = flask.request.environ.get("waitress.client_disconnected", lambda: False)
-        return lane.run(calls, client_has_left)
+        return lane.place(client_has_left)

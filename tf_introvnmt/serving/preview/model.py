@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.serving.export import load_export
+from tf_introvnmt.serving.preview.languages import with_recorded_languages
 from tf_introvnmt.serving.protocol import MAX_ROW_BYTES
 from tf_introvnmt.serving.signatures import Signature, signatures
 from tf_introvnmt.serving.warmup import warmup_inputs
@@ -32,4 +33,5 @@ def load_servable(folder: Path) -> Servable:
     for name, function in functions.items():
         function(**warmup_inputs(name))
     numbers = {path: number for number, path in export_versions(folder.parent).items()}
-    return Servable(numbers.get(folder, 1), functions, Translator(graph, manifest))
+    translator = Translator(graph, with_recorded_languages(manifest, folder))
+    return Servable(numbers.get(folder, 1), functions, translator)

@@ -1,58 +1,68 @@
-"""The page at /, and the two requests that it makes."""
+"""The page at /, and the requests that it makes."""
 
-import collections
 from typing import Any
 
 import flask
 from werkzeug.exceptions import BadRequest
 
 from tf_introvnmt.inference.checks import offers
-from tf_introvnmt.inference.translator import Hypothesis
+from tf_introvnmt.serving.preview.alternatives import SEARCHES, find_alternatives
 from tf_introvnmt.serving.preview.bodies import parse_object
 from tf_introvnmt.serving.preview.lanes import Lanes
+from tf_introvnmt.serving.preview.languages import describe_languages
 from tf_introvnmt.serving.preview.model import Servable
+from tf_introvnmt.text.cleaning import clean_line
 
 MAX_CHARACTERS = 2000
-SAMPLES = 10
-ONE_BATCH = SAMPLES * MAX_CHARACTERS  # as a batch size; a second batch would take a second thread
+MAX_TRANSLATION_CHARACTERS = 4 * MAX_CHARACTERS  # English takes three or four per Chinese character
 
 
 def page_routes(model: Servable, lanes: Lanes) -> flask.Blueprint:
     routes = flask.Blueprint("page", __name__)
     translator = model.translator
-    manifest = translator.manifest
 
     @routes.get("/")
     def page() -> flask.Response:
         return flask.current_app.send_static_file("index.html")
 
-    @routes.post("/page/translate")
-    def translate() -> dict[str, Any]:
-        lines = _texts("text")
-
-        def search() -> list[Hypothesis]:
-            return translator.n_best(lines, 1, details=offers(manifest, "explain"))[0]
-
-        def draw_samples() -> list[Hypothesis]:
-            if not offers(manifest, "decode"):
-                return []
-            return translator.sample(lines, SAMPLES, batch_size=ONE_BATCH)[0]
-
-        (best,), samples = lanes.run((1 + SAMPLES) * _size(lines[0]), [search, draw_samples])
+    @routes.get("/page/model")
+    def describe_model() -> dict[str, Any]:
+        manifest = translator.manifest
+        languages = describe_languages(manifest.languages)
         return {
             "system": manifest.system,
-            "has_z": manifest.parts.has_z,
-            "translation": best.text,
-            "details": best.details and best.details._asdict(),
-            "samples": collections.Counter(sample.text for sample in samples).most_common(),
+            "languages": {side: language._asdict() for side, language in languages.items()},
         }
+
+    @routes.post("/page/translate")
+    def translate() -> dict[str, Any]:
+        text = _source(_request(), "text")
+        has_details = offers(translator.manifest, "explain")
+        with lanes.place(_size(text)) as take_turn:
+            ((best,),) = take_turn(lambda: translator.n_best([text], 1, details=has_details))
+        return {
+            "translation": best.text,
+            "warnings": best.warnings,
+            "details": best.details and best.details._asdict(),
+        }
+
+    @routes.post("/page/alternatives")
+    def alternatives() -> dict[str, Any]:
+        text = _source(_request(), "text")
+        with lanes.place(SEARCHES * _size(text)) as take_turn:
+            found, note = find_alternatives(translator, text, take_turn)
+        return {"alternatives": [alternative._asdict() for alternative in found], "note": note}
 
     @routes.post("/page/score")
     def score() -> dict[str, Any]:
-        source, target = _texts("source", "target")
-        size = _size(source) + _size(target)
-        (scores,) = lanes.run(size, [lambda: translator.score([source], [target])])
-        return scores[0]._asdict()
+        request = _request()
+        source = _source(request, "source")
+        target = _text(request, "target", MAX_TRANSLATION_CHARACTERS)
+        if not clean_line(target):
+            raise BadRequest("There is nothing to judge. Type a translation.")
+        with lanes.place(_size(source) + _size(target)) as take_turn:
+            (pair_score,) = take_turn(lambda: translator.score([source], [target]))
+        return pair_score._asdict()
 
     return routes
 
@@ -61,11 +71,21 @@ def _size(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
-def _texts(*names: str) -> list[str]:
-    request = parse_object(flask.request.get_data(cache=False))
-    for name in names:
-        if not isinstance(request.get(name), str):
-            raise BadRequest(f"'{name}' is missing. Give it as a string.")
-        if len(request[name]) > MAX_CHARACTERS:
-            raise BadRequest(f"The text is over {MAX_CHARACTERS:,} characters. Shorten it.")
-    return [request[name] for name in names]
+def _request() -> dict[str, Any]:
+    return parse_object(flask.request.get_data(cache=False))
+
+
+def _source(request: dict[str, Any], name: str) -> str:
+    text = _text(request, name, MAX_CHARACTERS)
+    if not clean_line(text):  # which also drops invisible characters
+        raise BadRequest("There is nothing to translate. Type or paste some text.")
+    return text
+
+
+def _text(request: dict[str, Any], name: str, max_characters: int) -> str:
+    text = request.get(name)
+    if not isinstance(text, str):
+        raise BadRequest(f"'{name}' is missing. Give it as a string.")
+    if len(text) > max_characters:
+        raise BadRequest(f"The text is over {max_characters:,} characters. Shorten it.")
+    return text

@@ -1,110 +1,174 @@
-// Text reaches the page through textContent and value alone, so it is never read as markup.
+// Translating the text in the box, and showing the translation's score, alternatives and attention.
 
-const $ = (id) => document.getElementById(id);
+import { $, Requests, counted, element, warningParagraphs } from "./common.js";
+
 const TYPING_PAUSE_MS = 200;
 
-let source = "";  // the sentence that the result is about; the box may have moved on
-let latest = 0;
-let pause;
+const translating = new Requests($("text-status"));
+const judging = new Requests($("score-status"));
+const findingAlternatives = new Requests($("alternatives-status"));
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
+let source = "";  // the text that the result is about; the box may have moved on
+let typingPause;
 
-// The answer, or null if something newer has been asked since: it may be answered first.
-async function ask(route, request) {
-  const turn = ++latest;
-  let answer;
-  try {
-    const response = await fetch(route, { method: "POST", body: JSON.stringify(request) });
-    answer = await response.json();
-  } catch {
-    answer = { error: "The server does not answer. Is introvnmt serve still running?" };
+async function showModel() {
+  const model = await new Requests($("languages")).send("page/model");
+  if (!model) return;
+  const { source, target } = model.languages;
+  $("system").textContent = model.system;
+  if (source.name) {
+    $("languages").textContent = `Translates ${source.name} into ${target.name}.`;
+    document.title = `${source.name} to ${target.name}: ${document.title}`;
+  } else {
+    $("languages").textContent =
+      "This model does not record its languages. To record them, train with --langs.";
   }
-  if (turn !== latest) return null;
-  $("error").textContent = answer.error ?? "";
-  return answer;
+  for (const [side, { name, tag, direction }] of Object.entries(model.languages)) {
+    $(side).lang = tag;
+    $(side).dir = direction;
+    $(`${side}-language`).textContent = name ? `in ${name}` : "";
+  }
 }
 
-function showScore(found) {
-  if (!found.tokens) {
-    $("meter").value = 0;
-    $("quality").value = $("figures").textContent = "";
+// The properties that mark up text in the language of "source" or "target".
+function languageOf(side) {
+  return { lang: $(side).lang, dir: $(side).dir };
+}
+
+async function translate() {
+  const text = $("source").value;
+  stopJudging();
+  findingAlternatives.cancel();
+  $("result").hidden = true;
+  const start = performance.now();
+  const found = await translating.post("page/translate", { text }, "Translating…");
+  if (!found) return;
+  if (!found.translation.trim()) {
+    translating.say("The model's translation is empty. Try another wording.");
     return;
   }
-  const hasZ = found.quality !== null;
-  const value = hasZ ? found.quality : Math.exp(found.log_prob / found.tokens);
+  translating.say(`Translated in ${((performance.now() - start) / 1000).toFixed(1)} s.`);
+  source = text;
+  $("result").hidden = false;
+  $("score").hidden = true;
+  showTranslation(found.translation, found.warnings);
+  showAttention(found.details);
+  showAlternatives();
+}
+
+function showTranslation(text, warnings) {
+  $("target").value = text;
+  $("warnings").replaceChildren(...warningParagraphs(warnings));
+  judge();
+}
+
+function stopJudging() {
+  clearTimeout(typingPause);
+  judging.cancel();
+  $("score").ariaBusy = "true";  // it is the score of an earlier text
+}
+
+async function judge() {
+  stopJudging();
+  const found = await judging.post("page/score", { source, target: $("target").value });
+  if (found?.tokens) {
+    showScore(found);
+  } else if (found || judging.hasFailed) {
+    $("score").hidden = true;
+  }
+}
+
+function showScore({ log_prob, tokens, kl, quality }) {
+  const hasZ = quality !== null;
+  const value = hasZ ? quality : Math.exp(log_prob / tokens);
+  $("score").hidden = false;
+  $("score").ariaBusy = "false";
   $("measure").textContent = hasZ ? "Quality" : "Probability per token";
   $("meter").value = value;
   $("quality").value = value.toFixed(3);
   $("figures").textContent =
-    `log-probability ${found.log_prob.toFixed(2)} over ${found.tokens} tokens` +
-    (hasZ ? `, KL ${found.kl.toFixed(2)} nats` : "");
+    `log-probability ${log_prob.toFixed(2)} over ${counted(tokens, "token")}` +
+    (hasZ ? `, KL ${kl.toFixed(2)} nats` : "");
 }
 
-async function judge() {
-  const found = await ask("page/score", { source, target: $("target").value });
-  if (found) showScore(found);
-}
-
-function showSamples({ samples, has_z }) {
-  const total = samples.reduce((sum, [, count]) => sum + count, 0);
-  const drawn = `${total} samples of ${has_z ? "z" : "the words"}`;
-  $("drawn").textContent = total ? drawn : "need a newer export of this run";
-  $("samples").replaceChildren(...samples.map(([text, count]) => {
-    const onclick = () => {
-      $("target").value = text;
-      judge();
-    };
-    const button = element("button", { dir: "auto", onclick }, text);
-    return element("li", {}, element("small", {}, `${count}×`), button);
-  }));
-}
-
-function showAttention({ details }) {
-  $("attention").replaceChildren();
-  if (!details?.attention) {
-    $("attended").textContent = details ? "is not shown for so long a text" : "needs a newer export";
-    return;
-  }
-  $("attended").textContent = "of the model's own translation";
-  const heading = (scope) => (token) => element("th", { scope }, element("span", {}, token));
-  const top = element("tr", {}, element("th", {}), ...details.source_tokens.map(heading("col")));
-  const rows = details.attention.map((weights, t) => {
-    const cells = weights.map((weight) => {
-      const cell = element("td", { title: weight.toFixed(2) });
-      cell.style.setProperty("--weight", weight.toFixed(3));
-      return cell;
-    });
-    return element("tr", {}, heading("row")(details.tokens[t]), ...cells);
-  });
-  $("attention").append(top, ...rows);
-}
-
-$("form").addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const text = $("source").value;
-  clearTimeout(pause);
-  $("result").inert = true;  // so that no edit of the old result overtakes this request
-  $("form").ariaBusy = "true";
-  const found = await ask("page/translate", { text });
+async function showAlternatives() {
+  $("alternatives").replaceChildren();
+  const found = await findingAlternatives.post("page/alternatives", { text: source }, "Searching…");
   if (!found) return;
-  $("result").inert = false;
-  $("form").ariaBusy = "false";
-  $("result").hidden = !found.translation;
-  if (!found.translation) return;
-  source = text;
-  $("system").textContent = found.system;
-  $("target").value = found.translation;
-  showSamples(found);
-  showAttention(found);
-  showScore({});
-  judge();
+  findingAlternatives.say(found.note);
+  const ownWords = new Set(words(found.alternatives[0].text));
+  const items = found.alternatives.map((alternative) => alternativeItem(alternative, ownWords));
+  $("alternatives").replaceChildren(...items);
+}
+
+// The words of `text` and what lies between them, in scripts without spaces too.
+function words(text) {
+  const segments = new Intl.Segmenter("en", { granularity: "word" }).segment(text);
+  return Array.from(segments, ({ segment }) => segment);
+}
+
+// Long alternatives may differ in one word, so those that are not among `ownWords` are marked.
+function alternativeItem({ text, origin, warnings }, ownWords) {
+  const parts = words(text).map((word) => (ownWords.has(word) ? word : element("mark", {}, word)));
+  const onclick = () => {
+    showTranslation(text, warnings);
+    $("target").scrollIntoView({ block: "nearest" });  // on a phone it is above the window
+  };
+  const button = element("button", { ...languageOf("target"), onclick }, ...parts);
+  return element("li", {}, button, element("small", {}, origin), ...warningParagraphs(warnings));
+}
+
+function whyNoAttention(details) {
+  if (!details) return "It needs a newer export of this run.";
+  if (!details.tokens.length) return "The text has nothing for the model to translate, and was copied.";
+  if (!details.attention) return "It is not shown for so long a text.";
+  return null;
+}
+
+function showAttention(details) {
+  const reason = whyNoAttention(details);
+  $("map").hidden = Boolean(reason);
+  $("attention-note").textContent = reason ??
+    "The columns are what the model read, and the rows what it wrote for its own translation. " +
+    "A placeholder appears as a stand-in word, and tags are left out.";
+  if (reason) return;
+
+  const columnLabels = details.source_tokens.map((token) => label("col", "source", token));
+  const rows = details.attention.map((weights, t) =>
+    element("tr", {}, label("row", "target", details.tokens[t]), ...weights.map(weightCell)));
+  const head = element("thead", {}, element("tr", {}, element("td", {}), ...columnLabels));
+  $("attention").replaceChildren(head, element("tbody", {}, ...rows));
+  $("map").scrollTo(0, 0);
+}
+
+function label(scope, side, token) {
+  // A token's own script decides its direction, or `</s>` would be mirrored.
+  return element("th", { scope }, element("span", { lang: $(side).lang, dir: "auto" }, token));
+}
+
+function weightCell(weight) {
+  const cell = element("td", { title: weight.toFixed(2) });
+  cell.style.setProperty("--weight", weight.toFixed(3));
+  return cell;
+}
+
+$("text-form").addEventListener("submit", (event) => {
+  event.preventDefault();
+  translate();
+});
+
+$("source").addEventListener("keydown", (event) => {
+  // A phone has no Shift+Enter, and an input method confirms its word with Enter.
+  const isTyping = event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches;
+  if (event.key === "Enter" && !isTyping) {
+    event.preventDefault();
+    translate();
+  }
 });
 
 $("target").addEventListener("input", () => {
-  clearTimeout(pause);
-  pause = setTimeout(judge, TYPING_PAUSE_MS);
+  stopJudging();
+  typingPause = setTimeout(judge, TYPING_PAUSE_MS);
 });
+
+showModel();
