@@ -5,6 +5,7 @@ import tensorflow as tf
 
 from tests.conftest import unpack_stored_run
 from tests.helpers import write_lines
+from tests.serving.attention_maps import labels_after_scrolling
 from tf_introvnmt import api, load
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.console import recording
@@ -17,7 +18,8 @@ from tf_introvnmt.report.page import check_corpus
 MARKUP = '</td><img src=x onerror="document.title=1"><script>document.title=1</script> {{ 7 * 7 }}'
 DEV = demo_splits().dev
 SOURCES = [*DEV.sources[:5], MARKUP, "", DEV.sources[5]]
-TARGETS = [*DEV.targets[:5], MARKUP, "", ""]
+# The fifth reference is wrong, or the beam's output would have no mistake to be charted.
+TARGETS = [*DEV.targets[:4], DEV.targets[6], MARKUP, "", ""]
 
 
 def write_curves(folder, steps, names, value=1.0):
@@ -86,6 +88,24 @@ def test_the_least_trusted_come_first_and_text_stays_text(page):
     assert page.title() == "<b>run: introvnmt"
     assert "<i>.en" in page.inner_text("body")
     assert page.locator("script, td img, i, h1 b").count() == 0
+
+
+@pytest.mark.slow
+def test_it_names_the_languages_that_an_older_run_recorded(page, translator):
+    assert translator.manifest.languages is None
+    assert page.locator("#languages").inner_text() == "Translates English into German."
+    cells = page.locator("#doubts tbody").first.locator("td")
+    assert cells.evaluate_all("all => all.map(td => td.lang)") == ["en", "de", "de"]
+
+
+@pytest.mark.slow
+def test_in_a_small_window_only_a_map_scrolls_and_its_labels_stay(page):
+    page.set_viewport_size({"width": 320, "height": 120})
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    assert page.locator("#doubts td").first.bounding_box()["width"] > 250
+    box = page.get_by_role("region", name="Attention map").last
+    box.evaluate("box => box.style.width = '100px'")  # for the demo's short sentences
+    assert labels_after_scrolling(box) == {"column": "in view", "row": "in view"}
 
 
 @pytest.mark.slow

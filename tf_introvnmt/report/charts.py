@@ -78,6 +78,7 @@ def histograms(verdicts: Mapping[str, Verdicts]) -> list[Chart]:
         for label, values in ("References", kls.real), (RIVALS[kind], kls.rival):
             axes.hist(np.minimum(values, edges[-1]), edges.tolist(), alpha=0.6, label=label)
         axes.set(xlabel="KL, nats", ylabel="Pairs")
+        axes.locator_params(axis="y", integer=True)
         title = f"{RIVALS[kind]}: AUC {kls.auc():.2f} on {len(kls.real):,} pairs"
         charts.append(_chart(title, axes))
     return charts
@@ -102,6 +103,7 @@ def _lines(title: str, lines: Mapping[str, Line]) -> Chart:
         marker = "." if len(line) <= MAX_MARKED_POINTS else ""
         axes.plot(list(line), list(line.values()), marker=marker, label=label)
     axes.set_xlabel("Step of the run")
+    axes.locator_params(axis="x", integer=True)
     return _chart(title, axes)
 
 
@@ -113,8 +115,11 @@ def _axes() -> Axes:
 
 
 def _chart(title: str, axes: Axes) -> Chart:
-    axes.legend(frameon=False, fontsize="small", loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
-    image = io.BytesIO()
     assert isinstance(axes.figure, Figure)
+    # The legend takes the figure's whole width. That of the axes would cut long labels off.
+    axes.figure.legend(
+        frameon=False, fontsize="small", loc="outside upper center", ncols=2, columnspacing=1
+    )
+    image = io.BytesIO()
     axes.figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
     return Chart(title, f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}")

@@ -11,6 +11,7 @@ from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.report import charts
 from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.report.findings import MAX_SENTENCES, examine
+from tf_introvnmt.serving.preview.languages import describe_languages, with_recorded_languages
 from tf_introvnmt.storage.folders import BASE, RESULTS, reported_models
 from tf_introvnmt.storage.records import read_results
 
@@ -34,6 +35,7 @@ def render(
     scored = corpus.referenced()
     found = examine([run / stage for stage in stages], last, scored, most)
     curves = {stage: read_curves(run / stage) for stage in stages}
+    manifest = with_recorded_languages(last.manifest, run / last.manifest.system)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -46,7 +48,8 @@ def render(
         about=about,
         total=len(scored),
         unreferenced=count_unreferenced(corpus),
-        manifest=last.manifest,
+        manifest=manifest,
+        languages=describe_languages(manifest.languages),
         results=read_results(run / RESULTS) if (run / RESULTS).exists() else None,
         found=found,
         has_base=BASE in stages,
