@@ -23,3 +23,12 @@ def test_a_row_gets_the_best_sums_that_trying_every_combination_finds(counts, wi
         assert len(set(map(tuple, own_ranks.T))) == width
         if len(own_ranks) == 1:
             assert own_ranks.tolist() == [list(range(width))]
+
+
+@given(st.integers(1, 6), st.integers(1, 4), st.integers(0, 99))
+def test_the_first_few_are_the_same_however_many_are_asked_for(count, width, seed):
+    scores = -np.sort(np.random.default_rng(seed).integers(0, 3, [count, 5])).astype("f")
+    rows = tf.zeros([count], tf.int32)
+    few, _ = best_combinations(tf.constant(scores[:, :width]), rows, 1)
+    many, _ = best_combinations(tf.constant(scores), rows, 1)
+    np.testing.assert_array_equal(few, many[:, :width])

@@ -111,6 +111,11 @@ def test_capitals_are_read_in_ordinary_case(source, translation, scripted, graph
     assert graph.script.read == ["The dog sees X1 and the cat."]
 
 
+def test_a_word_that_was_read_in_another_case_keeps_its_own_if_it_is_copied(scripted, graph):
+    assert scripted("The dog sees the HORSE.").text == "der Hund sieht der HORSE."
+    assert graph.script.read == ["The dog sees the horse."]
+
+
 def test_an_acronym_is_read_as_it_is(scripted, graph):
     scripted(["The dog sees NATO.", "OK"])
     assert sorted(graph.script.read) == ["OK", "The dog sees NATO."]

@@ -113,7 +113,8 @@ def _best(
     best = Candidates(
         *(tf.gather(x, ranks, batch_dims=1) for x in candidates._replace(scores=scores))
     )
-    has_spans = request.has((request.words.kinds >= Kind.LITERAL) | request.words.is_shouted)
+    words = request.words
+    has_spans = request.has((words.kinds >= Kind.LITERAL) | words.is_shouted | words.is_recased)
     is_unfinished = (tf.gather(faults, ranks, batch_dims=1) > 0) | has_spans[:, None]
     return best, tf.cast(tf.where(is_unfinished), tf.int32)
 

@@ -39,12 +39,13 @@ def best_combinations(
         options = tf.tensor_scatter_nd_update(
             no_choice, tf.gather(rows, due)[:, None], tf.gather(margins, due)
         )
-        all_sums = sums[:, :, None] + options[:, None]
+        # In this order an earlier turn wins a tie, so the first few are the same for any K.
+        all_sums = options[:, :, None] + sums[:, None]
         all_sums = tf.reshape(all_sums, [row_count, beam_size * beam_size])
         sums, best = tf.math.top_k(all_sums, beam_size)
         best = tf.gather(best, rows)
-        earlier_ranks = tf.gather(ranks, best // beam_size, batch_dims=1)
-        ranks = tf.where(is_due[:, None], best % beam_size, earlier_ranks)
+        earlier_ranks = tf.gather(ranks, best % beam_size, batch_dims=1)
+        ranks = tf.where(is_due[:, None], best // beam_size, earlier_ranks)
         return [turn + 1, sums, ranks]
 
     matrix = tf.TensorShape([None, None])

@@ -53,7 +53,7 @@ def place_words(
     is_shouted = tf.reduce_any(source.is_shouted)
     is_shouted_term = is_shouted & of_kind(source.kinds, Kind.TERM)
     restored = tf.where(is_shouted_term, upper(source.restored), source.restored)
-    texts = tf.where(is_shouted, upper(target.texts), target.texts)
+    texts = tf.where(is_shouted, upper(target.texts), _with_own_case(target.texts, source))
     takes_restored = tf.reduce_any(is_counterpart & is_restored, axis=1)
     texts = tf.where(takes_restored, tf.gather(restored, tf.maximum(origins, 0)), texts)
 
@@ -66,6 +66,13 @@ def place_words(
     is_missing = match.is_lost & tf.equal(counterparts, NOWHERE)
     is_missing |= of_kind(source.kinds, Kind.POINT)
     return _insert(placed, source, restored, is_missing), is_guess
+
+
+def _with_own_case(texts: tf.Tensor, source: SourceWords) -> tf.Tensor:
+    """A word [T] that the model was shown in another case, and has copied, gets its own back."""
+    is_copy = tf.equal(texts[:, None], tf.strings.strip(source.shown)) & source.is_recased
+    written = tf.gather(tf.strings.strip(source.written), tf.argmax(is_copy, axis=1))
+    return tf.where(tf.reduce_any(is_copy, axis=1), written, texts)
 
 
 def _replace_lost(

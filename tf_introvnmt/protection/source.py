@@ -32,6 +32,8 @@ from tf_introvnmt.text.lookup import ABSENT, is_among
 from tf_introvnmt.text.rules import TextRules
 from tf_introvnmt.text.tokenizer import Tokenizer
 
+NAME = r"\p{L}{4,}"  # a shorter word, such as "In", is often one of the target language too
+
 
 class Kind(enum.IntEnum):
     """What a word of the source is. `is_kept` and `is_shown` depend on this order."""
@@ -61,6 +63,7 @@ class SourceWords(NamedTuple):
     patterns: tf.Tensor  # of a term's translation
     may_convert: tf.Tensor  # whether it is a number of a unit that the training data converts
     is_shouted: tf.Tensor  # whether its sentence is all capitals
+    is_recased: tf.Tensor  # whether it is shown in another case, and may be a name
 
 
 def of_kind(kinds: tf.Tensor, *wanted: Kind) -> tf.Tensor:
@@ -102,6 +105,7 @@ def no_words() -> SourceWords:
         patterns=texts,
         may_convert=flags,
         is_shouted=flags,
+        is_recased=flags,
     )
 
 
@@ -128,6 +132,7 @@ def read_source(
     shown, is_shouted = in_ordinary_case(
         words._replace(texts=decoded), is_language, tokenizer, count
     )
+    is_recased = tf.not_equal(shown, decoded) & matches(written, NAME) & ~is_shouted
     names = stand_ins.stand_ins(
         words, is_slot & ~is_count, rules.stand_ins or stand_ins.NAMES, "X", count
     )
@@ -153,6 +158,7 @@ def read_source(
         patterns=_of_terms(terms["patterns"], term_rows),
         may_convert=after(is_converted_unit & ~is_first(words.owners), False),
         is_shouted=is_shouted,
+        is_recased=is_recased,
     )
 
 

@@ -1,4 +1,4 @@
-"""card.json: what a person who is handed an export needs to know of it. No code reads it."""
+"""card.json: what a person who is handed an export needs to know of it."""
 
 from pathlib import Path
 from typing import Any

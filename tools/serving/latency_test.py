@@ -41,7 +41,7 @@ class Request(NamedTuple):
 
 def noise(size: int) -> str:
     """Text with nearly a piece per byte, on which a search tends to run to its length limit."""
-    return "".join(random.Random(size).choices(string.ascii_letters + string.digits, k=size))
+    return "".join(random.Random(size).choices(string.ascii_letters, k=size))
 
 
 def heavy_requests() -> dict[str, Request]:
@@ -59,9 +59,9 @@ def heavy_requests() -> dict[str, Request]:
         "medium_noise": filled_with(noise(lanes.MEDIUM_BYTES), lanes.MEDIUM_BYTES),
         "many_rows": filled_with(noise(MAX_TEXT_BYTES // MAX_ROWS)),
         "long_pairs": Request(PREDICT, pairs),
-        "page": Request("/page/translate", {"text": "\N{PARROT}" * page.MAX_CHARACTERS}),
+        "page": Request("/page/alternatives", {"text": noise(page.MAX_CHARACTERS)}),
         "long_noise": filled_with(noise(longest_row)),
-        "tiny_sentences": filled_with(" ".join(f"A{number}!" for number in sentence_numbers)),
+        "tiny_sentences": filled_with(" ".join(f"a{number}!" for number in sentence_numbers)),
     }
 
 
