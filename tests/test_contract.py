@@ -149,7 +149,7 @@ def test_saving_loading_and_exporting_keep_the_output(system, tmp_path, request)
     beams, samples = original.n_best(LINES, 5), original.sample(LINES, 1, seed=3)
     best = [beam[:1] for beam in beams]
     for name, rows in ("serving_default", best), ("n_best", beams), ("sample", samples):
-        scores, texts = (np.ravel(served[name][key]).tolist() for key in sorted(served[name]))
+        scores, texts, _ = (np.ravel(served[name][key]).tolist() for key in sorted(served[name]))
         assert texts == [h.text for row in rows for h in row]
         assert scores == pytest.approx([h.score for row in rows for h in row], abs=1e-5)
     for row, score in enumerate(original.score(LINES, LINES[::-1])):

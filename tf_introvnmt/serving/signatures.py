@@ -1,6 +1,6 @@
 """The four signatures of an export. Every input and output has a row for each sentence."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import tensorflow as tf
 
@@ -15,6 +15,7 @@ from tf_introvnmt.serving.protocol import (
     REFUSED_PAIR,
     SEED_STRIDE,
 )
+from tf_introvnmt.tracing import traced_once
 
 Signature: TypeAlias = tf.types.experimental.ConcreteFunction
 
@@ -26,15 +27,17 @@ INPUTS = {
 }
 
 
-def signatures(graph: InferenceGraph, max_row_bytes: int) -> dict[str, Signature]:
-    """Traces each signature into a concrete function, which takes and gives tensors by name."""
+def signatures(graph: InferenceGraph, max_row_bytes: int) -> dict[str, Any]:
+    """A `tf.function` for each signature, which takes and gives tensors by name.
+
+    They are not traced yet. Saving traces afresh, so an export would hold every function twice.
+    """
     methods = _Signatures(graph, max_row_bytes)
-    traced = {}
+    functions = {}
     for name, inputs in INPUTS.items():
         specs = {key: tf.TensorSpec([None], dtype, key) for key, dtype in inputs.items()}
-        function = tf.function(getattr(methods, name), autograph=False)
-        traced[name] = function.get_concrete_function(**specs)
-    return traced
+        functions[name] = traced_once(getattr(methods, name), **specs)
+    return functions
 
 
 class _Signatures:

@@ -29,7 +29,8 @@ def load_servable(folder: Path) -> Servable:
     else:
         graph = InferenceGraph(*load_stage(folder))
         manifest = graph.manifest
-        functions = signatures(graph, MAX_ROW_BYTES)
+        untraced = signatures(graph, MAX_ROW_BYTES)
+        functions = {name: each.get_concrete_function() for name, each in untraced.items()}
     for name, function in functions.items():
         function(**warmup_inputs(name))
     numbers = {path: number for number, path in export_versions(folder.parent).items()}
