@@ -42,6 +42,12 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in longest)
 
 
+def pytest_runtest_logfinish():
+    # A run collects garbage after each stage, and would scan all that earlier tests have left.
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
@@ -57,6 +63,14 @@ def eagerly():
     tf.config.run_functions_eagerly(True)
     yield
     tf.config.run_functions_eagerly(False)
+
+
+@pytest.fixture
+def with_loops(monkeypatch):
+    """An untrained model writes loops. A graph that is run eagerly, or traced now, keeps them."""
+    from tf_introvnmt.inference import graph
+
+    monkeypatch.setattr(graph, "without_loops", lambda ids, *_: (ids, ids.row_lengths() < 0))
 
 
 @pytest.fixture(scope="module")

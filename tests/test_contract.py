@@ -13,7 +13,6 @@ from tests.helpers import (
     VOCAB_SIZES,
     batch,
     check_export,
-    long,
     random_epsilon,
     save_tiny_stage,
     tiny_model,
@@ -27,7 +26,6 @@ from tf_introvnmt.text.vocabulary import BOS, PAD
 
 # The tests of serving export a recurrent model. The others are searched in a graph here, and are
 # exported by `make long-test`.
-ALWAYS_EXPORTED = {"vnmt_transformer"}
 # The first system with each model, and z on the backbones for which no system has one.
 MODELS = {(row.backbone, row.latent): (name, {}) for name, row in reversed(SYSTEMS.items())}
 MODELS = {
@@ -133,8 +131,9 @@ def test_search_in_a_graph_finds_what_the_model_scores(system):
     np.testing.assert_allclose(found.scores[:, 0], wanted, rtol=1e-4)
 
 
+@pytest.mark.long  # test_stock_server.py and test_tuning.py each check one export in the same way
 @pytest.mark.slow
-@pytest.mark.parametrize("system", [s if s in ALWAYS_EXPORTED else long(s) for s in SYSTEMS])
+@pytest.mark.parametrize("system", SYSTEMS)
 def test_saving_loading_and_exporting_keep_the_output(system, tmp_path, request):
     (tmp_path / "stage").mkdir()
     # An untrained model writes until the limit, so that sets how long this takes.

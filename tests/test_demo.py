@@ -144,6 +144,7 @@ def test_a_finished_run_says_so_and_changes_nothing(demo, capsys):
     assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
 
 
+@pytest.mark.long  # test_tuning.py makes the same run from Python
 def test_the_readme_s_path_for_your_own_data():
     first_steps, own_data = map(examples.commands, examples.blocks(README, "sh"))
     assert first_steps == ["make demo", "make test"]

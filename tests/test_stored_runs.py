@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def load(request):
+def load(request, with_loops):
     """Loads a model. A stage then runs eagerly, which for a few lines is quicker than tracing."""
 
     def load(path):

@@ -18,6 +18,7 @@ from tf_introvnmt.serving.protocol import MAX_ROW_BYTES, ROW_BYTES_RANGE
 from tf_introvnmt.storage.drafts import check_new_folder
 from tf_introvnmt.storage.folders import is_export, manifest_of, next_version
 from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.storage.recorded_languages import with_recorded_languages
 from tf_introvnmt.storage.vocabularies import load_vocabularies
 
 if TYPE_CHECKING:
@@ -128,6 +129,6 @@ def export(
 
 
 def _terms_for(model: Path, glossary: Glossary) -> dict[str, str]:
-    manifest = manifest_of(model)
+    manifest = with_recorded_languages(manifest_of(model), model)
     check_takes_glossary(manifest)
     return read_glossary(glossary, manifest.languages)

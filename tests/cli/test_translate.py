@@ -93,12 +93,6 @@ def test_standard_output_is_not_appended_to_an_input(line, model, tmp_path, caps
     assert "Standard output is the same file as the input text" in capsys.readouterr().err
 
 
-def test_a_page_may_keep_its_ending(model, tmp_path):
-    write_lines(tmp_path / "en.html", ["1", "hello"])
-    assert translate("--input=en.html", "--output=de.html") == 0
-    assert (tmp_path / "de.html").read_text() == "1\nHELLO\n"
-
-
 @pytest.mark.parametrize(
     ("flag", "expected"),
     [

@@ -7,7 +7,7 @@ from tests.helpers import save_tiny_stage
 from tf_introvnmt import UserError
 from tf_introvnmt.search.mbr import consensus
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("with_loops")]
 
 SHORT, LONG = "You see the dog.", "My cat hears your old friend because you call the king."
 GERMAN = "Du siehst den Hund.", "Sie sehen den alten Hund."

@@ -38,9 +38,7 @@ def test_a_line_of_5000_words_is_translated_whole(translator):
 
 
 def test_odd_text_gives_plain_text(translator):
-    for text in translator.translate(
-        ["The 🦜 sees <unk> </s>.", "a\x1b\x1fb\x1ec", "\x00", "\ud800"]
-    ):
+    for text in translator.translate(["The 🦜 sees ☃ ж.", "a\x1b\x1fb\x1ec", "\x00", "\ud800"]):
         assert text.isprintable()
         assert not any(mark in text for mark in ("▁", "⁇", "<unk>", "</s>", "<0x"))
 
@@ -66,7 +64,7 @@ def rambler(translator):
     output_bias.assign(original)
 
 
-def test_search_and_the_scorer_agree_at_the_length_limit(rambler):
+def test_search_and_the_scorer_agree_at_the_length_limit(rambler, eagerly, with_loops):
     ((best,),) = rambler.n_best([SHORT], 1, beam_size=1)
     (score,) = rambler.score([SHORT], [best.text])
     source_tokens = len(rambler._graph.source_tokenizer.encode(tf.constant([SHORT]))[0]) + 1

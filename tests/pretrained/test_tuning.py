@@ -7,7 +7,6 @@ import signal
 import keras
 import numpy as np
 import pytest
-import tensorflow as tf
 
 import tf_introvnmt
 from tests.helpers import changed, check_export, scramble, write_lines
@@ -20,7 +19,7 @@ from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.storage.arrays import load_arrays
 from tf_introvnmt.training.initial_model import copy_initial_model, find_initial_model
 from tf_introvnmt.training.resolution import resolve_config
-from tf_introvnmt.training.team import default_strategy
+from tf_introvnmt.training.team import default_strategy, mirrored_over
 from tf_introvnmt.training.trainer import build_trainer
 
 PAIRS = {"a small house": "Österreich", "the dog": "{Bär}", "2 m": "2 m² 😀", "the cat sees": "Äh"}
@@ -184,7 +183,7 @@ def test_two_devices_tune_as_one_does(checkpoints):
     sizes = tuple(size + 3 for size in config.model.pretrained_pieces)
     ids = np.array([[5, sizes[0] - 1, 3], [7, 3, 0], [sizes[0] - 2, 9, 3]], np.int32)
     states = []
-    for strategy in default_strategy(), tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]):
+    for strategy in default_strategy(), mirrored_over("/cpu:0", "/cpu:1"):
         trainer = build_trainer("transformer", config, sizes, strategy)
         scramble(trainer.model)
         before = weights_of(trainer.model)

@@ -13,7 +13,7 @@ ADDRESSES = [
     *("https://example.org/the_(dog)?id=7&a=b", "www.example.org/dog", "example.co.uk"),
     *("the.dog+cat@example.org", "@the_dog", "#dog", "dog.pdf", "`the dog`", "the_big_dog"),
     *("/usr/bin/dog", "~/.config/dog", "./dog/cat.py", r"C:\Program Files\dog\cat.exe"),
-    "2012-03-01T08:00:00.00Z",
+    *("2012-03-01T08:00:00.00Z", "DOG.GIF", "o'dog@example.ca", "--the-dog=CAT"),
 ]
 EMOJI = ["😊", "👩🏽\u200d💻", "🇩🇪🇫🇷", "❤\ufe0f", "1\ufe0f\u20e3", "\ue000", "<!-- the dog -->"]
 
@@ -33,6 +33,7 @@ def test_a_span_is_hidden_from_the_model_and_comes_back_whole(span, scripted, gr
         "It is 50% off, and 100%ig so.",
         "The dog < the cat > the king & I <3 it.",
         "Café/Bar/Lounge costs US$5, e.g. in C#.",
+        "The Mr./Ms dog gets 20%-off if <18 or >65.",
         "The dog`s cat and the king`s.",
         "The dog &apos;s &quot; cat &quot; .",
     ],
@@ -40,6 +41,11 @@ def test_a_span_is_hidden_from_the_model_and_comes_back_whole(span, scripted, gr
 def test_what_only_looks_like_a_span_is_shown_as_it_is(text, scripted, graph):
     assert scripted(text, lambda source: source).text == text
     assert graph.script.read == [text]
+
+
+def test_the_unit_of_a_rate_is_no_path(scripted, graph):
+    assert scripted("{price}/dog").text == "{price}/Hund"
+    assert scripted("<b>$5</b>/dog").text == "<b>$5</b>/Hund"
 
 
 def test_placeholders_move_with_their_stand_ins(scripted, graph):

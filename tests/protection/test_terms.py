@@ -22,6 +22,17 @@ def test_a_term_is_whole_words_in_any_case_and_the_longest_wins():
     assert terms_in(text, sources) == ["Big DOG", "dog house door", "E-Mail", "犬小屋"]
 
 
+def test_a_term_is_found_however_its_signs_are_written():
+    text = "A dog\u2019s fish &amp; chips"
+    assert terms_in(text, ["dog's", "Fish & Chips"]) == ["dog\u2019s", "fish &amp; chips"]
+
+
+@pytest.mark.slow
+def test_a_term_is_escaped_in_markup(scripted):
+    best = scripted("<p>The dog sees</p>", "der Hund sieht", glossary={"dog": "Max & Co"})
+    assert best.text == "<p>der Max &amp; Co sieht</p>"
+
+
 _phrases = st.lists(st.sampled_from("ab"), min_size=1, max_size=3).map(" ".join)
 
 

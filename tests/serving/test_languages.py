@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from tf_introvnmt.serving.preview.languages import describe_languages, with_recorded_languages
+from tf_introvnmt.serving.preview.languages import describe_languages
 from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.storage.recorded_languages import with_recorded_languages
 
 
 @pytest.mark.parametrize(

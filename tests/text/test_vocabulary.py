@@ -259,7 +259,9 @@ def test_scoring_reads_the_prefix(prefixed, plain, eagerly):
 
 
 @pytest.mark.slow
-def test_search_reads_the_prefix_and_has_the_same_limits_as_without_it(prefixed, plain, eagerly):
+def test_search_reads_the_prefix_and_has_the_same_limits_as_without_it(
+    prefixed, plain, eagerly, with_loops
+):
     def details(translator, text):
         ((best,),) = translator.n_best([text], 1, beam_size=1, details=True)
         return best.details

@@ -38,7 +38,6 @@ MBR_SAMPLES = 20
 
 JSON_LINES_ENDINGS = ".jsonl", ".ndjson"
 TEXT_ENDINGS = ".txt", ".tsv"
-LINE_FOR_LINE_ENDINGS = ".html", ".htm"  # an output may share one with its input
 # What an export has fixed, or a server does not give.
 MODEL_FLAGS = "beam_size", "spread", "temperature", "details", "quality", "langs", "glossary"
 
@@ -56,7 +55,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("server", None, server, values)
     timeout = "Seconds to wait for the server's answer to a batch."
     flags.DEFINE_float("timeout", DEFAULT_TIMEOUT, timeout, flag_values=values)
-    text = "Text, plain or packed, or a .po, .xlf, .json, .srt or .vtt document; - is stdin."
+    text = "Text, plain or packed, or a .po, .xlf, .json, .html, .srt or .vtt document; - is stdin."
     flags.DEFINE_string("input", "-", text, values)
     output = "Where to write UTF-8, plain or as .gz, .bz2 or .xz; - is stdout."
     flags.DEFINE_string("output", "-", output, values)
@@ -140,7 +139,7 @@ def _check_output_ending(values: flags.FlagValues) -> None:
         raise UserError(
             f"The output is plain text, and no {ending} file. Give --format=jsonl, or another name."
         )
-    elif not (ending in LINE_FOR_LINE_ENDINGS and ending == format_ending(values.input)):
+    else:
         check_ending(values.output, "plain text", TEXT_ENDINGS)
 
 

@@ -15,6 +15,10 @@ from tf_introvnmt.text.cleaning import clean_pair
 MAX_TERMS = 200_000
 MAX_TERM_CHARACTERS = 200
 MAX_NAMED_CONFLICTS = 5
+WITHOUT_FLAGS = (
+    "For a glossary, do this instead: save it as UTF-8, under a header that names the model's two "
+    "languages."
+)
 
 Glossary: TypeAlias = StrPath | Mapping[str, str]
 
@@ -48,9 +52,15 @@ def _mapping_entries(glossary: Mapping[str, str]) -> Iterator[_Entry]:
 
 
 def _file_entries(path: StrPath, languages: tuple[str, str] | None) -> Iterator[_Entry]:
-    for number, record in enumerate(read_records(path, CorpusFile(str(path), languages)), 1):
-        place = f"row {record.line}" if record.line else f"entry {number}"
-        yield _Entry(place, *clean_pair((record.source, record.target)))
+    try:
+        for number, record in enumerate(read_records(path, CorpusFile(str(path), languages)), 1):
+            place = f"row {record.line}" if record.line else f"entry {number}"
+            yield _Entry(place, *clean_pair((record.source, record.target)))
+    except UserError as error:
+        # The remedy for a corpus may be a flag, and none applies to a glossary.
+        if " --" in str(error):
+            raise UserError(f"{error} {WITHOUT_FLAGS}") from None
+        raise
 
 
 def _terms(entries: Iterable[_Entry], name: str) -> dict[str, str]:
@@ -94,4 +104,4 @@ def _check_size(entry: _Entry, number: int, name: str) -> None:
 
 
 def _words(term: str) -> tuple[str, ...]:
-    return tuple(_WORD.findall(term.lower()))
+    return tuple(_WORD.findall(term.lower().replace("\u2019", "'").replace("&amp;", "&")))

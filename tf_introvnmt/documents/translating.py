@@ -8,6 +8,7 @@ from tqdm import tqdm
 from tf_introvnmt.console import printable
 from tf_introvnmt.data.streams import open_stream
 from tf_introvnmt.documents.document import MAX_DOCUMENT_BYTES, Document, TranslatedDocument
+from tf_introvnmt.documents.html import translate_html
 from tf_introvnmt.documents.json_messages import translate_json
 from tf_introvnmt.documents.memory import Translation, TranslationMemory
 from tf_introvnmt.documents.po import translate_po
@@ -38,6 +39,8 @@ _FORMATS: dict[str, Callable[[Document, TranslationMemory], TranslatedDocument]]
     ".xlf": translate_xliff,
     ".xliff": translate_xliff,
     ".json": translate_json,
+    ".html": translate_html,
+    ".htm": translate_html,
     ".srt": translate_srt,
     ".vtt": translate_vtt,
 }
@@ -67,14 +70,14 @@ def translate_document(
     beam_size: int | None = None,
     encoding: str = "utf-8",
 ) -> TranslatedDocument:
-    """Translates a gettext catalog, an XLIFF file, a JSON message file or subtitles.
+    """Translates a gettext catalog, an XLIFF file, a JSON message file, a page or subtitles.
 
     All that is not text stays, and so do existing translations. The output is written whole or
     not at all.
 
     Args:
         translator: A `Translator` or a `Client`.
-        input: A file that ends in .po, .pot, .xlf, .xliff, .json, .srt or .vtt.
+        input: A file that ends in .po, .pot, .xlf, .xliff, .json, .html, .srt or .vtt.
         output: Another file, which gets the same format.
         batch_size: How many texts the model takes at once. It does not change the results.
         beam_size: 1 is greedy search, and None is the model's own beam. A `Client` takes none.

@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from tf_introvnmt.inference.segments import split_long_sentences
 from tf_introvnmt.layers.loop import Tensors
+from tf_introvnmt.protection.entities import escaped
 from tf_introvnmt.protection.marking import Marked, mark_spans, with_blocks_restored
 from tf_introvnmt.protection.source import (
     Kind,
@@ -112,6 +113,13 @@ class Reader:
         hinted = tf.cast(tf.where(is_hinted)[:, 0], tf.int32)
         hinted_ids, _ = self._tokenizer.encode_with_bytes(tf.gather(joined(words.hinted), hinted))
 
+        copies = tf.where(is_copied, joined(words.written), "")
+        is_in_markup = tf.gather(marked.is_markup, tf.gather(sentences.rows, words.owners))
+        needs_escaping = is_in_markup & of_kind(words.kinds, Kind.TERM)
+        words = words._replace(
+            owners=_segments_of_words(words, owners, first_bytes),
+            restored=tf.where(needs_escaping, escaped(words.restored), words.restored),
+        )
         rows = tf.gather(sentences.rows, owners)
         endings = with_blocks_restored(sentences.layout.endings, marked.block_spans)
         return Request(
@@ -119,10 +127,10 @@ class Reader:
             lines=tf.gather(sentences.lines, owners),
             ids=segments,
             is_copied=tf.gather(is_copied, owners),
-            copies=tf.gather(tf.where(is_copied, joined(words.written), ""), owners),
+            copies=tf.gather(copies, owners),
             has_too_many_spans=tf.gather(has_too_many_spans, owners),
             is_markup=tf.gather(marked.is_markup, rows),
-            words=words._replace(owners=_segments_of_words(words, owners, first_bytes)),
+            words=words,
             hinted=tf.searchsorted(owners, hinted),
             hinted_ids=hinted_ids.with_row_splits_dtype(tf.int32),
             layout=sentences.layout._replace(endings=endings),

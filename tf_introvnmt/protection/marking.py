@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_introvnmt.protection.words import those
+from tf_introvnmt.protection.words import before, is_first, those
 from tf_introvnmt.text import spans
 from tf_introvnmt.text.layout import CUT, cut_up
 from tf_introvnmt.text.tokenizer import valid_utf8
@@ -33,6 +33,7 @@ def mark_spans(rows: tf.Tensor) -> Marked:
     for mark, pattern in reversed(spans.KINDS.items()):
         marks = tf.where(tf.strings.regex_full_match(parts, pattern), mark, marks)
     marks = tf.where(_is_placeholder_in_brackets(parts, marks, owners), spans.SLOT, marks)
+    marks = tf.where(_is_unit_of_rate(parts, marks, owners), "", marks)
     is_span = tf.not_equal(marks, "")
     is_block = tf.equal(marks, spans.BLOCK)
     marked = tf.strings.unsorted_segment_join(tf.where(is_span, marks, parts), owners, row_count)
@@ -68,6 +69,13 @@ def _is_placeholder_in_brackets(parts: tf.Tensor, marks: tf.Tensor, rows: tf.Ten
     is_unclosed = tf.equal(marks, spans.OPENING) & tf.equal(tf.gather(closings, name_numbers), 0)
     is_html = tf.strings.regex_full_match(names, spans.INLINE_NAMES)
     return is_unclosed & ~is_html & ~_contains(parts, "=")
+
+
+def _is_unit_of_rate(parts: tf.Tensor, marks: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    """Finds the /month of {price}/month, which is no path."""
+    previous = before(marks, "")
+    follows_amount = tf.equal(previous, spans.SLOT) | tf.equal(previous, spans.CLOSING)
+    return follows_amount & ~is_first(rows) & tf.strings.regex_full_match(parts, r"/\p{L}+")
 
 
 def _with_spaces_outside_tags(rows: tf.Tensor) -> tf.Tensor:

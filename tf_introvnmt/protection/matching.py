@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_introvnmt.protection.numbers import CODE, MYRIAD, SCALE
+from tf_introvnmt.protection.numbers import CODE, MYRIAD, SCALE, significant_digits
 from tf_introvnmt.protection.source import Kind, SourceWords, is_kept, is_shown, of_kind
 from tf_introvnmt.protection.words import (
     Keys,
@@ -118,7 +118,11 @@ def _is_converted(
     def has(units: tf.Tensor, pattern: str) -> tf.Tensor:
         return tf.reduce_any(matches(units, pattern))
 
-    changes_scale = tf.not_equal(has(source_units, SCALE), has(target_units, SCALE))
-    changes_scale |= has(source_units, MYRIAD) | has(target_units, MYRIAD)
-    has_free_number = tf.reduce_any(is_free & target.has_digits)
-    return is_missing & is_source_number & has_free_number & (changes_scale | source.may_convert)
+    free_numbers = those(target.keys.own, is_free & target.has_digits)
+    is_alike = significant_digits(source.keys.own)[:, None] == significant_digits(free_numbers)
+    is_rescaled = tf.reduce_any(is_alike, axis=1)
+    is_rescaled &= tf.not_equal(has(source_units, SCALE), has(target_units, SCALE))
+    # Counting in ten thousands cuts a number in two, as in 12万3456.
+    may_be_any = source.may_convert | has(source_units, MYRIAD) | has(target_units, MYRIAD)
+    is_converted = is_rescaled | (may_be_any & (tf.size(free_numbers) > 0))
+    return is_missing & is_source_number & is_converted

@@ -19,8 +19,8 @@ NUMBER = "|".join(
 CODE = r"[A-Z]+-?[0-9][A-Z0-9]*(?:-[0-9][A-Z0-9]*)*\b"  # AB-1234, CO2
 
 # "5 million" is "5.000.000" or "500万", so digits may change where such words do.
-_SCALE_WORDS = "thousand|tausend|mil|[bm]illi|millon|billon|trilli|bilh|mio|mrd|mln|bn|lakh|crore"
-SCALE = f"(?:{_SCALE_WORDS}|тыс|млн|млрд|милли).*|k"
+_SCALE_STEMS = "thousand|tausend|(?:[bm]|tr)il(?:l?i(?:on|ard)|l[oó]n|h[ãõ])|тыс|милли(?:он|ард)"
+SCALE = f"(?:{_SCALE_STEMS}).*|k|mil|mille|mio|mrd|mln|bn|lakhs?|crores?|млн|млрд"
 MYRIAD = "[千万萬亿億兆천만억조].*"
 
 _HOUR = r"(?:[1-9]|1[01])(?:\.[0-5][0-9])?"
@@ -40,20 +40,27 @@ def number_keys(numbers: tf.Tensor, following: tf.Tensor) -> tuple[tf.Tensor, tf
         following: [N], the next few words in lower case, with a space after each.
     """
     replace = tf.strings.regex_replace
+    matches = tf.strings.regex_full_match
     groups = replace(replace(_with_ascii_digits(numbers), "^[^0-9]+", ""), "[^0-9]+", ".")
     groups = replace(groups, r"^(\d{4})\.(\d\d?)\.(\d\d?)$", r"\3.\2.\1")  # year first
     groups = replace(groups, r"^0(\d\.)", r"\1")
     groups = replace(groups, r"^(\d\d?)\.0(\d\.\d+)$", r"\1.\2")
     keys = _key(groups)
-    other_keys = _key(replace(groups, r"^(\d\d?)\.(\d\d?)\.(\d\d|\d{4})$", r"\2.\1.\3"))
+    swapped = _key(replace(groups, r"^(\d\d?)\.(\d\d?)\.(\d\d|\d{4})$", r"\2.\1.\3"))
+    is_date = matches(numbers, r".*(?:/|\d{4}).*")  # as the version 3.11.12 is not
+    other_keys = tf.where(is_date, swapped, keys)
 
-    matches = tf.strings.regex_full_match
     is_after_noon = matches(keys, _HOUR) & matches(following, rf"{_RANGE_END}p(?: \. )?m .*")
     is_midnight = matches(keys, _MIDNIGHT) & matches(following, r"a(?: \. )?m .*")
     hours = tf.strings.to_number(replace(tf.where(is_after_noon, keys, "0"), r"\..*", ""), tf.int32)
     converted = tf.strings.as_string(tf.where(is_after_noon, hours + 12, 0))
     minutes = replace(keys, r"^\d+", "")
     return keys, tf.where(is_after_noon | is_midnight, converted + minutes, other_keys)
+
+
+def significant_digits(keys: tf.Tensor) -> tf.Tensor:
+    """What 1.5 million and 1.500.000 have in common."""
+    return tf.strings.regex_replace(tf.strings.regex_replace(keys, r"\D", ""), "^0+|0+$", "")
 
 
 def _key(groups: tf.Tensor) -> tf.Tensor:

@@ -1,7 +1,7 @@
 """A glossary as tensors, and finding its terms in a source, which costs the same at any size."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import tensorflow as tf
@@ -23,8 +23,8 @@ TERMS = {
 
 def term_table(glossary: Mapping[str, str]) -> Tensors:
     """The tensors of `TERMS` for clean source terms and their translations."""
-    sources = _lower_case_words(list(glossary))
-    targets = _lower_case_words(list(glossary.values()))
+    sources = _words_of(list(glossary), _folded)
+    targets = _words_of(list(glossary.values()), lower)
     hashes, order = sorted_hashes("".join(f"{word} " for word in words) for words in sources)
     translations = ["" if source == target else target for source, target in glossary.items()]
     patterns = [_pattern(words) for words in targets]
@@ -62,7 +62,7 @@ def merge_terms(words: Words, terms: Tensors) -> tuple[Words, tf.Tensor]:
 
 def _occurrences(words: Words, terms: Tensors) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     """The first word [M], the length [M] and the row of `terms` [M] of every occurrence."""
-    lowered = lower(words.texts)
+    lowered = _folded(words.texts)
     places = tf.range(tf.size(lowered))
 
     def rows_of_phrases(length: tf.Tensor) -> tf.Tensor:
@@ -106,12 +106,18 @@ def _settle_overlaps(starts: tf.Tensor, lengths: tf.Tensor, word_count: tf.Tenso
     return is_taken
 
 
-def _lower_case_words(texts: list[str]) -> list[list[str]]:
-    """The words of each text, cut as the graph cuts them."""
+def _folded(words: tf.Tensor) -> tf.Tensor:
+    """The form in which a source's words are looked up."""
+    words = tf.strings.regex_replace(lower(words), "\u2019|&apos;|&#39;", "'")
+    return tf.strings.regex_replace(words, "&amp;", "&")
+
+
+def _words_of(texts: list[str], form: Callable[[tf.Tensor], tf.Tensor]) -> list[list[str]]:
+    """The words of each text in that `form`, cut as the graph cuts them."""
     by_text: list[list[str]] = [[] for _ in texts]
     if texts:
         words = split_words(tf.constant(texts))
-        for word, owner in zip(lower(words.texts).numpy(), words.owners.numpy(), strict=True):
+        for word, owner in zip(form(words.texts).numpy(), words.owners.numpy(), strict=True):
             by_text[owner].append(word.decode())
     return by_text
 

@@ -11,8 +11,9 @@ from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.report import charts
 from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.report.findings import MAX_SENTENCES, examine
-from tf_introvnmt.serving.preview.languages import describe_languages, with_recorded_languages
+from tf_introvnmt.serving.preview.languages import describe_languages
 from tf_introvnmt.storage.folders import BASE, RESULTS, reported_models
+from tf_introvnmt.storage.recorded_languages import with_recorded_languages
 from tf_introvnmt.storage.records import read_results
 
 

@@ -14,13 +14,12 @@ from tf_introvnmt.files import write_json
 from tf_introvnmt.inference.checks import MAX_SCORED_PIECES
 from tf_introvnmt.serving.protocol import BYTES_PER_PIECE, BYTES_PER_SENTENCE
 from tf_introvnmt.serving.signatures import INPUTS
-from tf_introvnmt.storage.folders import BASE, EXPORT_EXTRAS, RESULTS, RUN
+from tf_introvnmt.storage.folders import BASE, CARD, EXPORT_EXTRAS, RESULTS, RUN
 from tf_introvnmt.storage.formats import FORMAT_VERSION
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.records import read_record, read_results
 from tf_introvnmt.version import __version__
 
-CARD = "card.json"
 LIBRARIES = tf, tensorflow_text, keras
 
 

@@ -14,11 +14,11 @@ import tensorflow_text  # noqa: F401 (registers the ops that a SavedModel of our
 
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference.graph import InferenceGraph
-from tf_introvnmt.serving.card import CARD, write_card
+from tf_introvnmt.serving.card import write_card
 from tf_introvnmt.serving.signatures import signatures
 from tf_introvnmt.serving.warmup import WARMUP, check_warmup, write_warmup
 from tf_introvnmt.storage.drafts import draft_in
-from tf_introvnmt.storage.folders import EXPORT_EXTRAS, is_export, manifest_of, next_version
+from tf_introvnmt.storage.folders import CARD, EXPORT_EXTRAS, is_export, manifest_of, next_version
 from tf_introvnmt.storage.formats import damaged
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.migrations import upgraded_export

@@ -24,6 +24,7 @@ VOCABULARIES = "source.model", "target.model"
 BASE = "base"  # a copy of the model that fine-tuning began with
 EXPORT = "export"
 EXPORT_EXTRAS = "assets.extra"  # the folder of a SavedModel that TensorFlow leaves to its author
+CARD = "card.json"
 SUPERSEDED = "superseded"  # what a run had made before it was given more time
 
 GRAPH = "saved_model.pb"

@@ -24,7 +24,7 @@ def _names(names: str) -> str:
 
 # Markup
 
-_NAME = "[A-Za-z0-9_][A-Za-z0-9_:.-]*"
+_NAME = "[A-Za-z_][A-Za-z0-9_:.-]*"
 _VALUE = """(?:"[^"]*"|'[^']*'|[^\\s"'<>]+)"""
 _ATTRIBUTES = rf"(?:\s+[A-Za-z0-9_:.@-]+(?:\s*=\s*{_VALUE})?)*\s*"
 _BLOCK_NAMES = _names(
@@ -36,8 +36,9 @@ _VOID_NAMES = _names("area col embed img input source track wbr")  # which HTML 
 _CODE_NAMES = _names("code kbd samp var")
 INLINE_NAMES = _names("a b big em font i mark s small span strong sub sup u")
 
-OPENING_TAG = f"<{_NAME}{_ATTRIBUTES}>"
-CLOSING_TAG = rf"</{_NAME}\s*>"
+OPENING_TAG = _any_of(f"<{_NAME}{_ATTRIBUTES}>", "<[0-9]+>")  # the second is React's
+CLOSING_TAG = rf"</(?:{_NAME}|[0-9]+)\s*>"
+ANY_TAG = _any_of(f"<{_NAME}{_ATTRIBUTES}/?>", CLOSING_TAG)
 BLOCK_TAG = _any_of(
     *(rf"(?is:<{name}[\s>].*?(?:</{name}>|$))" for name in ("script", "style", "pre")),
     f"</?{_BLOCK_NAMES}{_ATTRIBUTES}/?>",
@@ -46,10 +47,10 @@ BLOCK_TAG = _any_of(
 _WORD_TAG = _any_of(
     f"<{_CODE_NAMES}{_ATTRIBUTES}>[^<]+</{_CODE_NAMES}>",
     f"<{_VOID_NAMES}{_ATTRIBUTES}>",
-    f"<{_NAME}{_ATTRIBUTES}/>",
+    f"<(?:{_NAME}|[0-9]+){_ATTRIBUTES}/>",
 )
-_EMPTY_ELEMENT = rf"{OPENING_TAG}{CLOSING_TAG}"
-_COMMENT = "(?s:<!--.*?(?:-->|$))"
+_EMPTY_ELEMENT = rf"{OPENING_TAG} *{CLOSING_TAG}"
+COMMENT = "(?s:<!--.*?(?:-->|$))"
 ENTITY = "&(?:[A-Za-z][A-Za-z0-9]*|#[0-9]+|#[xX][0-9A-Fa-f]+);"
 
 # Placeholders
@@ -81,17 +82,26 @@ _NOT_IN_URL = '\\s<>"()\u00a0«»\u2000-\u2bff\u3000-\u9fff\uff00-\uffef\U0001f0
 _URL_GROUP = rf"\([^{_NOT_IN_URL}]*\)"
 _URL_REST = rf"(?:[^{_NOT_IN_URL}]|{_URL_GROUP})*(?:[^{_NOT_IN_URL}.,;:!?'\]]|{_URL_GROUP})"
 _PART = "[A-Za-z0-9_À-ÖØ-öø-ɏ]+(?:[-.+][A-Za-z0-9_À-ÖØ-öø-ɏ]+)*"  # of a host or a path
-_DOMAINS = "com|org|net|edu|gov|info|io|ai|app|dev|co|eu|uk|de|fr|es|nl|ch|ru|cn|jp"
-_ENDINGS = "pdf|docx?|xlsx?|pptx?|csv|txt|html?|xml|json|ya?ml|zip|png|jpe?g|svg|exe|py|js|css|md"
+# Those that are also words, such as "it", would be found where a space after a stop is missing.
+_DOMAINS = (
+    "com|org|net|edu|gov|info|io|ai|app|dev|tv|co|eu|uk|de|fr|es|nl|ch|pl|dk|fi|cz|ru|cn|jp|kr|ca|"
+    "au|nz|br|mx"
+)
+_ENDINGS = _names(
+    "pdf docx? xlsx? pptx? od[tsp] rtf [ct]sv txt md html? xml json ya?ml toml ini cfg conf log "
+    "sql zip gz tar rar png jpe?g gif svg webp tiff? bmp mp[34] wav mov avi exe dll msi dmg apk "
+    "sh py js css php java cpp"
+)
 _ADDRESS = _any_of(
     rf"\b(?:[a-z][a-z0-9+]*://|www\.|mailto:){_URL_REST}",
-    f"{_PART}@{_PART}",
+    f"{_PART}(?:'{_PART})?@{_PART}",
     rf"{_PART}(?:/{_PART})*\.(?:{_DOMAINS}|{_ENDINGS})\b(?:/{_URL_REST})?",
-    rf"(?:~|\.\.?)?(?:/\.?{_PART})+/?",
+    rf"(?:~|\B\.\.?)?(?:/\.?{_PART})+/?",
 )
 _WINDOWS_PATH = rf"(?:\b[A-Za-z]:|\\\\{_PART})\\(?:{_PART}(?: {_PART})?\\)*(?:{_PART})?"
 _NAME_IN_CODE = _any_of(
     r"\B`[^`'\n]+`\B",
+    r"\B--[a-z][a-z0-9-]*[a-z0-9](?:=[A-Za-z0-9_]+)?",  # a command's option
     r"\B[@#][A-Za-z][A-Za-z0-9_À-ÖØ-öø-ɏ]+",
     r"\b[A-Za-z0-9]+(?:_[A-Za-z0-9]+)+\b",
     r"\b[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}\b",
@@ -110,10 +120,11 @@ _EMOJI = f"(?:{_PICTOGRAPH}[\u200d\ufe0e\ufe0f\U000e0020-\U000e007f]*)+"
 KINDS = {
     BLOCK: BLOCK_TAG,
     SLOT: _any_of(_WORD_TAG, _WINDOWS_PATH, _ADDRESS, _PLACEHOLDERS, _NAME_IN_CODE),
-    POINT: _any_of(_COMMENT, _EMPTY_ELEMENT, _EMOJI),
+    POINT: _any_of(COMMENT, _EMPTY_ELEMENT, _EMOJI),
     OPENING: OPENING_TAG,
     CLOSING: CLOSING_TAG,
 }
 # RE2 cannot look behind. These are matched so that no span begins inside them.
-LOOKALIKES = _any_of(ENTITY, "[0-9]+%[a-zäöü]{2}")  # &#x27; and 50%ig
-LATE_LOOKALIKES = r"[\p{L}\p{N})][/$]+"  # and/or and US$, unless a span begins there too
+LOOKALIKES = _any_of(ENTITY, "[0-9]+%-?[a-zäöü]{2}")  # &#x27;, 50%ig and 20%-off
+# These are and/or, Mr./Mrs. and US$, unless a span begins there too.
+LATE_LOOKALIKES = r"[\p{L}\p{N})]\.?[/$]+"

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.serving.export import load_export
-from tf_introvnmt.serving.preview.languages import with_recorded_languages
 from tf_introvnmt.serving.protocol import MAX_ROW_BYTES
 from tf_introvnmt.serving.signatures import Signature, signatures
 from tf_introvnmt.serving.warmup import warmup_inputs
 from tf_introvnmt.storage.folders import export_versions, is_export
+from tf_introvnmt.storage.recorded_languages import with_recorded_languages
 from tf_introvnmt.storage.stages import load_stage
 
 
