@@ -15,8 +15,9 @@ from tf_introvnmt.documents.translating import DOCUMENT_ENDINGS, translate_conte
 from tf_introvnmt.files import PACKERS
 from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.serving.preview.lanes import Lanes
-from tf_introvnmt.serving.preview.languages import Codes, describe_languages
+from tf_introvnmt.serving.preview.languages import describe_languages
 from tf_introvnmt.serving.preview.translator_in_turns import TranslatorInTurns
+from tf_introvnmt.storage.recorded_languages import Codes
 
 # A file is parsed in Python and outside the lanes, which slows every other request down.
 MAX_FILE_BYTES = 2_000_000
