@@ -202,6 +202,7 @@ def test_the_tutorial_s_python_prints_what_it_shows():
 
 
 @pytest.mark.usefixtures("demo")
+@pytest.mark.long
 def test_the_page_on_keras(capsys):
     names, printed = examples.python(KERAS)
     said = capsys.readouterr().err

@@ -98,6 +98,7 @@ def test_xla_is_refused_for_a_transformer():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_under_its_defaults_it_learns_to_judge_pairs_that_it_has_not_seen():
     """The stage has the settings of the multi30k preset, and here starts from random weights."""
     stage = load_config("multi30k").stage("introvnmt").model_dump()

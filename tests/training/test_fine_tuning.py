@@ -10,6 +10,7 @@ from tf_introvnmt.training.resolution import resolve_config
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_model_learns_a_new_term_with_its_old_vocabulary(stored_run, tmp_path, monkeypatch):
     script_validations(monkeypatch)
     skip_the_export(monkeypatch)

@@ -166,6 +166,7 @@ def test_xla_gives_the_plain_step_from_the_same_random_numbers(system, monkeypat
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_xla_as_it_ships_gives_the_plain_step_where_nothing_is_random():
     settings = {"model.dropout": 0, "training.weight_decay": 0.1}
     compiled = step("rnnsearch", settings | {"training.jit_compile": True}, traced=True)

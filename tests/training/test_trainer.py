@@ -31,7 +31,7 @@ NO_FREE_NATS = {"stages.vnmt.free_nats": 0, "stages.vnmt_transformer.free_nats":
     [
         ("rnnsearch", {"training": {"weight_decay": 0.1, "accumulate": 2}}, True),
         ("introvnmt", {}, False),
-        ("introvnmt", CONTRASTIVE | {"training.r_drop": 5}, False),
+        long("introvnmt", CONTRASTIVE | {"training.r_drop": 5}, False),
         long("rnnsearch", {"training.optimizer": "lamb"}, True),
         long("vrnmt", {"stages.vrnmt": {"free_nats": 0, "bag_of_words": 1}}, False),
         long("sdec", {"stages.sdec": {"free_nats": 0, "bag_of_words": 1}}, False),

@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import pytest
 
-from tests.helpers import long, tiny_config, write_lines
+from tests.helpers import tiny_config, write_lines
 from tests.training.stand_ins import script_validations
 from tf_introvnmt import UserError
 from tf_introvnmt.config.loading import to_yaml
@@ -42,7 +42,8 @@ def two_workers(*flags):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("system", ["rnnsearch", long("vnmt"), long("introvnmt")])
+@pytest.mark.parametrize("system", ["rnnsearch", "vnmt", "introvnmt"])
+@pytest.mark.long
 def test_two_workers_of_which_one_is_killed_reach_the_weights_of_one_process(
     system, tmp_path, monkeypatch
 ):
