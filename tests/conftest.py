@@ -127,6 +127,17 @@ def translator_without_z(stored_run):
 
 
 @pytest.fixture(scope="session")
+def judged_run(tmp_path_factory):
+    """A tiny VNMT run of both directions, with a judge. Tests must not change it."""
+    return unpack_stored_run(tmp_path_factory.mktemp("judged"), "4_judged")
+
+
+@pytest.fixture(scope="session")
+def judged(judged_run):
+    return tf_introvnmt.load(judged_run)
+
+
+@pytest.fixture(scope="session")
 def export(tmp_path_factory):
     """A new export of the stored run, moved, with that run deleted. Tests must not change it.
 

@@ -20,6 +20,7 @@ from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.models.weights import variables_of, weights_of
 from tf_introvnmt.objectives.batch import Batch
 from tf_introvnmt.objectives.table import objective_named
+from tf_introvnmt.quality.prediction import pair_scores, predict
 from tf_introvnmt.storage.arrays import save_arrays
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.stages import inference_model
@@ -116,6 +117,11 @@ def assert_gradients(gradients, tape, loss, model, part="model"):
     for name, wanted in tape.gradient(loss, sources).items():
         wanted = tf.convert_to_tensor(wanted)
         np.testing.assert_allclose(gradients[name], wanted, atol=1e-4, err_msg=name)
+
+
+def scores_of(model, source, target):
+    """The `log_prob`, the `tokens` and any `kl` of the ids `source` and `target`."""
+    return pair_scores(model, predict(model, source, target))
 
 
 def tiny_model(system, overrides=None, vocab_sizes=VOCAB_SIZES):

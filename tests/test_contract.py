@@ -15,12 +15,12 @@ from tests.helpers import (
     check_export,
     random_epsilon,
     save_tiny_stage,
+    scores_of,
     tiny_model,
 )
 from tf_introvnmt.config.systems import BUILT_IN_BACKBONES, SYSTEMS
 from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.models.weights import variables_of
-from tf_introvnmt.quality.features import model_evidence
 from tf_introvnmt.search.beam import beam_search
 from tf_introvnmt.text.vocabulary import BOS, PAD
 
@@ -64,11 +64,9 @@ def test_step_by_step_equals_the_full_pass(model):
 @pytest.mark.slow
 def test_padding_and_neighbours_change_nothing(model):
     source, target = batch()
-    together = model_evidence(model, *(tf.pad(ids, [[0, 0], [0, 2]]) for ids in (source, target)))
+    together = scores_of(model, *(tf.pad(ids, [[0, 0], [0, 2]]) for ids in (source, target)))
     for row in range(3):
-        alone = model_evidence(
-            model, *(ids[row][ids[row] != PAD][None] for ids in (source, target))
-        )
+        alone = scores_of(model, *(ids[row][ids[row] != PAD][None] for ids in (source, target)))
         for name, value in alone.items():
             np.testing.assert_allclose(together[name][row], value[0], rtol=1e-4)
 
@@ -127,7 +125,7 @@ def test_search_in_a_graph_finds_what_the_model_scores(system):
         return beam_search(model.step, state, condition, tf.fill(tf.shape(source)[:1], 5), 3, 0.0)
 
     found = search(source)
-    wanted = model_evidence(model, source, found.ids[:, 0])["log_prob"]
+    wanted = scores_of(model, source, found.ids[:, 0])["log_prob"]
     np.testing.assert_allclose(found.scores[:, 0], wanted, rtol=1e-4)
 
 

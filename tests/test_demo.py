@@ -18,10 +18,10 @@ from tests.helpers import write_lines
 from tf_introvnmt import load, load_config, load_model
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.models.weights import weights_of
-from tf_introvnmt.quality.corruption import unsound_pairs
 from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.run import train_stages
+from tools.experiments.corruption import unsound_pairs
 from tools.experiments.formality import measure
 from tools.experiments.several_sentences import differences
 

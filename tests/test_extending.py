@@ -18,6 +18,7 @@ from tests.helpers import (
     long,
     metrics_and_gradients,
     save_tiny_stage,
+    scores_of,
     tiny_config,
     tiny_model,
     tiny_objective,
@@ -29,7 +30,6 @@ from tf_introvnmt import UserError, extending, load_model
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.config import plugins
 from tf_introvnmt.models.weights import variables_of, warm_start, weights_of
-from tf_introvnmt.quality.features import model_evidence
 from tf_introvnmt.storage.arrays import load_arrays, save_arrays
 from tf_introvnmt.storage.migrations import upgraded_checkpoint, upgraded_names
 from tf_introvnmt.training import finishing
@@ -107,7 +107,7 @@ def test_the_objective_gets_its_option_and_is_what_the_stage_minimises():
 def test_the_models_ignore_padding(example, precision):
     model, pair = tiny_model("vnmt", example | {"training.precision": precision}), batch()
     padded = (tf.pad(ids, [[0, 0], [0, 2]]) for ids in pair)
-    found, wanted = model_evidence(model, *padded), model_evidence(model, *pair)
+    found, wanted = scores_of(model, *padded), scores_of(model, *pair)
     np.testing.assert_allclose(found["kl"], wanted["kl"], rtol=1e-4)
 
 

@@ -11,14 +11,13 @@ from tf_introvnmt.files import StrPath, user_path
 from tf_introvnmt.inference.checks import check_range, check_takes_glossary
 from tf_introvnmt.inference.preprocessor import Preprocessor
 from tf_introvnmt.inference.translator import Translator
-from tf_introvnmt.pretrained.locating import Langs, locate_model, locate_stage
+from tf_introvnmt.pretrained.locating import Langs, Located, locate_model, locate_stage, parse_langs
 from tf_introvnmt.runtime import start_tensorflow, using_tensorflow
 from tf_introvnmt.serving.loading import load_translator
 from tf_introvnmt.serving.protocol import MAX_ROW_BYTES, ROW_BYTES_RANGE
 from tf_introvnmt.storage.drafts import check_new_folder
 from tf_introvnmt.storage.folders import is_export, manifest_of, next_version
 from tf_introvnmt.storage.manifest import Manifest
-from tf_introvnmt.storage.recorded_languages import with_recorded_languages
 from tf_introvnmt.storage.vocabularies import load_vocabularies
 
 if TYPE_CHECKING:
@@ -64,8 +63,9 @@ def load(model: StrPath, langs: Langs = None, *, glossary: Glossary | None = Non
         glossary: Terms that translations must use: a table with a column for each language, or a
             mapping from terms to their translations. It replaces any that an export was made with.
     """
-    folder = locate_model(model, langs)
-    return load_translator(folder, None if glossary is None else _terms_for(folder, glossary))
+    located = Located(locate_model(model, langs), parse_langs(langs))
+    terms = None if glossary is None else _terms_for(located, glossary)
+    return load_translator(located.folder, terms, located.langs)
 
 
 def load_model(model: StrPath, langs: Langs = None) -> "TranslationModel":
@@ -92,7 +92,10 @@ def load_preprocessor(model: StrPath, langs: Langs = None) -> Preprocessor:
     """
     stage = locate_stage(model, langs)
     manifest = Manifest.load(stage)
-    return Preprocessor(load_vocabularies(stage, manifest), manifest.text.cleaning)
+    vocabularies = load_vocabularies(stage, manifest)
+    if manifest.is_reverse(parse_langs(langs)):
+        vocabularies = vocabularies.reversed()
+    return Preprocessor(vocabularies, manifest.text.cleaning)
 
 
 def export(
@@ -109,10 +112,12 @@ def export(
         model: A run, a stage, a pretrained model, or an export to copy.
         export_dir: The folder of versions that TF Serving is pointed at.
         max_row_bytes: The longest row that the signatures take. None is 32,768.
-        langs: The direction, as for `load`.
-        glossary: Terms, as for `load`. They become a part of the SavedModel.
+        langs: The direction, as for `load`. The other direction of a model that has both gets the
+            signatures whose names begin with `reverse_`.
+        glossary: Terms, as for `load`. They become a part of the SavedModel, in that direction.
     """
     folder = locate_model(model, langs)
+    languages = parse_langs(langs)
     export_dir = user_path(export_dir)
     if max_row_bytes is not None:
         check_range("max_row_bytes", max_row_bytes, *ROW_BYTES_RANGE)
@@ -120,15 +125,19 @@ def export(
             raise UserError("An export is copied with the limit that it has. Give its run instead.")
     if glossary is not None and is_export(folder):
         raise UserError("An export is copied with the glossary that it has. Give its run instead.")
-    terms = {} if glossary is None else _terms_for(folder, glossary)
+    if is_export(folder) and manifest_of(folder).is_reverse(languages):
+        raise UserError(
+            "An export is copied with its directions as they are. Give its run instead."
+        )
+    terms = {} if glossary is None else _terms_for(Located(folder, languages), glossary)
     check_new_folder(next_version(export_dir), models=[folder])
     with using_tensorflow():
         from tf_introvnmt.serving.export import export_version
 
-        return export_version(folder, export_dir, max_row_bytes or MAX_ROW_BYTES, terms)
+        return export_version(folder, export_dir, max_row_bytes or MAX_ROW_BYTES, terms, languages)
 
 
-def _terms_for(model: Path, glossary: Glossary) -> dict[str, str]:
-    manifest = with_recorded_languages(manifest_of(model), model)
+def _terms_for(model: Located, glossary: Glossary) -> dict[str, str]:
+    manifest = model.manifest()
     check_takes_glossary(manifest)
     return read_glossary(glossary, manifest.languages)

@@ -19,12 +19,12 @@ from tf_introvnmt.inference.preprocessor import Preprocessor
 from tf_introvnmt.inference.translator import Hypothesis
 from tf_introvnmt.models.part import ModelPart
 from tf_introvnmt.models.recurrent_decoder import RecurrentDecoder
-from tf_introvnmt.quality.pair_score import PairScore
+from tf_introvnmt.quality.pair_score import PairScore, Word
 
 PAGE = Path(__file__).parents[1] / "docs/api.md"
 LINE_LENGTH = 100
 
-RETURNED_CLASSES = Hypothesis, Details, PairScore, Preprocessor
+RETURNED_CLASSES = Hypothesis, Details, PairScore, Word, Preprocessor
 # A function gives these, so their constructors are not public.
 LOADED_CLASSES = tf_introvnmt.Translator, Preprocessor
 # A plugin does not import these, but its classes inherit their methods and attributes.

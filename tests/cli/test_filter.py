@@ -29,7 +29,7 @@ class Judge:
 
 @pytest.fixture
 def command(stored_run, monkeypatch):
-    monkeypatch.setattr(api, "load", lambda folder: Judge())
+    monkeypatch.setattr(api, "load", lambda *_: Judge())
     return lambda *flags: run(["filter", f"--model={stored_run}", *flags])
 
 

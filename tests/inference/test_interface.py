@@ -14,7 +14,7 @@ from tf_introvnmt.serving.export import load_export
 DECLARED = {
     name: set(inspect.signature(method).parameters) - {"self"}
     for name, method in vars(Graph).items()
-    if not name.startswith("_")
+    if inspect.isfunction(method) and not name.startswith("_")
 }
 
 
@@ -46,8 +46,8 @@ def test_an_earlier_export_takes_them_in_the_functions_that_it_offers(version, t
     graph, manifest = load_export(unpack_stored_run(tmp_path, version) / "export/1")
     offered = {name for name in functions_of(manifest.parts) if offers(manifest, name)}
     searches = offered & {"search", "decode"}  # which the migration wraps in Python
-    assert offered == traced_functions(graph) | searches | {"count_pieces"}
-    others = offered - searches
+    assert offered | {"score"} == traced_functions(graph) | searches | {"count_pieces"}
+    others = offered - searches | {"judge"}  # which calls its `score`
     assert arguments_of(graph, others) == {name: DECLARED[name] for name in others}
     translator = Translator(graph, manifest)
     assert translator.n_best(["The dog sees the cat."], 2)[0][1].warnings == ()

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.inference.details import MAX_JOINED_ATTENTION_CELLS
@@ -90,7 +91,7 @@ def test_one_bad_sentence_lowers_its_rows_quality(targets, translator):
 def test_sentences_that_a_translator_joined_are_paired_with_their_one_translation(translator):
     sources = ["It rains. We stay in. Then we read a long book.", "", "One. Two.", "Yes."]
     targets = ["Es regnet, also bleiben wir. Dann lesen wir ein langes Buch.", "Eins.", "", "Ja."]
-    pairs = translator._graph.pair_sentences(source=sources, target=targets)
+    pairs = translator._graph.judge_rows.show(tf.constant(sources), tf.constant(targets)).pairs
     found = zip(*(column.numpy().tolist() for column in pairs), strict=True)
     assert [(x.decode(), y.decode(), row) for x, y, row, _ in found] == [
         ("It rains. We stay in.", "Es regnet, also bleiben wir.", 0),

@@ -82,11 +82,14 @@ def test_references_score_above_other_sentences(translator):
 
 def test_nothing_is_traced_twice(translator, monkeypatch):
     translator.translate(DEV.sources[:1])
-    monkeypatch.setattr(translator._graph, "_translate", None)  # only a new trace would call it
+    translator.score(DEV.sources[:1], DEV.targets[:1])
+    # Only a new trace would call these.
+    monkeypatch.setattr(translator._graph, "_translate", None)
+    monkeypatch.setattr(translator._graph.model, "encode", None)
     for size in range(1, 21):
         translator.translate(DEV.sources[:size], beam_size=1 + size % 4)
         translator.score(DEV.sources[:size], DEV.targets[:size])
-    assert translator._graph.score.experimental_get_tracing_count() == 1
+    assert translator._graph._judge_pairs._traced_chunk.experimental_get_tracing_count() == 1
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.helpers import VOCAB_SIZES, batch, sentences, tiny_config, tiny_model
+from tests.helpers import VOCAB_SIZES, batch, scores_of, sentences, tiny_config, tiny_model
 from tf_introvnmt.config.schema import Config, stages_of
 from tf_introvnmt.layers.gumbel import GumbelSample
 from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.models.weights import variables_of, warm_start, weights_of
-from tf_introvnmt.quality.features import model_evidence
 from tf_introvnmt.text.vocabulary import PAD
 
 LATENT = "vnmt", "vrnmt", "sent", "sdec"
@@ -66,5 +65,5 @@ def test_a_warm_started_model_begins_about_as_good_as_the_one_before(system):
     later = TranslationModel(config.parts(system), config.model, VOCAB_SIZES)
     warm_start(later, weights_of(earlier))
     assert set(weights_of(earlier)) < set(weights_of(later))
-    scores = [model_evidence(model, *batch())["log_prob"] for model in (earlier, later)]
+    scores = [scores_of(model, *batch())["log_prob"] for model in (earlier, later)]
     np.testing.assert_allclose(*scores, rtol=0.05)

@@ -8,12 +8,12 @@ from tests.helpers import (
     batch,
     eager_step,
     metrics_and_gradients,
+    scores_of,
     scramble,
     tiny_objective,
     tiny_trainer,
 )
 from tf_introvnmt.models.adversary import Adversary
-from tf_introvnmt.quality.features import model_evidence
 from tf_introvnmt.text.vocabulary import EOS, PAD
 
 PLAIN = {
@@ -33,7 +33,7 @@ def test_the_gradient_mixes_likelihood_with_reinforce_once_the_adversary_has_lea
     real, fake = (1 / (1 + np.exp(-adversary(x, ids))) for ids in (y, sample))
     reward = -np.log(1 - fake)
     with tf.GradientTape() as tape:
-        human, sampled = (model_evidence(model, x, ids)["log_prob"] for ids in (y, sample))
+        human, sampled = (scores_of(model, x, ids)["log_prob"] for ids in (y, sample))
         loss = -tf.reduce_mean((1 - weight) * human + weight * (reward - 0.2) * sampled)
 
     metrics, gradients = metrics_and_gradients(objective, step=step)

@@ -8,13 +8,13 @@ from tests.helpers import (
     log_softmax,
     metrics_and_gradients,
     save_tiny_stage,
+    scores_of,
     tiny_objective,
 )
 from tests.models.plain import Plain, unpadded_pairs
 from tf_introvnmt import UserError
 from tf_introvnmt.evaluation.latents import diagnostics
 from tf_introvnmt.layers.noise import Noise
-from tf_introvnmt.quality.features import model_evidence
 from tf_introvnmt.text.vocabulary import BOS
 
 
@@ -35,7 +35,7 @@ def test_the_loss_is_the_elbo_of_both_sentences_under_a_standard_prior(monkeypat
         log_probs = log_softmax(logits + m.w["inferer/language_model/output_bias"])
         wanted.append([-log_probs[range(len(x)), x].sum(), gaussian_kl(z, variance, 0, 1)])
     source_ce, kl = np.mean(wanted, 0)
-    target_ce = -np.mean(model_evidence(objective.model, source, target)["log_prob"])
+    target_ce = -np.mean(scores_of(objective.model, source, target)["log_prob"])
 
     metrics, _ = metrics_and_gradients(objective, step=1000)
     names = "loss/source_cross_entropy", "kl/E_real", "loss/total"

@@ -14,6 +14,7 @@ from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.evaluation.metrics import bleu
 from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.report.page import check_corpus
+from tf_introvnmt.storage.manifest import Manifest
 
 MARKUP = '</td><img src=x onerror="document.title=1"><script>document.title=1</script> {{ 7 * 7 }}'
 DEV = demo_splits().dev
@@ -41,7 +42,7 @@ def page(browser, translator, translator_without_z, tmp_path_factory):
     x, y = write_lines(scratch / "<i>.en", SOURCES), write_lines(scratch / "de", TARGETS)
     traced = {"rnnsearch": translator_without_z, "introvnmt": translator}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(api, "load", lambda stage: traced.get(stage.name) or load(stage))
+        patch.setattr(api, "load", lambda stage, _: traced.get(stage.name) or load(stage))
         assert run(["report", f"--run_dir={folder}", f"--source={x}", f"--target={y}"]) == 0
     page, urls, errors = browser.new_page(), [], []
     page.on("request", lambda request: urls.append(request.url))
@@ -81,7 +82,7 @@ def test_every_chart_and_map_is_drawn(page):
 
 @pytest.mark.slow
 def test_the_least_trusted_come_first_and_text_stays_text(page):
-    heads = page.locator("#doubts tr:last-child th").all_inner_texts()
+    heads = page.locator("#doubts tr:nth-child(3) th").all_inner_texts()
     assert len(heads) == 6
     assert heads == sorted(heads)
     assert MARKUP in page.locator("#doubts td").all_inner_texts()
@@ -91,8 +92,8 @@ def test_the_least_trusted_come_first_and_text_stays_text(page):
 
 
 @pytest.mark.slow
-def test_it_names_the_languages_that_an_older_run_recorded(page, translator):
-    assert translator.manifest.languages is None
+def test_it_names_the_languages_that_an_older_run_recorded(page, stored_run):
+    assert Manifest.load(stored_run / "introvnmt").languages is None
     assert page.locator("#languages").inner_text() == "Translates English into German."
     cells = page.locator("#doubts tbody").first.locator("td")
     assert cells.evaluate_all("all => all.map(td => td.lang)") == ["en", "de", "de"]

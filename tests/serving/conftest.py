@@ -12,7 +12,7 @@ from tf_introvnmt.serving.preview.model import load_servable
 def servable(export, exported_translator):
     """What the preview makes of the export, which is loaded only once."""
     loaded = exported_translator._graph, exported_translator.manifest
-    with mock.patch("tf_introvnmt.serving.preview.model.load_export", return_value=loaded):
+    with mock.patch("tf_introvnmt.serving.preview.model.load_graph", return_value=loaded):
         return load_servable(export)
 
 

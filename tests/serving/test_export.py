@@ -97,7 +97,7 @@ def test_an_export_of_an_earlier_run_without_z_is_current_and_lists_its_function
 
     listed = json.loads((tmp_path / "export/assets.extra/model.json").read_text("utf-8"))
     assert (manifest_of(stage).format_version, listed["format_version"]) == (1, FORMAT_VERSION)
-    assert listed["functions"] == ["terms", "search", "decode", "explain", "score", "count_pieces"]
+    assert listed["functions"] == ["terms", "search", "decode", "explain", "judge", "count_pieces"]
     assert traced_functions(*saved) == set(listed["functions"])
 
 

@@ -106,12 +106,36 @@ def test_the_warnings_are_those_of_the_chosen_translation(page):
     other = {"text": "Hi {name}", "origin": "", "warnings": []}
     script(page, "translate", translation=own["text"], warnings=own["warnings"], details=None)
     script(page, "alternatives", alternatives=[own, other], note="")
-    script(page, "score", log_prob=-1, tokens=2, kl=None, quality=None)
+    script(page, "score", log_prob=-1, tokens=2, words=[], source_words=[], warnings=[])
     translate(page, "Hello {name}")
     target = page.get_by_label("Translation")
     expect(target).to_have_accessible_description(re.compile("is a guess"))
     page.get_by_role("button", name=other["text"]).press("Enter")
     expect(target).to_have_value(other["text"])
+    expect(page.locator("#warnings")).to_be_empty()
+
+
+def test_doubtful_words_are_underlined_where_they_stand_until_the_next_edit(page):
+    def word(text, start, risk):
+        return {"text": text, "start": start, "end": start + len(text), "risk": risk}
+
+    script(page, "translate", translation="😀 Hallo <b>Welt", warnings=[], details=None)
+    script(page, "alternatives", alternatives=[{"text": "x", "origin": "", "warnings": []}])
+    words = [word("😀", 0, 0), word("Hallo", 2, 0.1), word("<b>Welt", 8, 0.9)]
+    judged = {"words": words, "source_words": [word("dear", 6, 0.8)], "warnings": ["Check it."]}
+    script(page, "score", log_prob=-1, tokens=2, **judged)
+    translate(page, "Hello dear world")
+    expect(page.locator("#underlines mark")).to_have_text(["<b>Welt"])
+    assert page.locator("#underlines").text_content() == "😀 Hallo <b>Welt\n"
+    assert page.locator("#underlines").bounding_box() == page.locator("#target").bounding_box()
+    expect(page.locator("#marked-source mark")).to_have_text(["dear"])
+    target = page.get_by_label("Translation")
+    expect(target).to_have_accessible_description(re.compile("Doubtful: <b>Welt.*Check it"))
+
+    script(page, "score", log_prob=-1, tokens=2, words=[], source_words=[], warnings=[])
+    target.fill("Hallo, liebe Welt")
+    expect(page.locator("#omissions")).to_be_hidden()
+    expect(page.locator("#underlines mark")).to_have_count(0)
     expect(page.locator("#warnings")).to_be_empty()
 
 

@@ -1,5 +1,7 @@
 """A server merges different clients' rows, so no row may sway or spoil another."""
 
+import json
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -44,6 +46,9 @@ def test_each_row_gets_among_odd_rows_what_it_gets_alone(name, call):
         for key, (alone,) in call(name, **INPUTS[name]([row])).items():
             if "translation" in key or key == "warnings":
                 assert together[key][i] == alone
+            elif "words" in key:
+                wanted = [pytest.approx(word, abs=1e-3) for word in json.loads(alone)]
+                assert json.loads(together[key][i]) == wanted
             else:
                 assert np.isfinite(alone).all()
                 np.testing.assert_allclose(together[key][i], alone, rtol=1e-3, atol=1e-4)

@@ -21,7 +21,7 @@ def script_validations(monkeypatch, scores=None):
     script_bleu(monkeypatch, scores or itertools.repeat(100.0))
     monkeypatch.setattr(validation, "translate_distinct", mock.Mock())
     monkeypatch.setattr(stage, "load_translator", mock.Mock())
-    monkeypatch.setattr(validation.Validator, "_calibrate", lambda _: None)
+    monkeypatch.setattr(finishing, "calibrate_stage", mock.Mock())
 
 
 def take_steps_eagerly(monkeypatch):

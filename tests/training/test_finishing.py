@@ -18,6 +18,7 @@ def test_a_kill_during_the_report_is_made_up_for(run_copy, monkeypatch, capsys):
         raise KeyboardInterrupt
 
     change_state(run_copy / "introvnmt", finished=True)
+    monkeypatch.setattr(finishing, "calibrate_stage", lambda *_: None)
     (run_copy / "report.html").write_text("Of the run before it was finished")
     final = {"beam_size": 5, "scores": {}, "samples": []}
     monkeypatch.setattr(finishing, "_export_and_score", lambda *_: (run_copy / "x", None, final))
@@ -40,6 +41,7 @@ def test_an_export_that_cannot_be_written_is_one_message(cause, run_copy, monkey
         raise export.tf.errors.OutOfRangeError(None, None, f"{folder}; {cause} [Op:SaveV2]")
 
     change_state(run_copy / "introvnmt", finished=True)
+    monkeypatch.setattr(finishing, "calibrate_stage", lambda *_: None)
     monkeypatch.setattr(export, "write_saved_model", fail_halfway)
     assert train(run_copy) == 1
     assert f"export: {cause}. Nothing was published" in capsys.readouterr().err

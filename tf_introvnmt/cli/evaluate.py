@@ -8,7 +8,6 @@ Examples:
 """
 
 import json
-from pathlib import Path
 from typing import Any, get_args
 
 from absl import flags
@@ -29,7 +28,8 @@ from tf_introvnmt.evaluation.metrics import Scores, compare, settled
 from tf_introvnmt.evaluation.translating import translate_distinct
 from tf_introvnmt.inference import checks
 from tf_introvnmt.inference.translator import Translator
-from tf_introvnmt.storage.folders import manifest_of
+from tf_introvnmt.pretrained.locating import Located
+from tf_introvnmt.storage.manifest import Manifest
 
 MAX_DIAGNOSED_PAIRS = 3000
 
@@ -62,19 +62,19 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     _check_flags(values)
-    folders = [shared_flags.model_for_corpus(model, values) for model in values.model]
-    for model, folder in zip(values.model, folders, strict=True):  # before the first one's minutes
-        _check_model(model, folder, values)
+    located = [shared_flags.model_for_corpus(model, values) for model in values.model]
+    for model, place in zip(values.model, located, strict=True):  # before the first one's minutes
+        _check_model(model, place.manifest(), values)
     name = f"the {values.split} set" if values.split else "the corpus"
-    corpus = _scored_corpus(folders, name, values)
+    corpus = _scored_corpus(located, name, values)
     references = corpus.references()
-    bleu = settled(_bleu_config(folders[0], values), references)
+    bleu = settled(_bleu_config(located[0].manifest(), values), references)
 
     translations = []
     measures = []
-    for model, folder in zip(values.model, folders, strict=True):
-        translator = api.load(folder)
-        given = f"{name} given to {model}" if len(folders) > 1 else name
+    for model, place in zip(values.model, located, strict=True):
+        translator = api.load(*place)
+        given = f"{name} given to {model}" if len(located) > 1 else name
         warn_if_swapped(list(corpus.pairs()), translator.score, given)
         translations.append(translate_distinct(translator, corpus.sources, **_search_sizes(values)))
         measures.append(_further_measures(translator, corpus, bleu, values))
@@ -104,8 +104,7 @@ def _check_flags(values: flags.FlagValues) -> None:
             )
 
 
-def _check_model(model: str, folder: Path, values: flags.FlagValues) -> None:
-    manifest = manifest_of(folder)
+def _check_model(model: str, manifest: Manifest, values: flags.FlagValues) -> None:
     try:
         if values.diagnostics and manifest.parts.has_z:
             checks.check_offers(manifest, "reconstruct")
@@ -116,10 +115,10 @@ def _check_model(model: str, folder: Path, values: flags.FlagValues) -> None:
         raise UserError(f"{model}: {error}") from None
 
 
-def _scored_corpus(folders: list[Path], name: str, values: flags.FlagValues) -> Corpus:
+def _scored_corpus(located: list[Located], name: str, values: flags.FlagValues) -> Corpus:
     """Reads the sentences that have a reference, and warns of whatever is amiss with the text."""
     if values.split:
-        corpus = held_out_set(folders[0], values.split)
+        corpus = held_out_set(located[0].folder, values.split, located[0].langs)
         corpora = [corpus]
     else:
         if values.corpus:
@@ -132,14 +131,14 @@ def _scored_corpus(folders: list[Path], name: str, values: flags.FlagValues) -> 
     names = [name, *(f"{name} with --reference={path}" for path in values.reference)]
     for each, its_name in zip(corpora, names, strict=True):
         warn_if_copied(list(each.pairs()), its_name)
-    for folder in dict.fromkeys(folders):
+    for folder in dict.fromkeys(place.folder for place in located):
         warn_if_training_set(folder, corpora[0], name)
     return corpus.referenced()
 
 
-def _bleu_config(folder: Path, values: flags.FlagValues) -> BleuConfig:
-    """BLEU as the model in `folder` was validated with it, unless the flags say otherwise."""
-    usual = manifest_of(folder).bleu
+def _bleu_config(manifest: Manifest, values: flags.FlagValues) -> BleuConfig:
+    """BLEU as that model was validated with it, unless the flags say otherwise."""
+    usual = manifest.bleu
     return BleuConfig(
         tokenize=values.tokenize or usual.tokenize,
         lowercase=usual.lowercase if values.lowercase is None else values.lowercase,

@@ -29,7 +29,7 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import open_output
 from tf_introvnmt.inference.checks import check_batch_size
 from tf_introvnmt.quality.filtering import Filter
-from tf_introvnmt.storage.folders import manifest_of
+from tf_introvnmt.storage.folders import is_calibrated
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -47,14 +47,13 @@ def define_flags(values: flags.FlagValues) -> None:
 
 def run(values: flags.FlagValues) -> None:
     _check_flags(values)
-    folder = shared_flags.model_for_corpus(values.model, values)
-    manifest = manifest_of(folder)
-    if values.threshold and manifest.calibration is None:
+    model = shared_flags.model_for_corpus(values.model, values)
+    if values.threshold and not is_calibrated(model.folder):
         warn("This model has no calibrated quality, so sound pairs may score low. Prefer --keep.")
     corpus, records = _open_corpus(shared_flags.data_config(values))
     output_format(values.output, corpus.layout)  # a wrong name is refused before the model loads
     with open_output(values.output, shared_flags.input_paths(values)) as output:
-        translator = api.load(folder)
+        translator = api.load(*model)
         checked = check_model_stream(records, translator.score)
         scored = progress(checked, "Scoring")
         try_scoring = functools.partial(translator.try_scoring, batch_size=values.batch_size)

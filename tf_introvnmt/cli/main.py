@@ -16,6 +16,7 @@ from absl import flags
 import tf_introvnmt
 from tf_introvnmt.cli import (
     average,
+    calibrate,
     command_line,
     data,
     evaluate,
@@ -41,6 +42,7 @@ COMMANDS: dict[str, ModuleType] = {
     "evaluate": evaluate,
     "score": score,
     "filter": filter,
+    "calibrate": calibrate,
     "report": report,
     "data": data,
     "average": average,

@@ -46,16 +46,17 @@ def run(values: flags.FlagValues) -> None:
             "validated at least once."
         )
     inputs = shared_flags.input_paths(values)
+    model = shared_flags.model_for_corpus(str(folder / systems[-1]), values)
     if shared_flags.names_files(values):
         corpus = shared_flags.corpus(values)
         about = user_path(values.corpus or values.source).name
     else:
-        corpus = held_out_set(folder / systems[-1], values.split)
+        corpus = held_out_set(model.folder, values.split, model.langs)
         about = f"the {values.split} set"
         inputs += _corpus_files(folder)
     output = values.output or folder / REPORT
     with open_output(output, inputs) as file:
-        last = api.load(folder / systems[-1])
+        last = api.load(*model)
         check_corpus(folder, last, corpus, about)
         file.write(render(folder, last, corpus, about))
     if output != "-" and not is_written_in_place(user_path(output)):  # it may be stdout itself

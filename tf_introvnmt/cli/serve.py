@@ -19,7 +19,7 @@ from tf_introvnmt.cli import shared_flags
 from tf_introvnmt.console import note
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference.checks import check_range
-from tf_introvnmt.pretrained.locating import locate_model
+from tf_introvnmt.pretrained.locating import locate_model, parse_langs
 from tf_introvnmt.runtime import start_tensorflow
 from tf_introvnmt.serving.protocol import MODEL_NAME
 
@@ -50,7 +50,8 @@ def run(values: flags.FlagValues) -> None:
         from tf_introvnmt.serving.preview.app import create_server
         from tf_introvnmt.serving.preview.model import load_servable
 
-        server = create_server(load_servable(folder), values.model_name, listener)
+        servable = load_servable(folder, parse_langs(values.langs))
+        server = create_server(servable, values.model_name, listener)
         host, port, *_ = listener.getsockname()
         root = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         _exit_on_signals()

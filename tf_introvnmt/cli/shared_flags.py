@@ -1,6 +1,5 @@
 """Flags that mean the same in every command."""
 
-from pathlib import Path
 from typing import Any
 
 from absl import flags
@@ -14,7 +13,7 @@ from tf_introvnmt.data.splits import split_pairs
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference.checks import check_sampling
 from tf_introvnmt.inference.translator import DEFAULT_BATCH_SIZE, DEFAULT_SEED
-from tf_introvnmt.pretrained.locating import locate_for_corpus
+from tf_introvnmt.pretrained.locating import Located, locate_for_corpus
 
 MODEL_HELP = (
     "A run's folder (its last stage), one stage of it, an export, or a pretrained hf://ORG/NAME."
@@ -44,8 +43,8 @@ def define_glossary(values: flags.FlagValues) -> None:
     flags.DEFINE_string("glossary", None, text, values)
 
 
-def model_for_corpus(model: str, values: flags.FlagValues) -> Path:
-    """The folder of `model`. If it has several directions, it takes that of the corpus's flags."""
+def model_for_corpus(model: str, values: flags.FlagValues) -> Located:
+    """Finds `model`. If it has several directions, it takes that of the corpus's flags."""
     data = config_of({"data": _data_flags(values)}).data
     return locate_for_corpus(model, languages(data))
 
@@ -72,12 +71,13 @@ def define_corpus(values: flags.FlagValues, role: str = "") -> None:
 
 def define_splits(values: flags.FlagValues) -> None:
     define_corpus(values, " to train on")
-    for split, use in (
-        ("dev", "to validate on (default: held out)"),
-        ("test", "for the final scores"),
-    ):
-        for role in FILE_ROLES:
-            flags.DEFINE_string(f"{split}_{role}", None, f"As --{role}, {use}.", values)
+    define_split(values, "dev", "to validate on (default: held out)")
+    define_split(values, "test", "for the final scores")
+
+
+def define_split(values: flags.FlagValues, split: str, use: str) -> None:
+    for role in FILE_ROLES:
+        flags.DEFINE_string(f"{split}_{role}", None, f"As --{role}, {use}.", values)
 
 
 def config(values: flags.FlagValues, *top_level: str) -> Config:

@@ -10,7 +10,6 @@ Examples:
 """
 
 import functools
-import json
 import math
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, closing, nullcontext
@@ -21,6 +20,7 @@ from tqdm import tqdm
 
 from tf_introvnmt import api
 from tf_introvnmt.cli import shared_flags, translate_document
+from tf_introvnmt.cli.json_lines import LINE_BREAKS, json_line
 from tf_introvnmt.cli.signals import interruptibly
 from tf_introvnmt.cli.source_chunks import source_chunks
 from tf_introvnmt.console import warn
@@ -30,6 +30,7 @@ from tf_introvnmt.files import UnfinishedOutput, open_output
 from tf_introvnmt.inference.checks import check_has_z, check_search_sizes
 from tf_introvnmt.inference.translator import Hypothesis, Translator
 from tf_introvnmt.pretrained.locating import locate_model
+from tf_introvnmt.quality.pair_score import PairScore
 from tf_introvnmt.serving.client.client import DEFAULT_TIMEOUT, Client
 from tf_introvnmt.storage.folders import manifest_of
 
@@ -41,10 +42,7 @@ TEXT_ENDINGS = ".txt", ".tsv"
 # What an export has fixed, or a server does not give.
 MODEL_FLAGS = "beam_size", "spread", "temperature", "details", "quality", "langs", "glossary"
 
-# Every character that some reader takes for the end of a line, as str.splitlines does.
-LINE_BREAKS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 _BREAKS_TO_SPACES = {ord(character): " " for character in LINE_BREAKS}
-_BREAKS_TO_JSON_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in LINE_BREAKS}
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -71,7 +69,7 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_boolean("mbr", False, mbr, values)
     details = "Add to jsonl each token's log-probability and attention."
     flags.DEFINE_boolean("details", False, details, values)
-    quality = "Add to jsonl each translation's quality, from 0 to 1, as 'score' gives it."
+    quality = "Add to jsonl each translation's quality, and the risk of each word of the first."
     flags.DEFINE_boolean("quality", False, quality, values)
 
 
@@ -186,10 +184,10 @@ def _output_lines(
                 warn(f"Line {number:,}: {warning}")
         has_columns = values.n_best > 1 or (values.samples is not None and not values.mbr)
         return [_text_line(hypotheses, has_columns) for hypotheses in rows]
-    qualities: Iterable[list[float | None] | None] = [None] * len(chunk)
+    scores: Iterable[list[PairScore | None] | None] = [None] * len(chunk)
     if values.quality and isinstance(translator, Translator):
-        qualities = translator.qualities(chunk, rows, batch_size=values.batch_size)
-    return [_json_line(*row) for row in zip(chunk, rows, qualities, strict=True)]
+        scores = translator.judge(chunk, rows, batch_size=values.batch_size)
+    return [_json_line(*row) for row in zip(chunk, rows, scores, strict=True)]
 
 
 def _hypotheses(
@@ -220,7 +218,7 @@ def _text_line(hypotheses: list[Hypothesis], has_columns: bool) -> str:
 
 
 def _json_line(
-    source: str, hypotheses: list[Hypothesis], qualities: list[float | None] | None
+    source: str, hypotheses: list[Hypothesis], scores: list[PairScore | None] | None
 ) -> str:
     row: dict[str, Any] = {
         "source": source,
@@ -228,9 +226,12 @@ def _json_line(
         "scores": [hypothesis.score for hypothesis in hypotheses],
         "warnings": _warnings(hypotheses),
     }
-    if qualities is not None:
-        row["qualities"] = qualities
+    if scores is not None:
+        row["qualities"] = [score.quality if score else None for score in scores]
+        first = scores[0].as_json() if scores[0] else {}
+        row["words"] = first.get("words", [])
+        row["source_words"] = first.get("source_words", [])
+        row["warnings"] = list(dict.fromkeys(row["warnings"] + first.get("warnings", [])))
     if details := [each.details._asdict() for each in hypotheses if each.details]:
         row["details"] = details
-    # JSON allows some of the line breaks bare.
-    return json.dumps(row, ensure_ascii=False).translate(_BREAKS_TO_JSON_ESCAPES)
+    return json_line(row)

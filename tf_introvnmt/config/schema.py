@@ -180,6 +180,7 @@ class TrainingConfig(Section):
     cudnn: bool = True  # for the encoders, on a GPU and without jit_compile
     jit_compile: bool = False
     freeze: PartNames = ()  # parts of the model that do not train
+    both_directions: bool = False  # whether the model also learns from the target to the source
 
 
 class SearchConfig(Section):
@@ -282,11 +283,21 @@ class Config(Section):
                     )
         if model.pretrained_pieces is not None:
             raise ValueError("model.pretrained_pieces describes the model of init_from. Unset it")
-        if model.shared_embedding and not self.text.is_joint:
-            raise ValueError(
-                "model.shared_embedding needs one vocabulary for both sides. Unset it, or give "
-                "subwords and no text.target_vocab_size"
-            )
+        return self
+
+    @pydantic.model_validator(mode="after")
+    def _the_vocabulary_is_joint_where_it_must_be(self) -> Self:
+        if self.init_from is not None or self.text.is_joint:
+            return self
+        for key, is_set in (
+            ("model.shared_embedding", self.model.shared_embedding),
+            ("training.both_directions", self.training.both_directions),
+        ):
+            if is_set:
+                raise ValueError(
+                    f"{key} needs one vocabulary for both sides. Unset it, or give subwords and "
+                    "no text.target_vocab_size"
+                )
         return self
 
 

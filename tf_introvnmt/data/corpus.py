@@ -84,6 +84,10 @@ class Corpus:
             evenly_spaced(self.sources, most), evenly_spaced(self.references(), most)
         )
 
+    def reversed(self) -> Self:
+        """Exchanges the two sides. The alternatives are left out."""
+        return type(self)(self.targets, self.sources)
+
     def __len__(self) -> int:
         return len(self.sources)
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from tf_introvnmt.config.schema import TextConfig
 from tf_introvnmt.console import note, progress, warn
 from tf_introvnmt.data.cache import cached
 from tf_introvnmt.data.corpus import Pairs
+from tf_introvnmt.data.readers.reading import Pair
 from tf_introvnmt.data.selection import REPEATED, Selection
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_json
@@ -59,16 +61,23 @@ def encode_corpus(
     config: TextConfig,
     cleaning: Cleaning = DEFAULT_CLEANING,
 ) -> EncodedCorpus:
-    """Gives the source and target ids of the pairs that are fit to train on."""
+    """Gives the source and target ids of the pairs that are fit to train on.
+
+    For a model of both directions, those of the same pairs the other way round follow them.
+    """
     id_type = np.uint16 if max(vocabularies.sizes()) <= 2**16 else np.uint32
 
     def build(folder: Path) -> None:
-        selection = Selection(config, vocabularies, cleaning)
-        source_files = _SideFiles(folder, "source", id_type)
-        target_files = _SideFiles(folder, "target", id_type)
-        for chunk in selection.chunks(progress(corpus.pairs(), "Tokenizing", len(corpus))):
-            source_files.append(chunk.source_ids, vocabularies.source)
-            target_files.append(chunk.target_ids, vocabularies.target)
+        def append(pairs: Iterable[Pair], sides: Vocabularies) -> Selection:
+            selection = Selection(config, sides, cleaning)
+            for chunk in selection.chunks(progress(pairs, "Tokenizing", len(corpus))):
+                _SideFiles(folder, "source", id_type).append(chunk.source_ids, sides.source)
+                _SideFiles(folder, "target", id_type).append(chunk.target_ids, sides.target)
+            return selection
+
+        selection = append(corpus.pairs(), vocabularies)
+        if vocabularies.has_both_directions:
+            append(((target, source) for source, target in corpus.pairs()), vocabularies.reversed())
         account = selection.account("training pairs")
         if not selection.kept:
             raise UserError(f"{account} {REMEDY}")

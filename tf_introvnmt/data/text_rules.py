@@ -29,5 +29,7 @@ def learn_text_rules(
         learned[side] = learned_rules((pair[column] for pair in pairs), known)
     if not is_pretrained:
         learned["stand_ins"] = copied_names(pairs) or inherited.stand_ins
-    units = {*inherited.converted_units, *converted_units(pairs)}
-    return inherited.model_copy(update=learned | {"converted_units": tuple(sorted(units))})
+    reversed_pairs = [(target, source) for source, target in pairs]
+    for key, its_pairs in ("converted_units", pairs), ("reverse_converted_units", reversed_pairs):
+        learned[key] = tuple(sorted({*getattr(inherited, key), *converted_units(its_pairs)}))
+    return inherited.model_copy(update=learned)

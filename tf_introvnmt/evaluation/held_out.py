@@ -1,17 +1,22 @@
 """Reads a run's own dev or test set again, to score a model on it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from tf_introvnmt.config.schema import Split
 from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.data.splits import read_split, read_splits
 from tf_introvnmt.errors import UserError
-from tf_introvnmt.storage.folders import RUN, run_holding
+from tf_introvnmt.storage.folders import RUN, manifest_of, run_holding
+from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.records import read_record
 
 
-def held_out_set(model: Path, split: Split) -> Corpus:
-    """The dev or test set of the run that holds the stage or export `model`."""
+def held_out_set(model: Path, split: Split, languages: Sequence[str] | None = None) -> Corpus:
+    """The dev or test set of the run that holds the stage or export `model`.
+
+    It is in the model's direction, which `languages` choose if it has both.
+    """
     run = run_holding(model)
     remedy = "Give the text with --source and --target."
     if run is None:
@@ -31,4 +36,9 @@ def held_out_set(model: Path, split: Split) -> Corpus:
         ) from None
     if not record.has_corpus(split, corpus):
         raise UserError(f"The {split} set of the run in {run} has changed since. {remedy}")
-    return corpus
+    manifest = manifest_of(model)
+    if not manifest.has_both_directions:
+        return corpus
+    # An export may have the run's second direction as its first.
+    trained = Manifest.load(run / manifest.system)
+    return corpus.reversed() if trained.is_reverse(languages or manifest.languages) else corpus

@@ -60,6 +60,13 @@ def check_has_z(manifest: Manifest) -> None:
         )
 
 
+def check_has_both_directions(manifest: Manifest) -> None:
+    if not manifest.has_both_directions:
+        raise UserError(
+            "This model translates one way. Train one with --set=training.both_directions=true."
+        )
+
+
 def check_can_infer(manifest: Manifest) -> None:
     check_has_z(manifest)
     if not manifest.parts.infers_z_from_target:

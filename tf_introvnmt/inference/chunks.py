@@ -1,40 +1,39 @@
 """Working through a request a chunk at a time inside the graph, so that memory does not grow."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from typing import TypeVar, cast
 
 import tensorflow as tf
 
-from tf_introvnmt.layers.loop import Tensors
-
-Arrays = dict[str, tf.TensorArray]
+Results = TypeVar("Results")  # a nest of vectors, such as a dict
+Arrays = list[tf.TensorArray]
 
 
 def in_chunks(
-    function: Callable[[slice], Tensors],
+    function: Callable[[slice], Results],
     row_count: tf.Tensor,
     chunk_size: Callable[[tf.Tensor], tf.Tensor],
-    dtypes: Mapping[str, tf.DType],
-) -> Tensors:
+    dtypes: object,
+) -> Results:
     """Calls `function` on one chunk of rows after another, and concatenates its results.
 
     Args:
-        function: Gives vectors by name for a slice of the rows.
+        function: Gives a nest of vectors for a slice of the rows.
         row_count: How many rows there are in all.
         chunk_size: Gives the length of the chunk that starts at a row.
-        dtypes: The dtype of each of the vectors.
+        dtypes: The same nest, with the dtype of each of the vectors.
     """
 
     def next_chunk(start: tf.Tensor, arrays: Arrays) -> tuple[tf.Tensor, Arrays]:
         end = start + chunk_size(start)
-        results = function(slice(start, end))
-        arrays = {name: array.write(array.size(), results[name]) for name, array in arrays.items()}
-        return end, arrays
+        results = zip(arrays, tf.nest.flatten(function(slice(start, end))), strict=True)
+        return end, [array.write(array.size(), vector) for array, vector in results]
 
-    arrays = {name: _no_results(dtype) for name, dtype in dtypes.items()}
+    arrays = [_no_results(dtype) for dtype in tf.nest.flatten(dtypes)]
     _, arrays = tf.while_loop(
         lambda start, _: start < row_count, next_chunk, (0, arrays), parallel_iterations=1
     )
-    return {name: array.concat() for name, array in arrays.items()}
+    return cast(Results, tf.nest.pack_sequence_as(dtypes, [array.concat() for array in arrays]))
 
 
 def _no_results(dtype: tf.DType) -> tf.TensorArray:

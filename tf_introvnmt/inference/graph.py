@@ -3,6 +3,7 @@
 `interface.py` says what each function takes and gives.
 """
 
+import functools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from tf_introvnmt.inference.candidates import Candidates, Hypotheses, candidates
 from tf_introvnmt.inference.chunks import in_chunks
 from tf_introvnmt.inference.combinations import best_combinations
 from tf_introvnmt.inference.interface import functions_of
+from tf_introvnmt.inference.judging import JudgeRows
+from tf_introvnmt.inference.pair_judging import JudgePairs
 from tf_introvnmt.inference.reading import Reader, Request, joined_rows
 from tf_introvnmt.inference.segments import distinct_segments
 from tf_introvnmt.layers.loop import Tensors
@@ -20,19 +23,17 @@ from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.protection.alignment import Attention
 from tf_introvnmt.protection.loops import most_copies, without_loops
 from tf_introvnmt.protection.terms import TERMS, term_table
-from tf_introvnmt.quality.features import model_evidence, row_quality, text_evidence
+from tf_introvnmt.quality.judge import Judge
 from tf_introvnmt.search.beam import Finished, beam_search
 from tf_introvnmt.search.sampling import sample_words, uniforms
 from tf_introvnmt.search.top_k import IMPOSSIBLE
 from tf_introvnmt.storage.manifest import Manifest
-from tf_introvnmt.text.sentence_pairs import SentencePairs, pair_sentences
 from tf_introvnmt.text.splitter import Splitter
 from tf_introvnmt.text.tokenizer import Tokenizer
 from tf_introvnmt.text.vocabulary import PAD, Vocabularies
 from tf_introvnmt.tracing import traced_once, traced_when_needed
 
 EXTRA_LENGTH = 10  # on top of the length ratio, which alone is too tight for a short sentence
-PIECES_SCORED_AT_ONCE = 2048  # padding included; each holds its logits
 
 TEXT = tf.TensorSpec([None], tf.string)
 IDS = tf.TensorSpec([None, None], tf.int32)
@@ -69,9 +70,13 @@ class InferenceGraph:
         vocabularies: Vocabularies,
         manifest: Manifest,
         glossary: Mapping[str, str] | None = None,
+        judge: Judge | None = None,
     ) -> None:
         self.model = model
+        self.vocabularies = vocabularies
         self.manifest = manifest
+        self.matcher = judge.matcher if judge else None
+        self._judge = judge
         rules = manifest.text
         self.source_tokenizer = Tokenizer(vocabularies.source, "source", rules.cleaning)
         self.target_tokenizer = Tokenizer(vocabularies.target, "target", rules.cleaning)
@@ -85,16 +90,23 @@ class InferenceGraph:
         self._traced_attend = traced_when_needed(self._attend)
         self._traced_rows = traced_when_needed(self._rows)
 
+        tokenizers = self.source_tokenizer, self.target_tokenizer
+        splitters = self.split_sources, self.split_targets
+        self._judge_pairs = JudgePairs(model, tokenizers, manifest, judge)
+        self.judge_rows = JudgeRows(self._judge_pairs, self._read, splitters)
+
         pair = {"source": TEXT, "target": TEXT}
         noise = {"seeds": SEEDS, "spread": NUMBER}
         z = tf.TensorSpec([None, None, model.config.latent_size])
         self.explain = traced_once(self._explain, source=IDS, ids=IDS, z=z, **noise)
-        self.score = traced_once(self._score, **pair)
         self.count_pieces = traced_once(self._count_pieces, **pair)
         self.reconstruct = traced_once(self._reconstruct, **pair, **noise)
-        # Parts of those, which an export does not offer by themselves.
-        self.evidence = traced_once(self._evidence, **pair)
-        self.pair_sentences = traced_once(self._pair_sentences, **pair)
+
+    @functools.cached_property
+    def reverse(self) -> "InferenceGraph":
+        judge = self._judge.reversed() if self._judge else None
+        vocabularies = self.vocabularies.reversed()
+        return InferenceGraph(self.model, vocabularies, self.manifest.reversed(), judge=judge)
 
     def as_functions(self) -> dict[str, Any]:
         """Each function of the interface as one `tf.function`, for an export."""
@@ -106,6 +118,7 @@ class InferenceGraph:
             "terms": traced_once(self.terms),
             "search": traced_once(self.search, **rows, **beam),
             "decode": traced_once(self.decode, **rows, **draws, **beam),
+            "judge": traced_once(self.judge, source=TEXT, target=TEXT, terms=TERMS),
         }
         names = functions_of(self.manifest.parts)
         return {name: of_steps.get(name) or getattr(self, name) for name in names}
@@ -301,61 +314,18 @@ class InferenceGraph:
 
     # Scoring
 
-    def _score(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
-        row_count = tf.size(source)
-        pairs = self.pair_sentences(source=source, target=target)
-        evidence = self._evidence_in_chunks(pairs)
-        scores: Tensors = {
-            name: tf.math.unsorted_segment_sum(evidence[name], pairs.rows, row_count)
-            for name in ("log_prob", "tokens", "kl")
-            if name in evidence
-        }
-        if self.model.parts.has_z:
-            scores["quality"] = row_quality(pairs, evidence, row_count, self.manifest.calibration)
-        return scores
+    def judge(self, source: tf.Tensor, target: tf.Tensor, terms: Tensors) -> Tensors:
+        return self.judge_rows(tf.cast(source, tf.string), tf.cast(target, tf.string), terms)
 
     def _count_pieces(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
-        pairs = self.pair_sentences(source=source, target=target)
-        lengths = self._longer_side(pairs.sources, pairs.targets)
+        longer_side = self._judge_pairs.longer_side
+        pairs = self.judge_rows.show(source, target).pairs
+        lengths = longer_side(pairs.sources, pairs.targets)
+        rows = self.source_tokenizer.clean(source), self.target_tokenizer.clean(target)
         return {
-            "row": self._longer_side(source, target),
+            "row": longer_side(*rows),
             "sentence": tf.math.unsorted_segment_max(lengths, pairs.rows, tf.size(source)),
         }
-
-    def _pair_sentences(self, source: tf.Tensor, target: tf.Tensor) -> SentencePairs:
-        sources = self.split_sources(source)
-        targets = self.split_targets(target)
-        return pair_sentences(sources, targets, tf.size(source))
-
-    def _evidence(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
-        """The model's scores for pairs [B] that are taken whole, and all that `quality` weighs."""
-        evidence = model_evidence(self.model, *self._ids(source, target))
-        if self.model.parts.has_z:
-            clean = self.source_tokenizer.clean
-            evidence |= text_evidence(clean(source), clean(target))
-        return evidence
-
-    def _evidence_in_chunks(self, pairs: SentencePairs) -> Tensors:
-        """Takes the longest pairs first, so that a long one pads few others."""
-        lengths = self._longer_side(pairs.sources, pairs.targets)
-        lengths, order = tf.math.top_k(lengths, tf.size(lengths))
-        sources = tf.gather(pairs.sources, order)
-        targets = tf.gather(pairs.targets, order)
-        outputs = self.evidence.get_concrete_function().structured_outputs
-        found = in_chunks(
-            lambda chunk: self.evidence(source=sources[chunk], target=targets[chunk]),
-            tf.size(order),
-            lambda start: tf.maximum(PIECES_SCORED_AT_ONCE // (lengths[start] + 1), 1),
-            {name: output.dtype for name, output in outputs.items()},
-        )
-        places = tf.math.invert_permutation(order)
-        return {name: tf.gather(values, places) for name, values in found.items()}
-
-    def _longer_side(self, source: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
-        """Counts the pieces [B] on the longer side of each pair of strings."""
-        source_pieces = self.source_tokenizer.encode(source).row_lengths()
-        target_pieces = self.target_tokenizer.encode(target).row_lengths()
-        return tf.cast(tf.maximum(source_pieces, target_pieces), tf.int32)
 
     # Inferring z
 

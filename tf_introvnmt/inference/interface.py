@@ -23,6 +23,10 @@ class Graph(Protocol):
     `z` [B, L, Z] is in the prior's units, and L may be 0. `seeds` [B] fix each row's noise.
     """
 
+    @property
+    def reverse(self) -> "Graph":
+        """The graph of the other direction, in a model that has both. It has no glossary."""
+
     def terms(self) -> Results:
         """The glossary that the graph was made with, which may be empty, as `decode` takes one."""
 
@@ -76,11 +80,12 @@ class Graph(Protocol):
         That is the `source_tokens`, the `tokens`, their `log_probs` and the `attention` [B, T, S].
         """
 
-    def score(self, *, source: Sequence[str], target: Sequence[str]) -> Results:
+    def judge(self, *, source: Sequence[str], target: Sequence[str], terms: Results) -> Results:
         """Each row's `log_prob` and `tokens` and, with a z, its `kl` and `quality`.
 
         A row is scored as it is translated, sentence by sentence. It gets the sums of their
-        scores, and the quality of its worst sentence.
+        scores, and the quality of its worst sentence. Its `words` and its `source_words` are each
+        a JSON array, and its `warnings` are the lines of a string.
         """
 
     def count_pieces(self, *, source: Sequence[str], target: Sequence[str]) -> Results:
@@ -98,5 +103,5 @@ class Graph(Protocol):
 
 def functions_of(parts: Parts) -> tuple[str, ...]:
     """The functions that a new graph of such a model has."""
-    always = "terms", "search", "decode", "explain", "score", "count_pieces"
+    always = "terms", "search", "decode", "explain", "judge", "count_pieces"
     return (*always, "reconstruct") if parts.has_z else always

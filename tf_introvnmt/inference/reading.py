@@ -63,12 +63,18 @@ class Reader:
 
     def __call__(self, text: tf.Tensor, terms: Tensors) -> Request:
         marked, sentences, special = self._traced_sentences(text, terms)
-        words = tf.cond(
+        words = self.words(sentences.texts, special, marked.inline_spans, terms)
+        return self._traced_segments(marked, sentences, words)
+
+    def words(
+        self, sentences: tf.Tensor, special: tf.Tensor, inline_spans: tf.Tensor, terms: Tensors
+    ) -> SourceWords:
+        """The words of those of the clean `sentences` [N] that `special` lists."""
+        return tf.cond(  # type: ignore[no-any-return]
             tf.size(special) > 0,
-            lambda: self._traced_words(sentences.texts, special, marked.inline_spans, terms),
+            lambda: self._traced_words(sentences, special, inline_spans, terms),
             no_words,
         )
-        return self._traced_segments(marked, sentences, words)
 
     def _sentences(self, text: tf.Tensor, terms: Tensors) -> tuple[Marked, Sentences, tf.Tensor]:
         """The last result lists the sentences that must be read word by word."""

@@ -13,7 +13,7 @@ from tf_introvnmt.inference import checks
 from tf_introvnmt.inference.details import Details, explain
 from tf_introvnmt.inference.interface import Graph, Results
 from tf_introvnmt.inference.request_batches import in_batches, stack_padded
-from tf_introvnmt.quality.pair_score import PairScore
+from tf_introvnmt.quality.pair_score import PairScore, ScoreOutputs
 from tf_introvnmt.search.mbr import consensus
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.text.cleaning import clean_line
@@ -77,6 +77,17 @@ class Translator:
         self._graph = graph
         self._terms = terms or graph.terms()
         self.manifest = manifest
+
+    def reversed(self) -> "Translator":
+        """Gives the translator of the other direction, which shares this one's weights.
+
+        It has no glossary.
+
+        Raises:
+            UserError: The model was not trained with `training.both_directions`.
+        """
+        checks.check_has_both_directions(self.manifest)
+        return Translator(self._graph.reverse, self.manifest.reversed())
 
     def translate(
         self,
@@ -223,7 +234,7 @@ class Translator:
         *,
         batch_size: int = DEFAULT_BATCH_SIZE,
     ) -> list[PairScore]:
-        """Judges how well each target translates its source.
+        """Judges how well each target translates its source, as a whole and word by word.
 
         A pair of several sentences gets the sums of their scores, and their lowest `quality`.
 
@@ -257,6 +268,26 @@ class Translator:
         scores = iter(self._score(fit_sources, fit_targets, batch_size))
         return [next(scores) if is_fit else None for is_fit in fits]
 
+    def judge(
+        self,
+        sources: Iterable[str],
+        hypotheses: Sequence[Sequence[Hypothesis]],
+        *,
+        batch_size: int = DEFAULT_BATCH_SIZE,
+    ) -> list[list[PairScore | None]]:
+        """Gives what `score` says of each hypothesis, or None if its source is blank or too long.
+
+        Args:
+            sources: Raw text.
+            hypotheses: What `n_best` or `sample` gave for the `sources`.
+            batch_size: How many pairs the model takes at once.
+        """
+        rows = _pairs_by_row(checks.checked_lines(sources), hypotheses)
+        distinct_pairs = dict.fromkeys(itertools.chain.from_iterable(rows))
+        pairs = [(source, target) for source, target in distinct_pairs if clean_line(source)]
+        by_pair = dict(zip(pairs, self.try_scoring(pairs, batch_size=batch_size), strict=True))
+        return [[by_pair.get(pair) for pair in row] for row in rows]
+
     def qualities(
         self,
         sources: Iterable[str],
@@ -273,12 +304,8 @@ class Translator:
             hypotheses: What `n_best` or `sample` gave for the `sources`.
             batch_size: How many pairs the model takes at once.
         """
-        rows = _pairs_by_row(checks.checked_lines(sources), hypotheses)
-        distinct_pairs = dict.fromkeys(itertools.chain.from_iterable(rows))
-        pairs = [(source, target) for source, target in distinct_pairs if clean_line(source)]
-        scores = self.try_scoring(pairs, batch_size=batch_size)
-        by_pair = {pair: score.quality for pair, score in zip(pairs, scores, strict=True) if score}
-        return [[by_pair.get(pair) for pair in row] for row in rows]
+        rows = self.judge(sources, hypotheses, batch_size=batch_size)
+        return [[score.quality if score else None for score in row] for row in rows]
 
     def reconstruct(
         self,
@@ -358,8 +385,10 @@ class Translator:
 
     def _score(self, sources: list[str], targets: list[str], batch_size: int) -> list[PairScore]:
         def score_batch(rows: list[int]) -> list[PairScore]:
-            results = self._graph.score(
-                source=[sources[row] for row in rows], target=[targets[row] for row in rows]
+            results = self._graph.judge(
+                source=[sources[row] for row in rows],
+                target=[targets[row] for row in rows],
+                terms=self._terms,
             )
             return _pair_scores(results)
 
@@ -434,9 +463,11 @@ def _add_details(hypotheses: list[list[Hypothesis]], details: list[list[Details]
 
 
 def _pair_scores(results: Results) -> list[PairScore]:
-    """Splits the `results` of `Graph.score` into pairs. Without z they lack the last two fields."""
-    columns = [results[name].numpy().tolist() for name in PairScore._fields if name in results]
-    return [PairScore(*values) for values in zip(*columns, strict=True)]
+    """Splits the `results` of `Graph.judge` into pairs."""
+    scores = []
+    for row in zip(*(column.numpy().tolist() for column in results.values()), strict=True):
+        scores.append(ScoreOutputs(**dict(zip(results, row, strict=True))).pair_score())
+    return scores
 
 
 def _reconstructions(results: Results) -> list[Reconstruction]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from tf_introvnmt.config.loading import config_of
 from tf_introvnmt.data.readers.languages import parse_label
@@ -12,24 +13,42 @@ from tf_introvnmt.pretrained.checkpoint import is_pretrained
 from tf_introvnmt.pretrained.directions import Direction, Languages, direction_for
 from tf_introvnmt.pretrained.importing import imported_stage
 from tf_introvnmt.storage.folders import find_model, find_stage, manifest_of
+from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.storage.recorded_languages import with_recorded_languages
 
 Langs = str | Sequence[str] | None  # as "en,de" or ("en", "de")
+
+
+class Located(NamedTuple):
+    """A model and its direction, as `tf_introvnmt.load` takes them."""
+
+    folder: Path
+    langs: Languages | None
+
+    def manifest(self) -> Manifest:
+        """The model's manifest, as it is in that direction."""
+        manifest = with_recorded_languages(manifest_of(self.folder), self.folder)
+        return manifest.reversed() if manifest.is_reverse(self.langs) else manifest
 
 
 def locate_model(model: StrPath, langs: Langs = None) -> Path:
     """What `find_model` finds, or the stage of a pretrained model. It must translate `langs`."""
     name = _as_written(model)
-    languages = config_of({"data": {"langs": langs}}).data.langs
+    languages = parse_langs(langs)
     if is_pretrained(name):
         return imported_stage(name, languages)
     folder = find_model(name)
-    own = manifest_of(folder).languages if languages else None
-    if languages and own and direction_for(languages, [Direction(*own)]) is None:
+    directions = _directions_of(manifest_of(folder)) if languages else []
+    if languages and directions and direction_for(languages, directions) is None:
         raise UserError(
-            f"{name} translates {','.join(own)}, and not {','.join(languages)}. Leave out "
-            "--langs, or give another model."
+            f"{name} translates {' and '.join(map(str, directions))}, and not "
+            f"{','.join(languages)}. Leave out --langs, or give another model."
         )
     return folder
+
+
+def parse_langs(langs: Langs) -> Languages | None:
+    return config_of({"data": {"langs": langs}}).data.langs
 
 
 def locate_stage(model: StrPath, langs: Langs = None) -> Path:
@@ -37,11 +56,15 @@ def locate_stage(model: StrPath, langs: Langs = None) -> Path:
     return locate_model(model if is_pretrained(_as_written(model)) else find_stage(model), langs)
 
 
-def locate_for_corpus(model: StrPath, languages: Languages | None) -> Path:
-    """The model to judge a corpus with. Only a pretrained one is held to its `languages`."""
-    return locate_model(
-        model, _unless_headings(languages) if is_pretrained(_as_written(model)) else None
-    )
+def locate_for_corpus(model: StrPath, languages: Languages | None) -> Located:
+    """The model to judge a corpus with. Only one of several directions is held to `languages`."""
+    codes = _unless_headings(languages)
+    if is_pretrained(_as_written(model)):
+        return Located(locate_model(model, codes), None)
+    folder = find_model(model)
+    if not manifest_of(folder).has_both_directions:
+        return Located(folder, None)
+    return Located(locate_model(model, codes), codes)
 
 
 def locate_for_tuning(model: StrPath, languages: Languages | None) -> Path:
@@ -50,6 +73,15 @@ def locate_for_tuning(model: StrPath, languages: Languages | None) -> Path:
     if is_pretrained(name):
         return imported_stage(name, _unless_headings(languages), for_tuning=True)
     return find_stage(name)
+
+
+def _directions_of(manifest: Manifest) -> list[Direction]:
+    """It is empty if the model's languages are not known."""
+    if manifest.languages is None:
+        return []
+    source, target = manifest.languages
+    reverse = [Direction(target, source)] if manifest.has_both_directions else []
+    return [Direction(source, target), *reverse]
 
 
 def _unless_headings(languages: Languages | None) -> Languages | None:

@@ -22,10 +22,17 @@ class Marked(NamedTuple):
     is_markup: tf.Tensor  # [B]: the row has a tag or an entity, and no bare & or <
 
 
+class Parts(NamedTuple):
+    """Rows, cut into their spans and the text between them [P]. No character is lost."""
+
+    texts: tf.Tensor
+    marks: tf.Tensor  # of a span's kind, and empty for text
+    rows: tf.Tensor
+
+
 @traced_when_needed
-def mark_spans(rows: tf.Tensor) -> Marked:
+def cut_at_spans(rows: tf.Tensor) -> Parts:
     replace = tf.strings.regex_replace
-    row_count = tf.size(rows)
     rows = replace(valid_utf8(rows), CUT, " ")
     parts, owners = cut_up(replace(rows, _SPAN, rf"{CUT}\0{CUT}"))
 
@@ -34,12 +41,20 @@ def mark_spans(rows: tf.Tensor) -> Marked:
         marks = tf.where(tf.strings.regex_full_match(parts, pattern), mark, marks)
     marks = tf.where(_is_placeholder_in_brackets(parts, marks, owners), spans.SLOT, marks)
     marks = tf.where(_is_unit_of_rate(parts, marks, owners), "", marks)
+    return Parts(parts, marks, owners)
+
+
+@traced_when_needed
+def mark_spans(rows: tf.Tensor) -> Marked:
+    row_count = tf.size(rows)
+    parts, marks, owners = cut_at_spans(rows)
     is_span = tf.not_equal(marks, "")
     is_block = tf.equal(marks, spans.BLOCK)
     marked = tf.strings.unsorted_segment_join(tf.where(is_span, marks, parts), owners, row_count)
 
+    rows = valid_utf8(rows)
     has_markup = _contains(rows, f"{spans.CLOSING_TAG}|{spans.BLOCK_TAG}|/>|{spans.ENTITY}")
-    has_bare_sign = _contains(replace(marked, spans.ENTITY, ""), "[&<]")
+    has_bare_sign = _contains(tf.strings.regex_replace(marked, spans.ENTITY, ""), "[&<]")
     return Marked(
         rows=_with_spaces_outside_tags(marked),
         inline_spans=those(parts, is_span & ~is_block),

@@ -11,10 +11,10 @@ import tensorflow as tf
 from tf_introvnmt.protection.numbers import CODE, NUMBER, number_keys
 from tf_introvnmt.text.layout import CUT, cut_up
 from tf_introvnmt.text.spans import ENTITY
+from tf_introvnmt.text.word_starts import UNSPACED
 
 Table = TypeVar("Table", bound=tuple[Any, ...])  # a named tuple of tensors that have a row per word
 
-UNSPACED = "\\p{Han}\\p{Hiragana}\\p{Katakana}\\p{Thai}\\p{Lao}\\p{Khmer}\\p{Myanmar}\u30fc"
 SPACED_LETTER = rf"[^\P{{L}}{UNSPACED}]"
 _LETTERS = rf"{SPACED_LETTER}(?:{SPACED_LETTER}|[\p{{M}}\x{{200C}}\x{{200D}}])*"
 _WORD = rf"\p{{Zs}}?(?:{ENTITY}|{CODE}|{NUMBER}|{_LETTERS}|\p{{L}}\p{{M}}*|.)"

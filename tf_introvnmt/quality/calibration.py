@@ -1,10 +1,10 @@
-"""The numbers that a model stores to turn a pair's features into its `quality`."""
+"""The regression on five features that a stored model may hold in the place of a judge."""
 
 from tf_introvnmt.config.section import Section
 
 
 class QualityWeights(Section):
-    """A weight for each of `features.features`."""
+    """A weight for each of `without_judge.features`."""
 
     mean_probability: float
     end_log_prob: float
@@ -14,7 +14,7 @@ class QualityWeights(Section):
 
 
 class Calibration(Section):
-    """A logistic regression, which `fitting.py` fits whenever a stage keeps new weights."""
+    """Training writes none. It gives the scores of a model that has one their meaning."""
 
     weights: QualityWeights
     bias: float

@@ -1,92 +1,136 @@
-"""A pair's `quality`: the chance that it is a sound translation, and not a corrupted one."""
+"""What the judge weighs: features of each word of a pair, on both sides, and of each sentence."""
+
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.models.model import TranslationModel
-from tf_introvnmt.quality.calibration import Calibration
-from tf_introvnmt.text.sentence_pairs import SentencePairs
-from tf_introvnmt.text.vocabulary import PAD
+from tf_introvnmt.quality.matcher import Matched, Matcher
+from tf_introvnmt.quality.prediction import Prediction, predict, with_prefix
+from tf_introvnmt.quality.spelling import Grouping, Spelling
+from tf_introvnmt.text.vocabulary import EOS, PAD, Vocabularies
 
-SHORT_COPY = 20  # characters. A sentence such as "OK." may rightly be the same in both languages.
-MIN_RATIO_DEVIATION = 0.05
-
-
-def model_evidence(model: TranslationModel, source: tf.Tensor, target: tf.Tensor) -> Tensors:
-    """What the model makes of the ids `source` [B, S] and `target` [B, T]. Every result is [B].
-
-    Any z is at its prior's mean, as in search. A model without z gives `log_prob` and `tokens`.
-    """
-    encoded = model.encode(source)
-    mask = tf.not_equal(target, PAD)
-    outputs = model.generate(encoded, target, model.epsilon(target, None))
-    log_probs = model.log_probs(outputs, target)
-    tokens = tf.math.count_nonzero(mask, 1, dtype=tf.int32)
-    evidence = {"log_prob": tf.reduce_sum(log_probs, 1), "tokens": tokens}
-    if model.parts.has_z:
-        probabilities = tf.where(mask, tf.exp(log_probs), 0.0)
-        evidence["kl"] = model.judge(encoded, target, mask)
-        evidence["mean_probability"] = tf.reduce_sum(probabilities, 1) / tf.cast(tokens, tf.float32)
-        evidence["end_log_prob"] = tf.gather(log_probs, tokens - 1, batch_dims=1)
-    return evidence
+LEAST_COVERAGE = 0.02
+SAFEST_WORD = -10.0  # log-odds, which a side without any word gets too
 
 
-def text_evidence(source: tf.Tensor, target: tf.Tensor) -> Tensors:
-    """What the clean strings [B] of a pair show without a model."""
-    source = tf.strings.lower(source, "utf-8")
-    target = tf.strings.lower(target, "utf-8")
-    # One is added, so that an empty side has a finite ratio.
-    source_length = tf.cast(tf.strings.length(source, "UTF8_CHAR") + 1, tf.float32)
-    target_length = tf.cast(tf.strings.length(target, "UTF8_CHAR") + 1, tf.float32)
+class Side(NamedTuple):
+    """The sources or the targets of B pairs."""
+
+    words: Grouping
+    features: Tensors  # [B, T], of each word
+    own_features: Tensors  # [B], of the whole sentence
+    characters: tf.Tensor  # [B]
+    letters: tf.Tensor  # [B]
+    spelt_words: tf.Tensor  # [B], how many of its words have letters
+    spelling_pieces: tf.Tensor  # [B], and how many of its pieces
+
+    def excess_of_pieces(self, pieces_per_word: float) -> tf.Tensor:
+        """How many more pieces [B] it takes than is usual, in units that suit any length."""
+        excess = self.spelling_pieces - pieces_per_word * self.spelt_words
+        return excess / tf.sqrt(self.spelt_words + 1)
+
+
+class Examination(NamedTuple):
+    source: Side
+    target: Side
+    log_prob: tf.Tensor  # [B], of the target
+
+    def log_length_ratio(self) -> tf.Tensor:
+        """[B]. One is added to each length, so that an empty side has a finite ratio."""
+        return tf.math.log((self.target.characters + 1) / (self.source.characters + 1))
+
+
+class Examiner:
+    """Reads pairs forwards with D, both ways with E and, if it has learned to, back with D."""
+
+    def __init__(self, model: TranslationModel, vocabularies: Vocabularies, matcher: Matcher):
+        self._model = model
+        self._vocabularies = vocabularies
+        self._matcher = matcher
+
+    def __call__(self, source: tf.Tensor, forward: Prediction) -> Examination:
+        """Examines the ids `source` [B, S], which have no prefix, and the target of `forward`."""
+        vocabularies = self._vocabularies
+        target = forward.target
+        backward = None
+        if vocabularies.has_both_directions:
+            as_source = with_prefix(target, vocabularies.reversed().source)
+            backward = predict(self._model, as_source, source)
+        of_source, of_target = self._matcher(source, target)
+        return Examination(
+            _side(source, Spelling(vocabularies.source), of_source, backward, forward),
+            _side(target, Spelling(vocabularies.target), of_target, forward, backward),
+            log_prob=tf.reduce_sum(forward.log_probs, 1),
+        )
+
+
+def _side(
+    ids: tf.Tensor,
+    spelling: Spelling,
+    matched: Matched,
+    as_written: Prediction | None,
+    as_read: Prediction | None,
+) -> Side:
+    """One side's `ids` [B, T], from the passes in which D wrote them and read them, if it did."""
+    words = spelling.group(ids)
+    # A long or rare word surprises D even when it is right.
+    features = {
+        "verdict": tf.asinh(words.mean(matched.verdicts)),
+        "rarity": words.mean(matched.rarities),
+        "pieces": tf.math.log(words.sizes()),
+    }
+    sentence = {}
+    if as_written:
+        log_probs = as_written.log_probs
+        features["log_prob"] = words.sum(log_probs)
+        features["surprise"] = _surprise(features["log_prob"])
+        features["entropy"] = tf.math.log1p(words.mean(as_written.entropies))
+        tokens = tf.math.count_nonzero(words.is_piece, 1, dtype=tf.float32)
+        sentence["log_prob"] = tf.reduce_sum(log_probs, 1) / tokens
+        sentence["end"] = _surprise(tf.reduce_sum(tf.where(ids == EOS, log_probs, 0.0), 1))
+    if as_read:
+        features |= _features_as_read(words, as_read)
+    letters = spelling.letters(ids)
+    return Side(
+        words=words,
+        features=features,
+        own_features=sentence,
+        characters=tf.reduce_sum(spelling.characters(ids), 1),
+        letters=tf.reduce_sum(letters, 1),
+        spelt_words=tf.math.count_nonzero(words.sum(letters), 1, dtype=tf.float32),
+        spelling_pieces=tf.math.count_nonzero(letters, 1, dtype=tf.float32),
+    )
+
+
+def _features_as_read(words: Grouping, other: Prediction) -> Tensors:
+    """How much D looked at each word as it wrote the `other` side, and what surprised it then."""
+    attention = other.attention[:, :, -tf.shape(words.is_piece)[1] :]  # less that to the prefix
+    attention = tf.where((other.target != PAD)[:, :, None], attention, 0.0)
+    coverage = tf.reduce_sum(attention, 1)
+    surprise = tf.reduce_sum(attention * _surprise(other.log_probs)[:, :, None], 1)
     return {
-        "log_length_ratio": tf.math.log(target_length / source_length),
-        "is_copy": tf.cast(tf.equal(source, target), tf.float32),
+        "coverage": tf.math.log(words.mean(coverage) + LEAST_COVERAGE),
+        "surprise_across": words.mean(surprise / (coverage + 1e-6)),
     }
 
 
-def features(scores: Tensors, usual_ratios: tuple[float, float]) -> Tensors:
-    """What a calibration weighs, each [B], from the model's scores and the text's evidence."""
-    ratio = scores["log_length_ratio"]
-    return {
-        # Not the mean log-probability, which a few unknown names or terms would decide.
-        "mean_probability": scores["mean_probability"],
-        "end_log_prob": scores["end_log_prob"],
-        "log_kl": tf.math.log1p(tf.nn.relu(scores["kl"])),
-        "odd_length": tf.abs(ratio - tf.clip_by_value(ratio, *usual_ratios)),
-        "is_copy": scores["is_copy"],
-    }
+def _surprise(log_probs: tf.Tensor) -> tf.Tensor:
+    """It grows slowly, so that one unknown name cannot outweigh all else."""
+    return tf.math.log1p(tf.nn.relu(-log_probs))
 
 
-def quality(scores: Tensors, calibration: Calibration | None) -> tf.Tensor:
-    """Each pair's quality [B], from 0 to 1. Without a calibration it only ranks the pairs."""
-    if calibration is None:
-        return tf.exp((scores["log_prob"] - scores["kl"]) / tf.cast(scores["tokens"], tf.float32))
-    columns = features(scores, calibration.usual_ratios)
-    terms = [getattr(calibration.weights, name) * values for name, values in columns.items()]
-    return tf.sigmoid(calibration.bias + tf.add_n(terms))
+def sentence_features(side: Side, word_log_odds: tf.Tensor) -> Tensors:
+    """Each [B], from the log-odds [B, T] that each word of that side is wrong.
 
-
-def row_quality(
-    pairs: SentencePairs, scores: Tensors, row_count: tf.Tensor, calibration: Calibration | None
-) -> tf.Tensor:
-    """Each row's quality [B]: that of the worst of its `pairs` [P], which a mean would hide."""
-    # A short copy is a fault only if the row has nothing else.
-    is_short = tf.strings.length(pairs.sources, "UTF8_CHAR") <= SHORT_COPY
-    row_is_copy = tf.math.unsorted_segment_min(scores["is_copy"], pairs.rows, row_count)
-    is_copy = tf.where(is_short, tf.gather(row_is_copy, pairs.rows), scores["is_copy"])
-    qualities = quality(scores | {"is_copy": is_copy}, calibration)
-    if calibration is not None:
-        qualities *= tf.where(pairs.is_joined, _length_fit(scores, calibration), 1.0)
-    return tf.math.unsorted_segment_min(qualities, pairs.rows, row_count)
-
-
-def _length_fit(scores: Tensors, calibration: Calibration) -> tf.Tensor:
-    """1 where the ratio of a pair's lengths is usual, and falling like a Gaussian beyond that.
-
-    A model that learned single sentences finds it likely that one of two is left out. So only the
-    lengths can tell sentences that a translator joined from sentences that were dropped.
+    It takes the weakest word, which a mean would hide.
     """
-    low, high = calibration.usual_ratios
-    deviation = max((high - low) / 2, MIN_RATIO_DEVIATION)  # they span about two deviations
-    excess = features(scores, calibration.usual_ratios)["odd_length"] / deviation
-    return tf.exp(-tf.square(excess) / 2)
+    weakest = tf.reduce_max(tf.where(side.words.is_visible, word_log_odds, SAFEST_WORD), 1)
+    return side.own_features | {"weakest_word": tf.maximum(weakest, SAFEST_WORD)}
+
+
+def odd_length(pairs: Examination, usual_ratios: tuple[float, float]) -> tf.Tensor:
+    """How far [B] the ratio of a pair's lengths lies outside the usual ones."""
+    ratio = pairs.log_length_ratio()
+    return tf.abs(ratio - tf.clip_by_value(ratio, *usual_ratios))

@@ -1,61 +1,162 @@
-"""Fits `quality` without labels: a logistic regression of dev pairs against corrupted copies."""
+"""Fits a judge without human labels: E's verdicts, then the risk of a word, then `quality`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+import tensorflow as tf
 
-from tf_introvnmt.data.readers.reading import Pair
-from tf_introvnmt.quality.calibration import Calibration, QualityWeights
-from tf_introvnmt.quality.corruption import unsound_pairs
-from tf_introvnmt.quality.features import features
-from tf_introvnmt.text.cleaning import clean_line
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.layers.loop import Tensors
+from tf_introvnmt.models.model import TranslationModel
+from tf_introvnmt.quality.examples import Example, examples_of
+from tf_introvnmt.quality.features import Examination, Examiner, odd_length, sentence_features
+from tf_introvnmt.quality.id_batches import IDS, SIDES, TARGET, of_like_length, padded_ids
+from tf_introvnmt.quality.judge import Familiarity, Judge, JudgeWeights, SideWeights
+from tf_introvnmt.quality.matcher import Matcher
+from tf_introvnmt.quality.matcher_training import train_matcher
+from tf_introvnmt.quality.prediction import predict, with_prefix
+from tf_introvnmt.quality.redrawing import Redrawer
+from tf_introvnmt.quality.regression import Regression
+from tf_introvnmt.text.vocabulary import Vocabularies
+from tf_introvnmt.text.word_starts import group_words, word_starts
+from tf_introvnmt.tracing import traced_once
 
-MIN_PAIRS = 20
-MAX_PAIRS = 600
+SOUND_SHARE = 0.8  # of the pairs that a judge is taken to meet
+# Of the target's log-probability per token. It is not fitted: references are free, so a fit would
+# forgive improbable wording, and yet people rate a machine's translation lower for it.
+LOG_PROB_WEIGHT = 1.0
 USUAL_RATIOS = 0.15, 0.85  # quantiles, among the sound pairs
-RIDGE = 3.0  # keeps the weights finite where the two kinds can be told apart without fail
-BIAS_RIDGE = 1e-3
-NEWTON_STEPS = 30
+FAMILIAR_SHARE = 0.995  # of the dev sentences
+MIN_FAMILIAR_EXCESS = 1.5  # so that one unknown word seldom makes a sentence unfamiliar
 
-Evidence = dict[str, np.ndarray]  # the `model_evidence` and `text_evidence` of N pairs, each [N]
-
-
-def calibrate(
-    evidence_of: Callable[[Sequence[Pair]], Evidence], pairs: Sequence[Pair], seed: int
-) -> Calibration | None:
-    """The calibration that tells `pairs` from corrupted ones, or None if they are too few."""
-    # A dev set held out from a crawl has copies, and they would teach it to trust any copy.
-    sound = [(source, target) for source, target in pairs if not _is_copy(source, target)]
-    if len(sound) < MIN_PAIRS:
-        return None
-    examples = [*sound, *unsound_pairs(sound, seed)]
-    is_sound = np.arange(len(examples)) < len(sound)
-    evidence = evidence_of(examples)
-    low, high = np.quantile(evidence["log_length_ratio"][is_sound], USUAL_RATIOS).tolist()
-    columns = features(evidence, (low, high))
-    table = np.stack(list(columns.values()), axis=1).astype(np.float64)
-    if not np.isfinite(table).all():  # as it is unless training has diverged
-        return None
-    weights, bias = logistic_regression(table, is_sound)
-    named_weights = QualityWeights(**dict(zip(columns, weights.tolist(), strict=True)))
-    return Calibration(weights=named_weights, bias=bias, usual_ratios=(low, high))
+Ids = tuple[Sequence[int], Sequence[int]]  # of a pair, without a prefix and EOS
+Columns = dict[str, np.ndarray]  # each [N]
 
 
-def logistic_regression(table: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, float]:
-    """Fits weights [F] and a bias to `table` [N, F], by Newton's method on its z-scores."""
-    mean = table.mean(0)
-    scale = table.std(0) + 1e-6
-    rows = np.column_stack([(table - mean) / scale, np.ones(len(table))])
-    ridge = np.diag([RIDGE] * len(mean) + [BIAS_RIDGE])
-    solution = np.zeros(len(mean) + 1)
-    for _ in range(NEWTON_STEPS):
-        probs = (1 + np.tanh(rows @ solution / 2)) / 2  # the sigmoid, without overflow
-        gradient = rows.T @ (probs - labels) + ridge @ solution
-        hessian = rows.T * (probs * (1 - probs)) @ rows + ridge
-        solution -= np.linalg.solve(hessian, gradient)
-    weights = solution[:-1] / scale
-    return weights, float(solution[-1] - weights @ mean)
+class Examined(NamedTuple):
+    """One batch."""
+
+    examples: list[Example]
+    pairs: Examination
 
 
-def _is_copy(source: str, target: str) -> bool:
-    return clean_line(source).lower() == clean_line(target).lower()
+def fit_judge(
+    model: TranslationModel,
+    vocabularies: Vocabularies,
+    training_ids: Sequence[Ids],
+    dev_ids: Sequence[Ids],
+    seed: int,
+    with_verdicts: bool = True,
+) -> Judge:
+    """The model must not have seen the dev pairs, or the judge would expect too much of others."""
+    rng = np.random.default_rng(seed)
+    source_starts, target_starts = (word_starts(side.pieces) for side in vocabularies)
+    training, dev = (
+        [(group_words(x, source_starts), group_words(y, target_starts)) for x, y in pairs]
+        for pairs in (training_ids, dev_ids)
+    )
+    matcher = train_matcher(model, vocabularies, training, rng)
+    if not with_verdicts:
+        matcher = matcher.without_verdicts()
+    examples = examples_of(dev, Redrawer(model, vocabularies, training), rng)
+    return Judge(_fit_weights(_examine(model, vocabularies, matcher, examples)), matcher)
+
+
+def _examine(
+    model: TranslationModel, vocabularies: Vocabularies, matcher: Matcher, examples: list[Example]
+) -> list[Examined]:
+    def examine_batch(source: tf.Tensor, target: tf.Tensor) -> Examination:
+        forward = predict(model, with_prefix(source, vocabularies.source), target)
+        return Examiner(model, vocabularies, matcher)(source, forward)
+
+    traced = traced_once(examine_batch, source=IDS, target=IDS)
+    batches = []
+    for numbers in of_like_length([example.pair for example in examples]):
+        batch = [examples[number] for number in numbers]
+        pairs = traced(*(padded_ids(example.pair[side] for example in batch) for side in SIDES))
+        if not np.isfinite(pairs.log_prob).all():
+            raise UserError("Its scores are not finite: its training diverged. Train it anew.")
+        batches.append(Examined(batch, pairs))
+    return batches
+
+
+def _fit_weights(batches: Sequence[Examined]) -> JudgeWeights:
+    is_sound = np.array([each.faulty_side is None for batch in batches for each in batch.examples])
+    ratios = np.concatenate([batch.pairs.log_length_ratio() for batch in batches])
+    low, high = np.quantile(ratios[is_sound], USUAL_RATIOS).tolist()
+    odd_lengths = np.concatenate([odd_length(batch.pairs, (low, high)) for batch in batches])
+
+    words = [_fit_words(batches, side) for side in SIDES]
+    columns = [_sentence_columns(batches, side, words[side]) for side in SIDES]
+    length_weight, sentences = _fit_quality(odd_lengths, columns, is_sound)
+    source, target = (
+        SideWeights(
+            words=words[side],
+            sentence=sentences[side],
+            familiarity=_fit_familiarity(batches, side, is_sound),
+        )
+        for side in SIDES
+    )
+    return JudgeWeights(
+        source=source, target=target, usual_ratios=(low, high), odd_length=length_weight
+    )
+
+
+def _fit_words(batches: Sequence[Examined], side: int) -> Regression:
+    """It leaves out a pair whose other side is faulty: which words that strands is not known."""
+    features = []
+    labels = []
+    for examples, pairs in batches:
+        is_wrong = np.zeros(pairs[side].words.is_visible.shape, bool)
+        for row, example in zip(is_wrong, examples, strict=True):
+            if example.faulty_side == side:
+                row[: len(example.is_wrong)] = example.is_wrong
+        is_labelled = np.array([[example.faulty_side in (None, side)] for example in examples])
+        is_used = is_labelled & pairs[side].words.is_visible.numpy()
+        features.append({name: x.numpy()[is_used] for name, x in pairs[side].features.items()})
+        labels.append(is_wrong[is_used])
+    return Regression.fit(_without_log_prob(_joined(features)), np.concatenate(labels))
+
+
+def _sentence_columns(batches: Sequence[Examined], side: int, words: Regression) -> Columns:
+    sides = [batch.pairs[side] for batch in batches]
+    return _joined([sentence_features(each, words.log_odds(each.features)) for each in sides])
+
+
+def _fit_quality(
+    odd_lengths: np.ndarray, columns: Sequence[Columns], is_sound: np.ndarray
+) -> tuple[float, list[Regression]]:
+    """One regression on both sides' `columns`: the weight of the lengths, and each side's part."""
+    fitted = [_without_log_prob(each) for each in columns]
+    table = {f"{side} {name}": fitted[side][name] for side in SIDES for name in fitted[side]}
+    share = is_sound.mean()
+    counts = np.where(is_sound, SOUND_SHARE / share, (1 - SOUND_SHARE) / (1 - share))
+    whole = Regression.fit(table | {"lengths": odd_lengths}, is_sound, counts)
+
+    source, target = ({n: whole.weights[f"{side} {n}"] for n in fitted[side]} for side in SIDES)
+    usual_log_prob = float(columns[TARGET]["log_prob"][is_sound].mean())
+    return whole.weights["lengths"], [
+        Regression(weights=source, bias=whole.bias),
+        Regression(
+            weights=target | {"log_prob": LOG_PROB_WEIGHT}, bias=-LOG_PROB_WEIGHT * usual_log_prob
+        ),
+    ]
+
+
+def _fit_familiarity(batches: Sequence[Examined], side: int, is_sound: np.ndarray) -> Familiarity:
+    sides = [batch.pairs[side] for batch in batches]
+    pieces = np.concatenate([each.spelling_pieces for each in sides])[is_sound]
+    words = np.concatenate([each.spelt_words for each in sides])[is_sound]
+    rate = float(pieces.sum() / max(words.sum(), 1))
+    excess = np.concatenate([each.excess_of_pieces(rate) for each in sides])[is_sound]
+    most_excess = max(float(np.quantile(excess, FAMILIAR_SHARE)), MIN_FAMILIAR_EXCESS)
+    return Familiarity(pieces_per_word=rate, most_excess=most_excess)
+
+
+def _without_log_prob(columns: Columns) -> Columns:
+    return {name: column for name, column in columns.items() if name != "log_prob"}
+
+
+def _joined(batches: Sequence[Tensors]) -> Columns:
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}

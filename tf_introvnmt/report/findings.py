@@ -15,7 +15,8 @@ from tf_introvnmt.inference.translator import (
     DEFAULT_SEED,
     Translator,
 )
-from tf_introvnmt.quality.pair_score import trust
+from tf_introvnmt.quality.pair_score import DOUBTFUL_RISK, Word, trust
+from tf_introvnmt.report.checking import Catch, catches
 from tf_introvnmt.runtime import release_memory
 from tf_introvnmt.serving.loading import load_translator
 
@@ -35,13 +36,21 @@ class Example(NamedTuple):
     translations: dict[str, str]  # by stage
 
 
+class Stretch(NamedTuple):
+    """A part of a text: one doubtful word, or all that lies between two."""
+
+    text: str
+    is_doubtful: bool
+
+
 class Doubt(NamedTuple):
     """A translation that the model itself trusts little."""
 
     quality: float
-    source: str
-    translation: str
+    source: list[Stretch]
+    translation: list[Stretch]
     reference: str
+    warnings: Sequence[str]
 
 
 class Findings(NamedTuple):
@@ -53,6 +62,7 @@ class Findings(NamedTuple):
     verdicts: dict[str, Verdicts]
     attention: list[Details]
     doubts: list[Doubt]
+    catches: list[Catch]
 
 
 def reported_sentences(validation_sentences: int | None) -> int:
@@ -76,7 +86,9 @@ def examine(stages: Sequence[Path], last: Translator, corpus: Corpus, most: int)
 
     translations = {}
     for stage in earlier:
-        translations[stage.name] = translate_distinct(load_translator(stage), sources)
+        translator = load_translator(stage, languages=last.manifest.languages)
+        translations[stage.name] = translate_distinct(translator, sources)
+        del translator
         release_memory()
     translations[last_stage.name] = translate_distinct(last, sources)
     scores = intervals(list(translations.values()), references, bleu)
@@ -91,13 +103,15 @@ def examine(stages: Sequence[Path], last: Translator, corpus: Corpus, most: int)
     shown = evenly_spaced(differing or examples, EXAMPLES)
     judged = min(JUDGED_PAIRS, math.ceil(JUDGED_SHARE * most))
     judged_pairs = some_pairs(corpus.all_pairs(), judged, last.manifest)
+    doubts, caught = _judge(last, sources, translations[last_stage.name], references)
     return Findings(
         sentences=len(rows),
         scores=dict(zip(translations, scores, strict=True)),
         examples=shown,
         verdicts=verdicts(last, judged_pairs, DEFAULT_SEED, batch_size_for(len(judged_pairs))),
         attention=_attention(last, shown),
-        doubts=_least_trusted(last, last_stage.name, examples),
+        doubts=doubts,
+        catches=caught,
     )
 
 
@@ -112,12 +126,36 @@ def _attention(translator: Translator, examples: Sequence[Example]) -> list[Deta
     return maps
 
 
-def _least_trusted(translator: Translator, stage: str, examples: Sequence[Example]) -> list[Doubt]:
-    pairs = [(example.source, example.translations[stage]) for example in examples]
-    scores = translator.try_scoring(pairs, batch_size=batch_size_for(len(pairs)))
+def _judge(
+    translator: Translator, sources: list[str], translations: list[str], references: list[list[str]]
+) -> tuple[list[Doubt], list[Catch]]:
+    """The translations that the model trusts least, and what checking such lines would catch."""
+    pairs = list(zip(sources, translations, strict=True))
+    found = translator.try_scoring(pairs, batch_size=batch_size_for(len(pairs)))
+    scores = {row: score for row, score in enumerate(found) if score and sources[row].strip()}
     doubts = [
-        Doubt(trust(score), example.source, example.translations[stage], example.reference)
-        for example, score in zip(examples, scores, strict=True)
-        if score is not None
+        Doubt(
+            quality=trust(scores[row]),
+            source=stretches(sources[row], scores[row].source_words),
+            translation=stretches(translations[row], scores[row].words),
+            reference=references[row][0],
+            warnings=scores[row].warnings,
+        )
+        for row in sorted(scores, key=lambda row: trust(scores[row]))[:EXAMPLES]
     ]
-    return sorted(doubts)[:EXAMPLES]
+    return doubts, catches(
+        [trust(score) for score in scores.values()],
+        [translations[row] for row in scores],
+        [references[row] for row in scores],
+    )
+
+
+def stretches(text: str, words: Sequence[Word]) -> list[Stretch]:
+    """Cuts `text` around those of its `words` that are doubtful."""
+    parts = []
+    done = 0
+    for word in words:
+        if word.risk >= DOUBTFUL_RISK:
+            parts += [Stretch(text[done : word.start], False), Stretch(word.text, True)]
+            done = word.end
+    return [*parts, Stretch(text[done:], False)]

@@ -13,7 +13,7 @@ from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.report.findings import MAX_SENTENCES, examine
 from tf_introvnmt.serving.preview.languages import describe_languages
 from tf_introvnmt.storage.folders import BASE, RESULTS, reported_models
-from tf_introvnmt.storage.recorded_languages import with_recorded_languages
+from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.records import read_results
 
 
@@ -33,10 +33,13 @@ def render(
     """
     stages = reported_models(run)
     del stages[stages.index(last.manifest.system) + 1 :]  # which a live run has trained meanwhile
+    is_reverse = Manifest.load(run / stages[-1]).is_reverse(last.manifest.languages)
+    if is_reverse and BASE in stages and not Manifest.load(run / BASE).has_both_directions:
+        stages.remove(BASE)
     scored = corpus.referenced()
     found = examine([run / stage for stage in stages], last, scored, most)
     curves = {stage: read_curves(run / stage) for stage in stages}
-    manifest = with_recorded_languages(last.manifest, run / last.manifest.system)
+    manifest = last.manifest
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -54,6 +57,7 @@ def render(
         results=read_results(run / RESULTS) if (run / RESULTS).exists() else None,
         found=found,
         has_base=BASE in stages,
+        is_reverse=is_reverse,
         learning=charts.learning_curves(curves),
         inferer=charts.inferer_curves(curves),
         histograms=charts.histograms(found.verdicts),

@@ -1,5 +1,6 @@
 """card.json: what a person who is handed an export needs to know of it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,12 @@ import tensorflow as tf
 import tensorflow_text
 
 from tf_introvnmt.console import warn
-from tf_introvnmt.data.run_languages import languages
+from tf_introvnmt.data import run_languages
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_json
 from tf_introvnmt.inference.checks import MAX_SCORED_PIECES
 from tf_introvnmt.serving.protocol import BYTES_PER_PIECE, BYTES_PER_SENTENCE
-from tf_introvnmt.serving.signatures import INPUTS
+from tf_introvnmt.serving.signatures import signature_names
 from tf_introvnmt.storage.folders import BASE, CARD, EXPORT_EXTRAS, RESULTS, RUN
 from tf_introvnmt.storage.formats import FORMAT_VERSION
 from tf_introvnmt.storage.manifest import Manifest
@@ -29,20 +30,25 @@ def write_card(
     max_row_bytes: int,
     scores: dict[str, Any] | None = None,
     glossary_terms: int = 0,
+    languages: Sequence[str] | None = None,
 ) -> None:
     """Describes the export of `stage`. Without `scores` it has those that the run recorded."""
     manifest = Manifest.load(stage)
     run = stage.resolve().parent
     source, target = _recorded_languages(run) or manifest.languages or (None, None)
+    if manifest.is_reverse(languages):  # of which the run records no scores
+        source, target = target, source
+    elif stage.name != BASE:
+        scores = scores or _recorded_scores(run, manifest.system)
     card = {
         "format_version": FORMAT_VERSION,
         "system": manifest.system,
         "languages": {"source": source, "target": target},
         "base_model": manifest.origin.model_dump() if manifest.origin else None,
-        "scores": scores or ({} if stage.name == BASE else _recorded_scores(run, manifest.system)),
+        "scores": scores or {},
         "beam_size": manifest.search.beam_size,
         "glossary_terms": glossary_terms,
-        "signatures": list(INPUTS),
+        "signatures": signature_names(manifest),
         "limits": {
             "row_bytes": max_row_bytes,
             "row_pieces": max_row_bytes // BYTES_PER_PIECE,
@@ -61,7 +67,7 @@ def _recorded_languages(run: Path) -> tuple[str, str] | None:
     if not (run / RUN).exists():  # a stage is a whole model, with or without its run
         return None
     try:
-        return languages(read_record(run / RUN).config.data)
+        return run_languages.languages(read_record(run / RUN).config.data)
     except UserError as error:
         warn(f"The export's card names no languages: {error}")
         return None

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ import tensorflow_text  # noqa: F401 (registers the ops that a SavedModel of our
 
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference.graph import InferenceGraph
+from tf_introvnmt.inference.interface import functions_of
+from tf_introvnmt.inference.stored import graph_of_stage
 from tf_introvnmt.serving.card import write_card
 from tf_introvnmt.serving.signatures import signatures
 from tf_introvnmt.serving.warmup import WARMUP, check_warmup, write_warmup
@@ -22,14 +24,17 @@ from tf_introvnmt.storage.folders import CARD, EXPORT_EXTRAS, is_export, manifes
 from tf_introvnmt.storage.formats import damaged
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.migrations import upgraded_export
-from tf_introvnmt.storage.stages import load_stage
 
 # What TensorFlow raises, from one layer or another, for a SavedModel that is cut or garbled.
 _LOAD_ERRORS = OSError, ValueError, LookupError, RuntimeError, AssertionError, tf.errors.OpError
 
 
 def export_version(
-    model: Path, export_dir: Path, max_row_bytes: int, glossary: Mapping[str, str]
+    model: Path,
+    export_dir: Path,
+    max_row_bytes: int,
+    glossary: Mapping[str, str],
+    languages: Sequence[str] | None,
 ) -> Path:
     """Writes a stage, or copies a SavedModel, as the next numbered version under `export_dir`."""
     if is_export(model):
@@ -39,8 +44,10 @@ def export_version(
         if is_export(model):
             shutil.copytree(model, draft)
         else:
-            write_saved_model(model, draft, max_row_bytes, glossary)
-            write_card(draft, model, max_row_bytes, glossary_terms=len(glossary))
+            write_saved_model(model, draft, max_row_bytes, glossary, languages)
+            write_card(
+                draft, model, max_row_bytes, glossary_terms=len(glossary), languages=languages
+            )
         return publish(draft)
 
 
@@ -63,22 +70,25 @@ def publish(draft: Path) -> Path:
 
 
 def write_saved_model(
-    stage: Path, folder: Path, max_row_bytes: int, glossary: Mapping[str, str] | None = None
+    stage: Path,
+    folder: Path,
+    max_row_bytes: int,
+    glossary: Mapping[str, str] | None = None,
+    languages: Sequence[str] | None = None,
 ) -> None:
     """Writes the model of `stage` into `folder`, with its model.json and warm-up requests."""
-    graph = InferenceGraph(*load_stage(stage), glossary)
-    # A bare module: the functions and what they capture, with none of Keras in the file.
-    module = tf.Module()
-    module.weights = [weight.value for weight in graph.model.weights]
-    module.tokenizers = [graph.source_tokenizer, graph.target_tokenizer]
-    functions = graph.as_functions()
-    for name, function in functions.items():
-        setattr(module, name, function)
+    graph = graph_of_stage(stage, languages, glossary)
+    module = _as_module(graph)
+    if graph.manifest.has_both_directions:
+        module.reverse = _as_module(graph.reverse)
+        module.reverse.reverse = module
+    all_signatures = signatures(graph, max_row_bytes)
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    tf.saved_model.save(module, os.fspath(folder), signatures(graph, max_row_bytes), options)
+    tf.saved_model.save(module, os.fspath(folder), all_signatures, options)
     (folder / EXPORT_EXTRAS).mkdir()
-    graph.manifest.model_copy(update={"functions": tuple(functions)}).save(folder / EXPORT_EXTRAS)
-    write_warmup(folder / EXPORT_EXTRAS)
+    contents = {"functions": functions_of(graph.manifest.parts), "has_judge": bool(graph.matcher)}
+    graph.manifest.model_copy(update=contents).save(folder / EXPORT_EXTRAS)
+    write_warmup(folder / EXPORT_EXTRAS, all_signatures)
 
 
 def load_export(folder: Path) -> tuple[Any, Manifest]:
@@ -95,6 +105,17 @@ def load_export(folder: Path) -> tuple[Any, Manifest]:
         raise damaged(folder, cause, "Restore it from a copy, or export its run again.") from None
     functions = manifest.functions or ()
     return upgraded_export(graph, manifest.format_version, functions, folder), manifest
+
+
+def _as_module(graph: InferenceGraph) -> tf.Module:
+    """The graph's functions and what they capture, with none of Keras in it."""
+    module = tf.Module()
+    module.weights = [weight.value for weight in graph.model.weights]
+    module.tokenizers = [graph.source_tokenizer, graph.target_tokenizer]
+    module.matcher = graph.matcher
+    for name, function in graph.as_functions().items():
+        setattr(module, name, function)
+    return module
 
 
 def _check_export(folder: Path) -> None:

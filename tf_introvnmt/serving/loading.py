@@ -1,26 +1,45 @@
 """A `Translator` for a stored model of either kind. TensorFlow is imported only to load one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.runtime import start_tensorflow
 from tf_introvnmt.storage.folders import is_export
+from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.storage.recorded_languages import with_recorded_languages
 
 
-def load_translator(folder: Path, glossary: Mapping[str, str] | None = None) -> Translator:
+def load_translator(
+    folder: Path,
+    glossary: Mapping[str, str] | None = None,
+    languages: Sequence[str] | None = None,
+) -> Translator:
     """Loads the stage or the SavedModel in `folder`, which `find_model` has found.
 
-    A `glossary` takes the place of any that an export was made with.
+    Args:
+        folder: The model.
+        glossary: It takes the place of any that an export was made with.
+        languages: They choose between the directions of a model that has both.
     """
-    start_tensorflow()
-    from tf_introvnmt.inference.graph import InferenceGraph
+    graph, manifest = load_graph(folder)
     from tf_introvnmt.protection.terms import term_table
-    from tf_introvnmt.serving.export import load_export
-    from tf_introvnmt.storage.stages import load_stage
 
-    terms = None if glossary is None else term_table(glossary)
+    if manifest.is_reverse(languages):
+        graph, manifest = graph.reverse, manifest.reversed()
+    return Translator(graph, manifest, None if glossary is None else term_table(glossary))
+
+
+def load_graph(folder: Path) -> tuple[Any, Manifest]:
+    """The `interface.Graph` of the model in `folder`, in its first direction, and its manifest."""
+    start_tensorflow()
+    from tf_introvnmt.inference.stored import graph_of_stage
+    from tf_introvnmt.serving.export import load_export
+
     if is_export(folder):
-        return Translator(*load_export(folder), terms)
-    graph = InferenceGraph(*load_stage(folder))
-    return Translator(graph, graph.manifest, terms)
+        graph, manifest = load_export(folder)
+    else:
+        graph = graph_of_stage(folder)
+        manifest = graph.manifest
+    return graph, with_recorded_languages(manifest, folder)

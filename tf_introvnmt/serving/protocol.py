@@ -3,6 +3,7 @@
 from tf_introvnmt.inference.checks import MAX_SEED
 
 MODEL_NAME = "introvnmt"  # in a server's routes, unless another is given
+REVERSE = "reverse_"  # before the name of each signature of a second direction
 MAX_ROWS = 1024  # in one request, to the preview or under our batching.config
 
 # A server merges its clients' rows into one batch, so one row must not hold up the others for long.

@@ -1,4 +1,4 @@
-"""The four signatures of an export. Every input and output has a row for each sentence."""
+"""The four signatures of each direction of an export. Every tensor has a row for each sentence."""
 
 from typing import Any, TypeAlias
 
@@ -13,8 +13,10 @@ from tf_introvnmt.serving.protocol import (
     BYTES_PER_SENTENCE,
     REFUSED,
     REFUSED_PAIR,
+    REVERSE,
     SEED_STRIDE,
 )
+from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.tracing import traced_once
 
 Signature: TypeAlias = tf.types.experimental.ConcreteFunction
@@ -32,12 +34,21 @@ def signatures(graph: InferenceGraph, max_row_bytes: int) -> dict[str, Any]:
 
     They are not traced yet. Saving traces afresh, so an export would hold every function twice.
     """
-    methods = _Signatures(graph, max_row_bytes)
     functions = {}
-    for name, inputs in INPUTS.items():
-        specs = {key: tf.TensorSpec([None], dtype, key) for key, dtype in inputs.items()}
-        functions[name] = traced_once(getattr(methods, name), **specs)
+    for name in signature_names(graph.manifest):
+        methods = _Signatures(graph.reverse if name.startswith(REVERSE) else graph, max_row_bytes)
+        specs = {key: tf.TensorSpec([None], dtype, key) for key, dtype in inputs_of(name).items()}
+        functions[name] = traced_once(getattr(methods, name.removeprefix(REVERSE)), **specs)
     return functions
+
+
+def signature_names(manifest: Manifest) -> list[str]:
+    prefixes = ["", REVERSE] if manifest.has_both_directions else [""]
+    return [prefix + name for prefix in prefixes for name in INPUTS]
+
+
+def inputs_of(signature: str) -> dict[str, tf.DType]:
+    return INPUTS[signature.removeprefix(REVERSE)]
 
 
 class _Signatures:
@@ -81,7 +92,7 @@ class _Signatures:
         return _best(found, fits)
 
     def score(self, source: tf.Tensor, target: tf.Tensor) -> Tensors:
-        """Gives each pair's `log_prob` and `tokens` and, with a z, its `kl` and `quality`."""
+        """Gives all that `Graph.judge` says of each pair."""
         _check_rows(source=source, target=target)
         fits = self._has_few_bytes(source) & self._has_few_bytes(target)
         source = tf.where(fits, source, "")
@@ -90,8 +101,10 @@ class _Signatures:
         fits &= pieces["row"] <= MAX_SCORED_PIECES
         source = tf.where(fits, source, "")
         target = tf.where(fits, target, "")
-        found = self.graph.score(source=source, target=target)
-        return {name: tf.where(fits, scores, REFUSED_PAIR[name]) for name, scores in found.items()}
+        found = self.graph.judge(source=source, target=target, terms=self.graph.terms())
+        for name in found.keys() & REFUSED_PAIR.keys():
+            found[name] = tf.where(fits, found[name], REFUSED_PAIR[name])
+        return found
 
     def _admit(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Blanks each row of `text` that is over a limit, and says which rows are within all."""

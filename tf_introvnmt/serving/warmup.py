@@ -1,11 +1,12 @@
 """The requests that a server replays as it loads a model, so that no client waits for set-up."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
-from tf_introvnmt.serving.signatures import INPUTS
+from tf_introvnmt.serving.signatures import inputs_of
 from tf_introvnmt.storage.formats import damaged
 
 WARMUP = "tf_serving_warmup_requests"  # the name that TF Serving looks for
@@ -14,13 +15,13 @@ _ROWS = {tf.string: ["A first request, to warm up.", "OK"], tf.int64: [1, 2]}
 
 
 def warmup_inputs(signature: str) -> dict[str, tf.Tensor]:
-    return {name: tf.constant(_ROWS[dtype], dtype) for name, dtype in INPUTS[signature].items()}
+    return {name: tf.constant(_ROWS[dtype], dtype) for name, dtype in inputs_of(signature).items()}
 
 
-def write_warmup(folder: Path) -> None:
+def write_warmup(folder: Path, signatures: Iterable[str]) -> None:
     """Writes one request per signature, since the server optimises each one's graph apart."""
     with tf.io.TFRecordWriter(str(folder / WARMUP)) as writer:
-        for signature in INPUTS:
+        for signature in signatures:
             log = prediction_log_pb2.PredictionLog()
             log.predict_log.request.model_spec.signature_name = signature
             for name, tensor in warmup_inputs(signature).items():

@@ -17,6 +17,7 @@ CONFIG = "config.yaml"
 RESULTS = "results.json"
 REPORT = "report.html"
 BEST = "best.npz"
+JUDGE = "judge.npz"  # which is bound to the weights in BEST
 LAST = "last.npz"
 PREVIOUS = "previous.npz"  # the checkpoint before the last
 KEPT = "checkpoints"  # the folder of the weights that are kept for averaging
@@ -47,6 +48,12 @@ def manifest_of(folder: Path) -> Manifest:
     if is_export(folder):
         return Manifest.load(folder / EXPORT_EXTRAS, of_export=True)
     return Manifest.load(folder)
+
+
+def is_calibrated(folder: Path) -> bool:
+    """Whether the `quality` of a stage or a SavedModel is a probability, and not a mere ranking."""
+    manifest = manifest_of(folder)
+    return (folder / JUDGE).exists() or manifest.has_judge or manifest.calibration is not None
 
 
 def run_holding(model: Path) -> Path | None:

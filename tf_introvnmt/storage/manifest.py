@@ -1,5 +1,6 @@
 """model.json: what a stored model is, and how it is meant to be run."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -16,6 +17,8 @@ from tf_introvnmt.config.schema import (
 )
 from tf_introvnmt.config.section import Section
 from tf_introvnmt.config.systems import Parts, parts_of
+from tf_introvnmt.data.bleu_tokenizers import tokenizer_for_language
+from tf_introvnmt.data.readers.languages import matches
 from tf_introvnmt.data.run_languages import bleu_settings, language_codes
 from tf_introvnmt.files import write_json
 from tf_introvnmt.quality.calibration import Calibration
@@ -31,6 +34,7 @@ class VocabularyDetails(Section):
     """What the two `Vocabulary` objects hold besides their SentencePiece models."""
 
     source_prefix: str = ""
+    reverse_prefix: str | None = None  # of the target as a source, in a model of both directions
     source_pieces: tuple[str, ...] | None = None
     target_pieces: tuple[str, ...] | None = None
 
@@ -38,8 +42,18 @@ class VocabularyDetails(Section):
     def of(cls, vocabularies: Vocabularies) -> Self:
         return cls(
             source_prefix=vocabularies.source.prefix,
+            reverse_prefix=vocabularies.target.reverse_prefix,
             source_pieces=vocabularies.source.text_pieces,
             target_pieces=vocabularies.target.text_pieces,
+        )
+
+    def reversed(self) -> "VocabularyDetails":
+        assert self.reverse_prefix is not None
+        return VocabularyDetails(
+            source_prefix=self.reverse_prefix,
+            reverse_prefix=self.source_prefix,
+            source_pieces=self.target_pieces,
+            target_pieces=self.source_pieces,
         )
 
 
@@ -61,13 +75,14 @@ class Manifest(Section):
     target_unit: TargetUnit
     search: SearchConfig
     bleu: BleuConfig
-    calibration: Calibration | None
+    calibration: Calibration | None  # which a judge overrides
     text: TextRules
     vocabulary: VocabularyDetails
     languages: tuple[str, str] | None = None  # of the source and the target, if they are known
     origin: Origin | None = None
     # Those of `inference.interface.Graph` that an export holds. A stage has all that apply to it.
     functions: tuple[str, ...] | None = None
+    has_judge: bool = False  # of an export; a stage has one if it has that file
 
     @classmethod
     def of(
@@ -78,7 +93,7 @@ class Manifest(Section):
         text: TextRules | None = None,
         initial: Self | None = None,
     ) -> Self:
-        """The manifest of one stage of a run from the model `initial`, before it is calibrated."""
+        """The manifest of one stage of a run from the model `initial`."""
         origin = initial.origin if initial else None
         return cls(
             system=stage,
@@ -98,6 +113,30 @@ class Manifest(Section):
     @property
     def parts(self) -> Parts:
         return parts_of(self.system, self.base_system, self.model.backbone)
+
+    @property
+    def has_both_directions(self) -> bool:
+        return self.vocabulary.reverse_prefix is not None
+
+    def is_reverse(self, languages: Sequence[str] | None) -> bool:
+        """Whether these `languages` ask for the second direction of a model that has both."""
+        if not (languages and self.languages and self.has_both_directions):
+            return False
+        return [matches(name, self.languages) for name in languages] == [[1], [0]]
+
+    def reversed(self) -> Self:
+        """The manifest of a model of both directions, with its second direction as the first."""
+        assert self.languages is not None
+        source, target = self.languages
+        is_tokenized = self.bleu.tokenize == "none"  # which then holds for both sides of a corpus
+        tokenize = "none" if is_tokenized else tokenizer_for_language(source)
+        exchanged = {
+            "languages": (target, source),
+            "vocabulary": self.vocabulary.reversed(),
+            "text": self.text.reversed(),
+            "bleu": self.bleu.model_copy(update={"tokenize": tokenize}),
+        }
+        return self.model_copy(update=exchanged)
 
     def save(self, folder: Path) -> None:
         write_json(folder / MANIFEST, self.model_dump() | {"format_version": FORMAT_VERSION})

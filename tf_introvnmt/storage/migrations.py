@@ -46,7 +46,13 @@ EARLIER_CONFIG = {
     "warm_start": True,
     "text": {"target_unit": "subwords", "max_repeats": None},
     "model": EARLIER_MODEL,
-    "training": {"optimizer": "adamw", "accumulate": 1, "r_drop": 0.0, "freeze": []},
+    "training": {
+        "optimizer": "adamw",
+        "accumulate": 1,
+        "r_drop": 0.0,
+        "freeze": [],
+        "both_directions": False,
+    },
     "stages": {
         **dict.fromkeys(["rnnsearch", "lstm"], EARLIER_STAGE),
         **dict.fromkeys(["vnmt", "vrnmt", "sent", "sdec"], EARLIER_VARIATIONAL_STAGE),
@@ -144,9 +150,11 @@ def upgraded_export(graph: Any, version: int, functions: Collection[str], folder
         warn(
             f"{folder} was exported by an earlier release, and may translate, and judge, only the "
             "first of several sentences on a line. It may also lose numbers, placeholders and "
-            "tags. To mend that, export its run again."
+            "tags, and does not judge words. To mend that, export its run again."
         )
         graph.count_pieces = _estimate_pieces
+    if "judge" not in functions:  # it gives the numbers alone, with no words and no warnings
+        graph.judge = lambda *, source, target, terms: graph.score(source=source, target=target)
     if "terms" not in functions:
         graph.terms = dict
         for name in {"search", "decode"}.intersection(functions):

@@ -20,7 +20,7 @@ def load_vocabularies(stage: Path, manifest: Manifest) -> Vocabularies:
     details = manifest.vocabulary
     return Vocabularies(
         Vocabulary(source, details.source_pieces, details.source_prefix),
-        Vocabulary(target, details.target_pieces),
+        Vocabulary(target, details.target_pieces, reverse_prefix=details.reverse_prefix),
     )
 
 

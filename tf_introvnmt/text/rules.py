@@ -25,3 +25,14 @@ class TextRules(Section):
     target: SentenceRules | None = None
     stand_ins: tuple[str, ...] = ()  # names that the training data copies, for placeholders
     converted_units: tuple[str, ...] = ()  # a number before one of these changes in that data
+    reverse_converted_units: tuple[str, ...] = ()  # the same, from the target to the source
+
+    def reversed(self) -> "TextRules":
+        """The rules of the model's other direction."""
+        exchanged = {
+            "source": self.target,
+            "target": self.source,
+            "converted_units": self.reverse_converted_units,
+            "reverse_converted_units": self.converted_units,
+        }
+        return self.model_copy(update=exchanged)

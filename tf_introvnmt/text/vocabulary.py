@@ -25,11 +25,14 @@ class Vocabulary:
             order. A piece of SentencePiece's that is not among them is read as UNK. One of them
             that SentencePiece lacks is never read, but a model may write it.
         prefix: Text that the model reads before every sentence, such as the name of a task.
+        reverse_prefix: Of the target of a model that has both directions: the `prefix` that it
+            has as a source.
     """
 
     model: bytes
     text_pieces: tuple[str, ...] | None = None
     prefix: str = ""
+    reverse_prefix: str | None = None
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -125,3 +128,19 @@ class Vocabularies(NamedTuple):
 
     def sizes(self) -> tuple[int, int]:
         return len(self.source), len(self.target)
+
+    @property
+    def has_both_directions(self) -> bool:
+        return self.target.reverse_prefix is not None
+
+    def with_reverse_prefix(self, prefix: str | None) -> "Vocabularies":
+        return self._replace(target=dataclasses.replace(self.target, reverse_prefix=prefix))
+
+    def reversed(self) -> "Vocabularies":
+        """The two sides as they are in the model's other direction."""
+        source, target = self
+        assert target.reverse_prefix is not None
+        return Vocabularies(
+            dataclasses.replace(target, prefix=target.reverse_prefix, reverse_prefix=None),
+            dataclasses.replace(source, prefix="", reverse_prefix=source.prefix),
+        )

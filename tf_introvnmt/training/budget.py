@@ -20,6 +20,7 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.report.findings import reported_sentences
 from tf_introvnmt.storage.folders import (
     BEST,
+    JUDGE,
     KEPT,
     REPORT,
     RESULTS,
@@ -32,11 +33,14 @@ from tf_introvnmt.storage.folders import (
 from tf_introvnmt.storage.manifest import MANIFEST
 from tf_introvnmt.storage.records import read_record
 from tf_introvnmt.storage.stage_state import StageState
+from tf_introvnmt.training.calibrating import calibrated_pairs
 from tf_introvnmt.training.checkpoint import read_state, recover, replace_state
 from tf_introvnmt.training.clock import MAX_RESERVED_SHARE, Clock
 from tf_introvnmt.training.cost import slowness, stage_overhead
 
-# Kept back from max_minutes for the export, the scores and the report, on two slow cores.
+# Kept back from max_minutes for all that follows training, on two slow cores.
+JUDGE_SECONDS = 30
+SECONDS_PER_CALIBRATED_PAIR = 0.025
 EXPORT_SECONDS = 30
 REPORT_SECONDS_PER_STAGE = 5
 SECONDS_PER_SCORED_SENTENCE = 0.012
@@ -50,13 +54,19 @@ class Continuation(NamedTuple):
 
 
 def closing_seconds(config: Config, splits: Splits) -> float:
-    """The time that the export, the final scores and the report are expected to take."""
+    """The time that the judge, the export, the final scores and the report are expected to take."""
     stages = len(stages_of(config)) + (config.init_from is not None)  # the report has that one too
     scored_for_results = len(splits.dev) + len(splits.test or ())
     reported = min(len(splits.dev), reported_sentences(config.training.validation_sentences))
     scored = scored_for_results + stages * reported
     usual_seconds = REPORT_SECONDS_PER_STAGE * stages + SECONDS_PER_SCORED_SENTENCE * scored
-    return EXPORT_SECONDS + slowness(config) * usual_seconds
+    directions = 2 if config.training.both_directions else 1
+    seconds = directions * EXPORT_SECONDS + slowness(config) * usual_seconds
+    if config.parts().has_z:
+        calibrated = min(len(splits.dev), calibrated_pairs(config))
+        usual_seconds = directions * SECONDS_PER_CALIBRATED_PAIR * calibrated
+        seconds += JUDGE_SECONDS + slowness(config) * usual_seconds
+    return seconds
 
 
 def use_added_time(run: Path, config: Config, clock: Clock) -> None:
@@ -213,7 +223,7 @@ def _set_aside(run: Path, stages: Sequence[str], reopened: str) -> Path:
     folders = (run / SUPERSEDED / str(number) for number in itertools.count(1))
     kept = next(folder for folder in folders if not folder.exists())
     (kept / reopened).mkdir(parents=True)
-    for name in MANIFEST, *VOCABULARIES, BEST:
+    for name in MANIFEST, *VOCABULARIES, BEST, JUDGE:
         if (run / reopened / name).exists():
             shutil.copy2(run / reopened / name, kept / reopened)
     if (run / reopened / KEPT).exists():

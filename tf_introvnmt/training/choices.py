@@ -98,8 +98,9 @@ def with_chosen_settings(config: Config, given: Settings, splits: Splits) -> Con
     machine = "a GPU" if job.has_gpu else f"{job.cores} cores"
     lines = [f"  {section}: {values}" for section, values in _by_section(chosen).items()]
     note(
-        f"No --config was given. For {job.pairs:,} pairs, a dev set of {len(splits.dev):,}, "
-        f"{budget} and {machine}, these settings are chosen. The run's {CONFIG} has them all."
+        f"No --config was given. For {len(splits.train):,} pairs, a dev set of "
+        f"{len(splits.dev):,}, {budget} and {machine}, these settings are chosen. The run's "
+        f"{CONFIG} has them all."
     )
     for line in lines:
         note(line)
@@ -131,7 +132,8 @@ def _for_a_pretrained_model(config: Config, job: Job) -> Settings:
         "training.batch_size": batch_tokens // 8,
         "training.batch_tokens": batch_tokens,
         "training.learning_rate": 0.002 if is_t5 else 0.0001,  # T5's weights are far larger
-        "training.freeze": _lower_encoder(config),
+        # For the way back, all of the encoder must learn to read the target's language.
+        "training.freeze": [] if config.training.both_directions else _lower_encoder(config),
         "training.label_smoothing": 0.0,
         "training.average_steps": 20,
         "training.validation_sentences": _affordable_sentences(
@@ -275,7 +277,7 @@ def _stages(
 def _job_of(config: Config, splits: Splits) -> Job:
     sample = clean_sample(splits.train, SAMPLED_PAIRS)
     characters_per_target = sum(len(target) for _, target in sample) / max(len(sample), 1)
-    pairs = max(len(splits.train), 1)
+    pairs = max(len(splits.train), 1) * (2 if config.training.both_directions else 1)
     # Workers must all make the same choices. They have equally many GPUs, but any cores.
     is_alone = this_task().total == 1
     return Job(

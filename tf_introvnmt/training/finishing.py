@@ -1,4 +1,4 @@
-"""What follows a run's last step: the export, the final scores, results.json and the report."""
+"""What follows a run's last step: the judge, the export, the scores and the report."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,10 +18,11 @@ from tf_introvnmt.runtime import release_memory, using_tensorflow
 from tf_introvnmt.serving.loading import load_translator
 from tf_introvnmt.serving.protocol import MAX_ROW_BYTES
 from tf_introvnmt.storage.drafts import TRAINING_DRAFT_PREFIX, draft_in
-from tf_introvnmt.storage.folders import EXPORT, REPORT, RESULTS, find_model, trained_stages
+from tf_introvnmt.storage.folders import EXPORT, JUDGE, REPORT, RESULTS, find_model, trained_stages
 from tf_introvnmt.storage.formats import FORMAT_VERSION
 from tf_introvnmt.storage.records import read_results
 from tf_introvnmt.storage.stage_state import StageState
+from tf_introvnmt.training.calibrating import calibrate_stage
 from tf_introvnmt.training.clock import Clock
 
 SAMPLES = 5
@@ -30,7 +31,8 @@ SAMPLES = 5
 def finish_run(
     config: Config, run: Path, splits: Splits, states: Mapping[str, StageState], clock: Clock
 ) -> dict[str, Any]:
-    """Exports and scores the last stage, and writes the results, which it gives, and the report."""
+    """Calibrates, exports and scores the last stage, and writes the report and the results."""
+    _calibrate(config, find_model(run / config.system), splits)
     note("Exporting and scoring the model.")
     version, exported, scores = _export_and_score(config, run, splits)
     results = {
@@ -84,6 +86,16 @@ def write_report(
         )
 
 
+def _calibrate(config: Config, stage: Path, splits: Splits) -> None:
+    if not config.parts().has_z or (stage / JUDGE).exists():
+        return
+    release_memory()  # that of the last stage's trainer
+    try:
+        calibrate_stage(stage, splits, config)
+    except UserError as error:
+        warn(f"The model has no judge, so its quality only ranks pairs. {error}")
+
+
 def _export_and_score(
     config: Config, run: Path, splits: Splits
 ) -> tuple[Path, Translator, dict[str, Any]]:
@@ -97,7 +109,7 @@ def _export_and_score(
     stage = find_model(run / config.system)
     export_dir = run / EXPORT
     with explaining_failed_writes(export_dir), draft_in(export_dir, TRAINING_DRAFT_PREFIX) as draft:
-        release_memory()  # that of the last stage's trainer
+        release_memory()
         write_saved_model(stage, draft, MAX_ROW_BYTES)
         release_memory()
         with using_tensorflow():  # a lack of memory in scoring is not a failed write

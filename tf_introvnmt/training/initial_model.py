@@ -10,6 +10,7 @@ from tf_introvnmt.pretrained.locating import locate_for_tuning
 from tf_introvnmt.storage.folders import (
     BASE,
     BEST,
+    JUDGE,
     RUN,
     VOCABULARIES,
     has_initial_model,
@@ -47,10 +48,12 @@ def copy_initial_model(initial: Path | None, run: Path) -> Path | None:
     copy = run / BASE
     # A first try may have left another model. Without its weights, the folder counts as none.
     (copy / BEST).unlink(missing_ok=True)
+    (copy / JUDGE).unlink(missing_ok=True)
     if initial is None:
         return None
     copy.mkdir(exist_ok=True)
-    for name in MANIFEST, *VOCABULARIES, BEST:
+    judge = [JUDGE] if (initial / JUDGE).exists() else []
+    for name in MANIFEST, *VOCABULARIES, *judge, BEST:
         with (initial / name).open("rb") as original, replacing(copy / name) as file:
             shutil.copyfileobj(original, file)
     return copy

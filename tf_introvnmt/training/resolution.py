@@ -52,6 +52,8 @@ def _fitted_to(initial: Manifest, vocabularies: Vocabularies, config: Config) ->
     values = flatten(config.model_dump())
     for key in {"system", "base_system"} - config.model_fields_set:
         values[key] = getattr(initial, key)
+    if "both_directions" not in config.training.model_fields_set:
+        values["training.both_directions"] = initial.has_both_directions
     if initial.origin and not initial.origin.is_tuned:  # which has yet to get z and a judge
         values["first_stage"] = config.first_stage or initial.system
         if "system" not in config.model_fields_set:

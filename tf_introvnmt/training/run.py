@@ -12,7 +12,7 @@ from tf_introvnmt.config.schema import Config
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.preparation import encode_corpus
-from tf_introvnmt.data.run_languages import languages
+from tf_introvnmt.data.run_languages import language_codes, languages
 from tf_introvnmt.data.sampling import clean_sample
 from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.data.text_rules import learn_text_rules
@@ -34,6 +34,7 @@ from tf_introvnmt.training.choices import (
 )
 from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.cluster import this_task
+from tf_introvnmt.training.directions import check_directions, with_directions
 from tf_introvnmt.training.initial_model import copy_initial_model, find_initial_model
 from tf_introvnmt.training.resolution import resolve_config
 
@@ -47,6 +48,7 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
     given = config.given
     initial = find_initial_model(config, folder)
     config = resolve_config(config, initial)
+    check_directions(config, Manifest.load(initial) if initial else None)
     clock = Clock(config.max_minutes)
     is_chief = this_task().number == 0
     if given is None:
@@ -72,7 +74,7 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
                 note("A callback has stopped the run. Train again to go on with its next stage.")
                 return {"stages": finishing.summaries(states)}
 
-            # 4. Export the last stage, score that export, and write the results and the report.
+            # 4. Fit the judge, export the last stage, score it, and write results and a report.
             return finishing.finish_run(config, folder, splits, states, clock)
 
 
@@ -132,17 +134,19 @@ def _vocabularies_and_rules(
     own_stage = latest_stage(folder)
     stage = folder / own_stage if own_stage else initial
     if stage is None:
-        vocabularies = learn_vocabularies(splits.train, config.text)
+        vocabularies = with_directions(learn_vocabularies(splits.train, config.text), config)
         return vocabularies, learn_text_rules(splits.train, languages(config.data), TextRules())
 
     manifest = Manifest.load(stage)
     vocabularies = load_vocabularies(stage, manifest)
+    if manifest.is_reverse(language_codes(config.data)):
+        manifest, vocabularies = manifest.reversed(), vocabularies.reversed()
     if manifest.origin and not manifest.origin.is_tuned:
         pairs = clean_sample(splits.train, PAIRS_FOR_CHARACTERS)
         vocabularies = extended(vocabularies, itertools.chain.from_iterable(pairs))
     is_pretrained = manifest.origin is not None
     rules = learn_text_rules(splits.train, languages(config.data), manifest.text, is_pretrained)
-    return vocabularies, rules
+    return with_directions(vocabularies, config), rules
 
 
 def _train_beside_the_chief(

@@ -125,7 +125,8 @@ class Stage:
         run, state = self.run, self.state
         is_start_of_run = state.step == 0 and not earlier_stages(run, self.name)
         if run.initial and is_start_of_run and run.team.is_chief:
-            state.initial_bleu = self.validator.greedy_bleu(load_translator(run.initial))
+            initial = load_translator(run.initial, languages=self.validator.manifest.languages)
+            state.initial_bleu = self.validator.greedy_bleu(initial)
             monitor.record_initial_model(state.initial_bleu)
 
     def _batches(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -1,23 +1,18 @@
 """Measures a stage's model on the dev set, and keeps it if it is the best so far."""
 
 import math
-from collections.abc import Sequence
 
-import numpy as np
-
+from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.data.readers.reading import Pair
 from tf_introvnmt.evaluation.introspection import inferer_aucs
 from tf_introvnmt.evaluation.latents import diagnostics, some_pairs
 from tf_introvnmt.evaluation.metrics import bleu
 from tf_introvnmt.evaluation.translating import batch_size_for, translate_distinct
 from tf_introvnmt.inference.graph import InferenceGraph
-from tf_introvnmt.inference.request_batches import in_batches
 from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.models.weights import Weights, assign_weights
-from tf_introvnmt.quality import fitting
-from tf_introvnmt.quality.calibration import Calibration
 from tf_introvnmt.storage.arrays import save_arrays
-from tf_introvnmt.storage.folders import BEST
+from tf_introvnmt.storage.folders import BEST, JUDGE
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.storage.stages import inference_model
@@ -30,7 +25,7 @@ DIAGNOSED_PAIRS = 256
 DIAGNOSED_DRAWS = 4
 # Of `training.validation_sentences`. A diagnosed pair costs as much as ten greedy translations.
 DIAGNOSED_SHARE = 0.1
-CALIBRATED_SHARE = 0.5
+MIN_DIAGNOSED_PAIRS = 20
 
 
 class Validator:
@@ -58,7 +53,7 @@ class Validator:
             self._keep(weights)
             state.best_bleu, state.best_step = score, state.step
 
-        pairs = self._some_pairs(DIAGNOSED_PAIRS, DIAGNOSED_SHARE)
+        pairs = self._diagnosed_pairs()
         seed = self._run.config.seed
         batch_size = batch_size_for(len(pairs))
         return {
@@ -77,16 +72,20 @@ class Validator:
         return score
 
     def greedy_bleu(self, translator: Translator) -> float:
+        """In a run of both directions it is their mean. One that `translator` lacks counts 0."""
         dev = self._run.dev
-        translations = translate_distinct(
-            translator, dev.sources, beam_size=1, batch_size=BATCH_SIZE
-        )
-        return bleu(translations, dev.references(), self.manifest.bleu)
+        forward = _greedy_bleu(translator, dev, self.manifest)
+        if not self.manifest.has_both_directions:
+            return forward
+        if not translator.manifest.has_both_directions:
+            return forward / 2
+        backward = _greedy_bleu(translator.reversed(), dev.reversed(), self.manifest.reversed())
+        return (forward + backward) / 2
 
-    def _some_pairs(self, most: int, share: float) -> list[Pair]:
-        """Up to `most` dev pairs and, if validation has a limit, that `share` of it."""
+    def _diagnosed_pairs(self) -> list[Pair]:
+        most = DIAGNOSED_PAIRS
         if limit := self._run.config.training.validation_sentences:
-            most = min(most, max(int(share * limit), fitting.MIN_PAIRS))
+            most = min(most, max(int(DIAGNOSED_SHARE * limit), MIN_DIAGNOSED_PAIRS))
         return some_pairs(self._run.dev.all_pairs(), most, self.manifest)
 
     def _score_to_beat(self, state: StageState) -> float:
@@ -95,30 +94,12 @@ class Validator:
         return state.best_bleu if has_rival and state.best_bleu is not None else -math.inf
 
     def _keep(self, weights: Weights) -> None:
-        """Stores the weights that the graph holds and, with a z, the calibration of `quality`."""
-        if not self.manifest.parts.has_z:
-            save_arrays(self._folder / BEST, weights)
-            return
-        calibration = self._calibrate()
+        """Stores the weights, without any judge or calibration that was fitted to earlier ones."""
+        (self._folder / JUDGE).unlink(missing_ok=True)
+        self.manifest.save(self._folder)
         save_arrays(self._folder / BEST, weights)
-        self.manifest.model_copy(update={"calibration": calibration}).save(self._folder)
-
-    def _calibrate(self) -> Calibration | None:
-        sound = self._some_pairs(fitting.MAX_PAIRS, CALIBRATED_SHARE)
-        return fitting.calibrate(
-            lambda pairs: evidence_of(self._graph, pairs), sound, self._run.config.seed
-        )
 
 
-def evidence_of(graph: InferenceGraph, pairs: Sequence[Pair]) -> fitting.Evidence:
-    """All that `quality` weighs, for pairs that are taken whole."""
-    sources = [source for source, _ in pairs]
-    targets = [target for _, target in pairs]
-
-    def examine(rows: list[int]) -> list[dict[str, float]]:
-        found = graph.evidence(source=[sources[i] for i in rows], target=[targets[i] for i in rows])
-        columns = {name: tensor.numpy() for name, tensor in found.items()}
-        return [{name: column[i] for name, column in columns.items()} for i in range(len(rows))]
-
-    rows = in_batches(examine, batch_size_for(len(pairs)), sources, targets)
-    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+def _greedy_bleu(translator: Translator, dev: Corpus, manifest: Manifest) -> float:
+    translations = translate_distinct(translator, dev.sources, beam_size=1, batch_size=BATCH_SIZE)
+    return bleu(translations, dev.references(), manifest.bleu)

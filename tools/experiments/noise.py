@@ -20,8 +20,8 @@ from tf_introvnmt.data.readers.reading import Pair
 from tf_introvnmt.data.run_languages import bleu_settings
 from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.files import write_bytes
-from tf_introvnmt.quality.corruption import corrupted_pairs
 from tf_introvnmt.quality.filtering import Filter
+from tools.experiments.corruption import corrupted_pairs
 from tools.experiments.tables import table_header, table_row
 
 FAULTS = "misaligned", "copied", "truncated"

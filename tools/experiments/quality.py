@@ -1,56 +1,82 @@
-"""Measures `quality`, beside KL alone and log-probability alone.
+"""Measures the judge against human labels, beside the judge without E and log-probability alone.
 
---judged is a TSV of source, target and label, in which V is valid and A is misaligned. Its sources
-are split in two by a checksum, and --split takes one half, as it does one of the run's sets.
+It trains the two models that it needs, unless --run_dir has them, and resumes. Each file's sources
+are split in two by a checksum. Develop on --split=dev, and score --split=test once.
 
-  python -m tools.experiments.quality --model=runs/tatoeba \\
-      --judged=paracrawl/judged.en-de.tsv --split=dev
+  python -m tools.experiments.quality --run_dir=runs/quality --split=dev
 """
 
+import csv
+import os
+import shutil
+import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import sacrebleu
 from absl import app, flags
 
 import tf_introvnmt
-from tf_introvnmt.data.corpus import Corpus
-from tf_introvnmt.data.readers.reading import Pair
+from tf_introvnmt.data.datasets.downloads import data_root
+from tf_introvnmt.data.splits import read_splits
 from tf_introvnmt.evaluation.held_out import held_out_set
 from tf_introvnmt.evaluation.introspection import auc
-from tf_introvnmt.quality.corruption import unsound_pairs
-from tf_introvnmt.storage.folders import find_stage
+from tf_introvnmt.quality.pair_score import PairScore
+from tf_introvnmt.storage.folders import BEST, JUDGE, RUN, VOCABULARIES, find_stage
+from tf_introvnmt.storage.manifest import MANIFEST
+from tf_introvnmt.storage.records import read_record
+from tf_introvnmt.training.calibrating import calibrate_stage, pairs_to_fit_on
+from tools.experiments.changed_words import with_one_word_changed
 from tools.experiments.tables import table_header, table_row
 
-SEED = 2  # not the seed that the calibration was fitted with
+SEED = 1
 CALIBRATION_BINS = 10
-QUALITY = "`quality`"
+TIMED_LINES = 200
+COLUMNS = "The judge", "Without E", "Log-probability"
+
+Row = dict[str, str]
+Pairs = Sequence[tuple[str, str]]
 
 
-def measures(translator: tf_introvnmt.Translator, pairs: Sequence[Pair]) -> dict[str, np.ndarray]:
-    """Scores each pair in three ways. In all of them a better pair has the higher number."""
-    sources, targets = zip(*pairs, strict=True)
-    log_prob, tokens, kl, quality = np.array(translator.score(sources, targets)).T
-    return {QUALITY: quality, "Log-probability per token": log_prob / tokens, "KL, negated": -kl}
+class Judges(NamedTuple):
+    """One model, three times."""
+
+    whole: tf_introvnmt.Translator
+    without_inferer: tf_introvnmt.Translator
+    without_judge: tf_introvnmt.Translator
+
+    def reversed(self) -> "Judges":
+        return Judges(*(each.reversed() for each in self))
+
+    def trusts(self, pairs: Pairs) -> list[np.ndarray]:
+        """A number per pair for each of the `COLUMNS`. A better pair has a higher one."""
+        whole, without_inferer = (score(each, pairs) for each in self[:2])
+        return [
+            np.array([each.quality for each in whole]),
+            np.array([each.quality for each in without_inferer]),
+            np.array([each.log_prob / each.tokens for each in whole]),
+        ]
+
+    def aucs(self, pairs: Pairs, is_good: Sequence[bool]) -> list[float]:
+        good = np.array(is_good)
+        return [auc(trusts[good], trusts[~good]) for trusts in self.trusts(pairs)]
 
 
-def judged_pairs(path: Path, split: str, wanted_label: str) -> list[Pair]:
-    """Reads the pairs that have that label and lie in that half of the file."""
-    pairs = []
-    for line in path.read_text(encoding="utf-8").rstrip().split("\n"):
-        source, target, label = line.split("\t")
-        half = "dev" if zlib.crc32(source.encode()) % 2 == 0 else "test"
-        if label == wanted_label and half == split:
-            pairs.append((source, target))
-    return pairs
+def score(translator: tf_introvnmt.Translator, pairs: Pairs) -> list[PairScore]:
+    return translator.score(*zip(*pairs, strict=True))
 
 
-def ranks(values: np.ndarray) -> np.ndarray:
-    """Ranks the values. Ties share their mean rank."""
-    ordered = np.sort(values)
-    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / 2
+def is_in(split: str, source: str) -> bool:
+    return split == ("dev" if zlib.crc32(source.encode()) % 2 == 0 else "test")
+
+
+def half_of(path: Path, split: str) -> list[Row]:
+    """The rows of a table with a header whose first column puts them in that half."""
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    return [row for row in rows if is_in(split, next(iter(row.values())))]
 
 
 def calibration_error(probabilities: np.ndarray, outcomes: np.ndarray) -> float:
@@ -60,57 +86,116 @@ def calibration_error(probabilities: np.ndarray, outcomes: np.ndarray) -> float:
     return float(np.abs(summed_gaps).sum() / len(probabilities))
 
 
-def chrf_correlations(
-    translator: tf_introvnmt.Translator, corpus: Corpus
-) -> dict[str, dict[str, float]]:
-    """Says how well each measure of the model's own translations follows their chrF."""
-    translations = translator.translate(corpus.sources)
-    scores = measures(translator, list(zip(corpus.sources, translations, strict=True)))
-    rows = zip(translations, corpus.references(), strict=True)
-    chrf = np.array([sacrebleu.sentence_chrf(text, references).score for text, references in rows])
-    pearson = {}
-    spearman = {}
-    for name, values in scores.items():
-        pearson[name] = np.corrcoef(values, chrf)[0, 1]
-        spearman[name] = np.corrcoef(ranks(values), ranks(chrf))[0, 1]
-    return {"Pearson with chrF": pearson, "Spearman with chrF": spearman}
+def judges_of(run: Path) -> Judges:
+    """It keeps two more stages beside the run, which share its weights."""
+    stage = find_stage(run)
+    copies = [run.with_name(f"{run.name}-without-{part}") for part in ("inferer", "judge")]
+    for copy in copies:
+        if not (copy / BEST).exists():
+            copy.mkdir(exist_ok=True)
+            for name in MANIFEST, *VOCABULARIES:
+                shutil.copy(stage / name, copy)
+            os.link(stage / BEST, copy / BEST)
+    if not (copies[0] / JUDGE).exists():
+        config = read_record(run / RUN).config
+        calibrate_stage(copies[0], read_splits(config), config, with_verdicts=False)
+    return Judges(*map(tf_introvnmt.load, (stage, *copies)))
+
+
+def report(labels: str, measure: str, count: int, figures: Sequence[float]) -> None:
+    cells = [f"{figure:.3f}" for figure in figures] + [""] * (len(COLUMNS) - len(figures))
+    print(table_row(labels, [measure, f"{count:,}", *cells]), flush=True)
+
+
+def hallucinations(judges: Judges, split: str) -> None:
+    rows = half_of(data_root() / "judged/hallucinations.tsv", split)
+    pairs = [(row["de"], row["en"]) for row in rows]
+    aucs = judges.reversed().aucs(pairs, [row["hallucination"] == "0" for row in rows])
+    report("Hallucinations, German-English", "AUC", len(rows), aucs)
+
+
+def paracrawl(judges: Judges, split: str) -> None:
+    rows = half_of(data_root() / "paracrawl/judged.en-de.tsv", split)
+    rows = [row for row in rows if row["label"] in ("V", "A")]
+    is_valid = np.array([row["label"] == "V" for row in rows])
+    trusts = judges.trusts([(row["en"], row["de"]) for row in rows])
+    labels = "ParaCrawl, valid against misaligned"
+    report(labels, "AUC", len(rows), [auc(each[is_valid], each[~is_valid]) for each in trusts])
+    errors = [calibration_error(qualities, is_valid) for qualities in trusts[:2]]
+    report(labels, "Calibration error", len(rows), errors)
+
+
+def assessments(judges: Judges, split: str) -> None:
+    rows = half_of(data_root() / "judged/assessments.tsv", split)
+    human = [float(row["z_mean"]) for row in rows]
+    trusts = judges.trusts([(row["en"], row["de"]) for row in rows])
+    correlations = [np.corrcoef(each, human)[0, 1] for each in trusts]
+    report("Direct assessments", "Pearson", len(rows), correlations)
+
+
+def word_tags(judges: Judges, split: str) -> None:
+    rows = half_of(data_root() / "judged/word-tags.tsv", split)
+    pairs = [(row["en"], row["de"]) for row in rows]
+    is_bad = np.array([tag == "BAD" for row in rows for tag in row["tags"].split()])
+    aucs = []
+    for translator in judges:
+        risks = np.array([word.risk for each in score(translator, pairs) for word in each.words])
+        aucs.append(auc(risks[is_bad], risks[~is_bad]))
+    report("Words tagged BAD", "AUC", len(is_bad), aucs)
+
+
+def changed_words(run: Path, split: str) -> None:
+    """It takes those dev pairs that the judge was not fitted on."""
+    dev = held_out_set(find_stage(run), "dev")
+    fitted = set(pairs_to_fit_on(dev, read_record(run / RUN).config))
+    unseen = [pair for pair in dev.pairs() if pair not in fitted and is_in(split, pair[0])]
+    rows = with_one_word_changed(unseen, SEED)
+    pairs = [(source, each) for source, *targets in rows for each in targets]
+    aucs = judges_of(run).aucs(pairs, [True, False] * len(rows))
+    report("Multi30k with one word changed (synthetic)", "AUC", len(pairs), aucs)
+
+
+def cost_of_judging(translator: tf_introvnmt.Translator, sources: list[str]) -> float:
+    """How many times as long translating takes with `--quality`, once all is traced."""
+
+    def seconds(work: Callable[[], object]) -> float:
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    found = translator.n_best(sources, 1)
+    translator.judge(sources, found)
+    searching = seconds(lambda: translator.n_best(sources, 1))
+    return 1 + seconds(lambda: translator.judge(sources, found)) / searching
 
 
 def main(_: Sequence[str]) -> None:
     options = flags.FLAGS
-    stage = find_stage(options.model)
-    translator = tf_introvnmt.load(stage)
-    corpus = held_out_set(stage, options.split)
+    general, captions = (Path(options.run_dir) / name for name in ("general", "multi30k"))
+    if options.train:
+        settings = {
+            "init_from": "hf://google-t5/t5-small",
+            "max_minutes": 60,
+            "data.corpus": str(data_root() / "general/train.tsv"),
+            "data.langs": "en,de",
+            "training.both_directions": True,
+        }
+        tf_introvnmt.train(tf_introvnmt.load_config(None, settings), general)
+        tf_introvnmt.train(tf_introvnmt.load_config("multi30k", {"max_minutes": 30}), captions)
 
-    # Each test set has good pairs and bad ones, which the measures should tell apart.
-    pairs = corpus.all_pairs()
-    test_sets = {"AUC, held-out against corrupted": (pairs, unsound_pairs(pairs, SEED))}
-    if options.judged:
-        valid = judged_pairs(Path(options.judged), options.split, "V")
-        misaligned = judged_pairs(Path(options.judged), options.split, "A")
-        test_sets["AUC, valid against misaligned"] = valid, misaligned
-
-    columns = {}
-    calibration_errors = {}
-    for title, (good_pairs, bad_pairs) in test_sets.items():
-        good = measures(translator, good_pairs)
-        bad = measures(translator, bad_pairs)
-        heading = f"{title} ({len(good_pairs):,}; {len(bad_pairs):,})"
-        columns[heading] = {name: auc(good[name], bad[name]) for name in good}
-        qualities = np.concatenate([good[QUALITY], bad[QUALITY]])
-        is_good = np.arange(len(qualities)) < len(good_pairs)
-        calibration_errors[title] = calibration_error(qualities, is_good)
-    columns |= chrf_correlations(translator, corpus)
-
-    print(table_header("Score", columns.keys()))
-    for name in next(iter(columns.values())):
-        print(table_row(name, [f"{column[name]:.3f}" for column in columns.values()]))
-    for title, error in calibration_errors.items():
-        print(f"{title}: calibration error {error:.3f}")
+    print(table_header("Labels", ["Measure", "Count", *COLUMNS]))
+    judges = judges_of(general)
+    for measure in hallucinations, paracrawl, assessments, word_tags:
+        measure(judges, options.split)
+    changed_words(captions, options.split)
+    for run in general, captions:
+        sources = held_out_set(find_stage(run), "dev").thinned(TIMED_LINES).sources
+        cost = cost_of_judging(tf_introvnmt.load(run), sources)
+        print(f"{run.name}: translating takes {cost:.2f} times as long with --quality.")
 
 
 if __name__ == "__main__":
-    flags.DEFINE_string("model", None, "A run, or a stage of one, with a z.", required=True)
-    flags.DEFINE_string("judged", None, "Pairs that people have judged.")
-    flags.DEFINE_enum("split", "dev", ["dev", "test"], "Tune on dev, and use test once.")
+    flags.DEFINE_string("run_dir", None, "It gets the runs general and multi30k.", required=True)
+    flags.DEFINE_boolean("train", True, "--notrain takes the two runs as they are.")
+    flags.DEFINE_enum("split", "dev", ["dev", "test"], "Develop on dev, and use test once.")
     app.run(main)

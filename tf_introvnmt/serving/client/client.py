@@ -16,12 +16,12 @@ from tf_introvnmt.inference.translator import (
     grouped_samples,
     warned_hypothesis,
 )
-from tf_introvnmt.quality.pair_score import PairScore
+from tf_introvnmt.quality.pair_score import PairScore, ScoreOutputs
 from tf_introvnmt.runtime import import_tensorflow
 from tf_introvnmt.serving.client.address import Address
 from tf_introvnmt.serving.client.halves import halves, rejoined
 from tf_introvnmt.serving.client.transport import Cause, Columns, Failure, Transport
-from tf_introvnmt.serving.protocol import MAX_ROWS, REFUSED, SEED_STRIDE
+from tf_introvnmt.serving.protocol import MAX_ROWS, REFUSED, REVERSE, SEED_STRIDE
 
 DEFAULT_TIMEOUT = 60.0
 DEFAULT_RETRIES = 4
@@ -67,16 +67,23 @@ class Client:
             for TLS. `/versions/N` or `/labels/L` may follow.
         timeout: How many seconds to wait for the answer to a batch.
         retries: How often a batch is sent again while the server is down or busy.
+        reverse: Whether to use the second direction of a model that has both.
     """
 
     def __init__(
-        self, url: str, *, timeout: float = DEFAULT_TIMEOUT, retries: int = DEFAULT_RETRIES
+        self,
+        url: str,
+        *,
+        timeout: float = DEFAULT_TIMEOUT,
+        retries: int = DEFAULT_RETRIES,
+        reverse: bool = False,
     ) -> None:
         checks.check_range("timeout", timeout, 0.001, MAX_TIMEOUT, whole=False)
         checks.check_range("retries", retries, 0, MAX_RETRIES)
         self._address = Address.parse(url)
         self._timeout = timeout
         self._retries = retries
+        self._signature_prefix = REVERSE if reverse else ""
         self._transport = _connect(self._address)
 
     def translate(
@@ -157,7 +164,8 @@ class Client:
         """
         checks.check_batch_size(batch_size)
         sources, targets = checks.checked_pairs(sources, targets)
-        scores = self._ask("score", {"source": sources, "target": targets}, PairScore, batch_size)
+        rows = self._ask("score", {"source": sources, "target": targets}, ScoreOutputs, batch_size)
+        scores = [row.pair_score() for row in rows]
         for number, score in enumerate(scores, 1):
             if score.log_prob <= REFUSED:
                 raise UserError(
@@ -196,7 +204,7 @@ class Client:
         """Gives the signature's outputs for each row of `inputs`, as a `row_type`."""
 
         def ask_batch(rows: list[int]) -> list[Row]:
-            outputs = self._predict(signature, _select(inputs, rows))
+            outputs = self._predict(self._signature_prefix + signature, _select(inputs, rows))
             return _as_rows(outputs, row_type, len(rows))
 
         texts = [column for name, column in inputs.items() if name != "seed"]

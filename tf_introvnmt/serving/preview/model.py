@@ -1,18 +1,15 @@
 """The model that the preview serves."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.inference.translator import Translator
-from tf_introvnmt.serving.export import load_export
-from tf_introvnmt.serving.protocol import MAX_ROW_BYTES
-from tf_introvnmt.serving.signatures import Signature, signatures
+from tf_introvnmt.serving.loading import load_graph
+from tf_introvnmt.serving.protocol import MAX_ROW_BYTES, REVERSE
+from tf_introvnmt.serving.signatures import INPUTS, Signature, signatures
 from tf_introvnmt.serving.warmup import warmup_inputs
 from tf_introvnmt.storage.folders import export_versions, is_export
-from tf_introvnmt.storage.recorded_languages import with_recorded_languages
-from tf_introvnmt.storage.stages import load_stage
 
 
 class Servable(NamedTuple):
@@ -21,18 +18,27 @@ class Servable(NamedTuple):
     translator: Translator  # for the page, which shows attention too
 
 
-def load_servable(folder: Path) -> Servable:
-    """Loads an export as it is, or a stage with the signatures that its export would have."""
+def load_servable(folder: Path, languages: Sequence[str] | None = None) -> Servable:
+    """Loads an export as it is, or a stage with the signatures that its export would have.
+
+    Of a model of both directions, that of `languages` becomes the first.
+    """
+    graph, manifest = load_graph(folder)
+    translator = Translator(graph, manifest)
     if is_export(folder):
-        graph, manifest = load_export(folder)
-        functions = graph.signatures
+        functions = dict(graph.signatures)
     else:
-        graph = InferenceGraph(*load_stage(folder))
-        manifest = graph.manifest
         untraced = signatures(graph, MAX_ROW_BYTES)
         functions = {name: each.get_concrete_function() for name, each in untraced.items()}
-    for name, function in functions.items():
-        function(**warmup_inputs(name))
+    if manifest.is_reverse(languages):
+        translator = translator.reversed()
+        functions = {name: functions[_counterpart(name)] for name in functions}
+    for name in INPUTS.keys() & functions.keys():
+        functions[name](**warmup_inputs(name))
     numbers = {path: number for number, path in export_versions(folder.parent).items()}
-    translator = Translator(graph, with_recorded_languages(manifest, folder))
     return Servable(numbers.get(folder, 1), functions, translator)
+
+
+def _counterpart(signature: str) -> str:
+    """The name of the same signature in the other direction."""
+    return signature.removeprefix(REVERSE) if signature.startswith(REVERSE) else REVERSE + signature

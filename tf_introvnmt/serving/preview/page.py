@@ -6,6 +6,7 @@ import flask
 from werkzeug.exceptions import BadRequest
 
 from tf_introvnmt.inference.checks import offers
+from tf_introvnmt.quality.pair_score import DOUBTFUL_RISK
 from tf_introvnmt.serving.preview.alternatives import SEARCHES, find_alternatives
 from tf_introvnmt.serving.preview.bodies import parse_object
 from tf_introvnmt.serving.preview.lanes import Lanes
@@ -31,6 +32,7 @@ def page_routes(model: Servable, lanes: Lanes) -> flask.Blueprint:
         languages = describe_languages(manifest.languages)
         return {
             "system": manifest.system,
+            "doubtful_risk": DOUBTFUL_RISK,
             "languages": {side: language._asdict() for side, language in languages.items()},
         }
 
@@ -62,7 +64,7 @@ def page_routes(model: Servable, lanes: Lanes) -> flask.Blueprint:
             raise BadRequest("There is nothing to judge. Type a translation.")
         with lanes.place(_size(source) + _size(target)) as take_turn:
             (pair_score,) = take_turn(lambda: translator.score([source], [target]))
-        return pair_score._asdict()
+        return pair_score.as_json()
 
     return routes
 

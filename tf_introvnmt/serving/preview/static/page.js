@@ -1,6 +1,7 @@
 // Translating the text in the box, and showing the translation's score, alternatives and attention.
 
 import { $, Requests, counted, element, warningParagraphs } from "./common.js";
+import { hideUnderlines, showDoubts } from "./doubts.js";
 
 const TYPING_PAUSE_MS = 200;
 
@@ -9,12 +10,15 @@ const judging = new Requests($("score-status"));
 const findingAlternatives = new Requests($("alternatives-status"));
 
 let source = "";  // the text that the result is about; the box may have moved on
+let shown = { text: "", warnings: [] };  // the translation that was last put into its box
+let doubtfulRisk;
 let typingPause;
 
 async function showModel() {
   const model = await new Requests($("languages")).send("page/model");
   if (!model) return;
   const { source, target } = model.languages;
+  doubtfulRisk = model.doubtful_risk;
   $("system").textContent = model.system;
   if (source.name) {
     $("languages").textContent = `Translates ${source.name} into ${target.name}.`;
@@ -50,7 +54,7 @@ async function translate() {
   translating.say(`Translated in ${((performance.now() - start) / 1000).toFixed(1)} s.`);
   source = text;
   $("result").hidden = false;
-  $("score").hidden = true;
+  hideScore();
   showTranslation(found.translation, found.warnings);
   showAttention(found.details);
   showAlternatives();
@@ -58,13 +62,21 @@ async function translate() {
 
 function showTranslation(text, warnings) {
   $("target").value = text;
-  $("warnings").replaceChildren(...warningParagraphs(warnings));
+  shown = { text: $("target").value, warnings };
+  showWarnings([]);
   judge();
+}
+
+// Those of the search no longer hold once the translation has been edited.
+function showWarnings(ofJudge) {
+  const ofSearch = $("target").value === shown.text ? shown.warnings : [];
+  $("warnings").replaceChildren(...warningParagraphs([...ofSearch, ...ofJudge]));
 }
 
 function stopJudging() {
   clearTimeout(typingPause);
   judging.cancel();
+  hideUnderlines();
   $("score").ariaBusy = "true";  // it is the score of an earlier text
 }
 
@@ -74,12 +86,22 @@ async function judge() {
   if (found?.tokens) {
     showScore(found);
   } else if (found || judging.hasFailed) {
-    $("score").hidden = true;
+    hideScore();
   }
 }
 
-function showScore({ log_prob, tokens, kl, quality }) {
-  const hasZ = quality !== null;
+function hideScore() {
+  $("score").hidden = true;
+  $("omissions").hidden = true;
+  showWarnings([]);
+}
+
+function showScore({ log_prob, tokens, kl, quality, words, source_words, warnings }) {
+  const isDoubtful = ({ risk }) => risk >= doubtfulRisk;
+  showDoubts(source, words.filter(isDoubtful), source_words.filter(isDoubtful));
+  showWarnings(warnings);
+
+  const hasZ = quality !== undefined;
   const value = hasZ ? quality : Math.exp(log_prob / tokens);
   $("score").hidden = false;
   $("score").ariaBusy = "false";

@@ -1,0 +1,169 @@
+"""What `score` says of words, with the stored model that has a judge and both directions."""
+
+import json
+
+import hypothesis
+import numpy as np
+import pytest
+from hypothesis import strategies as st
+
+from tests.conftest import stored_results
+from tests.helpers import write_lines
+from tf_introvnmt import api
+from tf_introvnmt.cli.main import run
+from tf_introvnmt.data.datasets.demo import demo_splits
+from tf_introvnmt.protection import warnings
+from tf_introvnmt.quality.pair_score import DOUBTFUL_RISK
+
+pytestmark = pytest.mark.slow
+
+SOURCE = "The dog sees the cat."
+TARGET = "Der Hund sieht die Katze."
+
+
+def doubted(words):
+    return [word.text for word in words if word.risk >= DOUBTFUL_RISK]
+
+
+def score(translator, source, target):
+    return translator.score([source], [target])[0]
+
+
+def test_a_stored_judge_gives_what_it_gave(judged):
+    stored = stored_results("4_judged")
+    for found, wanted in zip(judged.score(*stored["sides"]), stored["scores"], strict=True):
+        assert found.quality == pytest.approx(wanted["quality"], abs=1e-3)
+        risks = [word["risk"] for word in wanted["words"]]
+        assert [word.risk for word in found.words] == pytest.approx(risks, abs=1e-3)
+
+
+def test_a_sound_pair_has_no_doubts(judged):
+    found = score(judged, SOURCE, TARGET)
+    assert found.quality > 0.9
+    assert not (doubted(found.words))
+    assert not (doubted(found.source_words))
+    assert not (found.warnings)
+
+
+def test_one_fluent_wrong_word_is_found_on_both_sides(judged):
+    found = score(judged, SOURCE, "Der Hund sieht die Frau.")
+    assert found.quality < 0.3
+    assert (doubted(found.words), doubted(found.source_words)) == (["Frau."], ["cat."])
+
+
+def test_a_sentence_that_is_left_out_is_marked_in_the_source(judged):
+    found = score(judged, f"{SOURCE} My sister loves the horse.", TARGET)
+    assert found.quality < 0.3
+    assert {"sister", "loves", "horse."} <= set(doubted(found.source_words))
+    assert not doubted(found.words)
+    assert "dog" not in doubted(found.source_words)
+
+
+def test_the_risk_lands_on_its_word_among_tags_emoji_and_sentences(judged):
+    source = f"😀 <p>{SOURCE}</p>\n  The <b>king</b> hears the bird."
+    target = f'😀\u00a0<p>{TARGET}</p>\r\n  Der <b title="a b">Ko\u0308nig</b> hört\u00ad den Mann.'
+    found = score(judged, source, target)
+    assert [word.text for word in found.words] == target.split()
+    assert (doubted(found.words), doubted(found.source_words)) == (["Mann."], ["bird."])
+    assert not found.warnings
+
+
+TEXTS = st.lists(
+    st.sampled_from(
+        [*'ab. \n\t\u3000"\\\u0301\u200b犬😀7', "<a href='x y'>", "{n}", "&amp;", "<br>"]
+    )
+).map("".join)
+
+
+@hypothesis.settings(max_examples=10)
+@hypothesis.given(st.lists(st.tuples(TEXTS, TEXTS), min_size=1, max_size=8))
+def test_words_are_those_between_spaces_whatever_else_is_in_the_batch(judged, pairs):
+    together = judged.score(*zip(*pairs, strict=True))
+    for pair, found in zip(pairs, together, strict=True):
+        for text, words in zip(pair, (found.source_words, found.words), strict=True):
+            assert [word.text for word in words] == text.split()
+            assert all(text[word.start : word.end] == word.text for word in words)
+            assert all(0 <= word.risk <= 1 for word in words)
+    alone = score(judged, *pairs[-1])
+    assert alone.warnings == together[-1].warnings
+    risks = [word.risk for word in together[-1].words]
+    assert [word.risk for word in alone.words] == pytest.approx(risks, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "missing", "stray"),
+    [
+        ("Pay 1,250.50 by 5 pm.", "Zahle 1.250,50 bis 17 Uhr.", [], []),
+        ("Pay 150 now.", "Zahle 105 jetzt.", ["150"], ["105"]),
+        ("Take 2 pills.", "Nimm 3 Pillen.", ["2"], ["3"]),
+        ("Take 2 of the 45.", "Nimm zwei der 45.", [], []),
+        ("Room 417 is free.", "Das Zimmer ist frei.", ["417"], []),
+        ("Hello {name}, %s of %d.", "Hallo {name}, %2$d, %1$s.", [], []),
+        ("Hello {name}.", "Hallo {Name}.", ["{name}"], ["{Name}"]),
+        ("See <b>this</b> 😀", "Sieh <b>das", ["</b>"], []),
+        ("The dogs see the horse.", "Die Hunde sehen das Pferd.", ["Ross"], []),
+        ("Acme sees the dog.", "Acme sieht den Hund.", [], []),
+        ("Acme sees the dog.", "Gipfel sieht den Hund.", ["Acme"], []),
+    ],
+)
+def test_a_failed_check_is_a_warning_and_lowers_the_quality(
+    source, target, missing, stray, judged_with_terms
+):
+    found = score(judged_with_terms, source, target)
+    wanted = [f'The translation lacks "{word}".' for word in missing]
+    wanted += [f'The translation has "{word}", which the source lacks.' for word in stray]
+    assert [each for each in found.warnings if each.startswith("The translation")] == wanted
+    assert not wanted or found.quality <= 0.1
+    for word in stray:
+        assert [each.risk for each in found.words if word in each.text] == [1]
+
+
+@pytest.mark.parametrize("text", ["OK", "Bella Luna.", "12:30", "{name}", "😀", ""])
+def test_a_right_copy_is_no_fault(text, judged):
+    found = score(judged, text, text)
+    assert found.quality >= 0.8
+    assert not (doubted(found.words))
+    assert not (found.warnings)
+
+
+@pytest.mark.parametrize("text", [SOURCE, "The teacher visits my sister and hears the bird."])
+def test_untranslated_text_is_a_fault(text, judged):
+    found = score(judged, text, text)
+    assert found.quality <= 0.1
+    assert warnings.UNTRANSLATED.strip() in found.warnings
+
+
+def test_unfamiliar_text_is_said_to_be_so_and_gets_no_confident_score(judged):
+    source = "Parliament adopted that regulation yesterday."
+    found = score(judged, source, "Das Parlament hat jene Verordnung gestern angenommen.")
+    assert found.warnings == (warnings.UNFAMILIAR.strip(),)
+    assert 0.2 < found.quality < 0.8
+
+
+def test_a_pair_is_as_sound_one_way_round_as_the_other(judged):
+    sources, targets = demo_splits().test.sources[:6], demo_splits().test.targets[:6]
+    targets[:3] = targets[1:4]
+    forward, backward = judged.score(sources, targets), judged.reversed().score(targets, sources)
+    for one, other in zip(forward, backward, strict=True):
+        assert one.quality == pytest.approx(other.quality, abs=1e-3)
+        risks = ([word.risk for word in words] for words in (one.words, other.source_words))
+        np.testing.assert_allclose(*risks, atol=1e-3)
+
+
+def test_score_and_translate_print_the_same_words(
+    judged, judged_run, monkeypatch, tmp_path, capsys
+):
+    monkeypatch.setattr(api, "load", lambda *_, **__: judged)
+    source = write_lines(tmp_path / "in.en", ["The <b>dog</b> sees the cat."])
+    flags = f"--model={judged_run}", "--format=jsonl"
+    assert run(["translate", *flags, f"--input={source}", "--quality"]) == 0
+    translated = json.loads(capsys.readouterr().out)
+    target = write_lines(tmp_path / "out.de", translated["translations"])
+    assert run(["score", *flags, f"--source={source}", f"--target={target}"]) == 0
+    scored = json.loads(capsys.readouterr().out)
+
+    numbers = ["log_prob", "tokens", "kl", "quality"]
+    assert list(scored) == [*numbers, "words", "source_words", "warnings"]
+    assert list(scored["words"][0]) == ["text", "start", "end", "risk"]
+    assert translated["qualities"] == [scored["quality"]]
+    assert all(translated[key] == scored[key] for key in ("words", "source_words", "warnings"))

@@ -1,0 +1,172 @@
+"""Judging rows of raw text, sentence by sentence: their scores, their words and their warnings."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from tf_introvnmt.inference.chunks import in_chunks
+from tf_introvnmt.inference.pair_judging import Findings, JudgePairs, Risks
+from tf_introvnmt.inference.reading import Reader
+from tf_introvnmt.inference.shown_rows import (
+    ShownRows,
+    places_of,
+    show_rows,
+    words_as_json,
+)
+from tf_introvnmt.layers.loop import Tensors
+from tf_introvnmt.protection import warnings
+from tf_introvnmt.protection.matching import read_targets
+from tf_introvnmt.protection.source import SourceWords
+from tf_introvnmt.protection.verifying import Mismatch, is_verified, verify_spans, verify_words
+from tf_introvnmt.protection.words import count_by_text, matches, those, words_of_text
+from tf_introvnmt.text.sentence_pairs import SentencePairs, pair_sentences
+from tf_introvnmt.text.splitter import Splitter
+from tf_introvnmt.tracing import traced_when_needed
+
+FAILED_CHECK_FACTOR = 0.1  # of a row's quality, however many checks it fails
+
+
+class Shown(NamedTuple):
+    sources: ShownRows
+    targets: ShownRows
+    pairs: SentencePairs
+
+
+class Faults(NamedTuple):
+    """Words [N] of one side that have failed a check, and where each lies."""
+
+    pairs: tf.Tensor
+    places: tf.Tensor  # in that pair's sentence
+    texts: tf.Tensor
+
+    @classmethod
+    def none(cls) -> "Faults":
+        return cls(tf.zeros([0], tf.int32), tf.zeros([0], tf.int32), tf.zeros([0], tf.string))
+
+
+class JudgeRows:
+    """`Graph.judge`. Each step is traced when it is first needed."""
+
+    def __init__(
+        self, judge_pairs: JudgePairs, read: Reader, splitters: tuple[Splitter, Splitter]
+    ) -> None:
+        self._judge_pairs = judge_pairs
+        self._read = read
+        self._splitters = splitters
+        self.show = traced_when_needed(self._show)
+        self._traced_rows = traced_when_needed(self._rows)
+
+    def __call__(self, source: tf.Tensor, target: tf.Tensor, terms: Tensors) -> Tensors:
+        shown = self.show(source, target)
+        findings = self._judge_pairs(shown.pairs, tf.size(source))
+
+        sentences = shown.pairs.sources
+        may_have_checks = matches(sentences, r".*\p{Nd}.*") | (tf.size(terms["hashes"]) > 0)
+        special = tf.cast(tf.where(may_have_checks)[:, 0], tf.int32)
+        words = self._read.words(sentences, special, tf.zeros([0], tf.string), terms)
+        missing, stray = tf.cond(
+            tf.size(special) > 0,
+            lambda: _verify_words(words, shown.pairs.targets, terms["most_words"]),
+            lambda: (Faults.none(), Faults.none()),
+        )
+        return self._traced_rows(shown, findings, missing, stray)
+
+    def _show(self, source: tf.Tensor, target: tf.Tensor) -> Shown:
+        stand_in = self._judge_pairs.stand_in
+        source_vocabulary, target_vocabulary = self._judge_pairs.vocabularies
+        split_sources, split_targets = self._splitters
+        sources = show_rows(source, stand_in, source_vocabulary.pieces)
+        targets = show_rows(target, stand_in, target_vocabulary.pieces)
+        sentences = split_sources(sources.texts), split_targets(targets.texts)
+        return Shown(sources, targets, pair_sentences(*sentences, tf.size(source)))
+
+    def _rows(self, shown: Shown, findings: Findings, missing: Faults, stray: Faults) -> Tensors:
+        sources, targets, pairs = shown
+        row_count = tf.size(sources.texts)
+        spans = verify_spans(sources.parts, targets.parts)
+
+        def by_row(said: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+            return tf.strings.unsorted_segment_join(said, rows, row_count)
+
+        failures = tf.strings.join(
+            [
+                by_row(warnings.of_missing(missing.texts), tf.gather(pairs.rows, missing.pairs)),
+                by_row(
+                    warnings.of_missing(those(sources.parts.texts, spans.is_missing)),
+                    those(sources.parts.rows, spans.is_missing),
+                ),
+                by_row(warnings.of_stray(stray.texts), tf.gather(pairs.rows, stray.pairs)),
+                by_row(
+                    warnings.of_stray(those(targets.parts.texts, spans.is_stray)),
+                    those(targets.parts.rows, spans.is_stray),
+                ),
+            ]
+        )
+        results = dict(findings.scores)
+        if self._judge_pairs.has_judge:  # any other model's quality keeps its meaning
+            results["quality"] *= tf.where(tf.equal(failures, ""), 1.0, FAILED_CHECK_FACTOR)
+        return results | {
+            "words": _words(
+                targets, pairs.targets, pairs.rows, findings.target, stray, spans.is_stray
+            ),
+            "source_words": _words(
+                sources, pairs.sources, pairs.rows, findings.source, missing, spans.is_missing
+            ),
+            "warnings": tf.strings.strip(failures + findings.warnings),
+        }
+
+
+@traced_when_needed
+def _verify_words(
+    source: SourceWords, translations: tf.Tensor, most_term_words: tf.Tensor
+) -> tuple[Faults, Faults]:
+    """The missing words of the sources, and the stray words of their `translations` [P]."""
+    counts = count_by_text(is_verified(source), source.owners, tf.size(translations))
+    verified = tf.cast(tf.where(counts > 0)[:, 0], tf.int32)
+    target = read_targets(tf.gather(translations, verified))
+
+    def verify_one(chunk: slice) -> Mismatch:
+        own_source = words_of_text(source, verified[chunk.start])
+        return verify_words(own_source, words_of_text(target, chunk.start), most_term_words)
+
+    found = in_chunks(verify_one, tf.size(verified), lambda _: 1, Mismatch(tf.bool, tf.bool))
+    is_of_verified = tf.gather(counts, source.owners) > 0
+    of_sources = source.owners, places_of(source.written, source.owners), source.restored
+    of_targets = (
+        tf.gather(verified, target.owners),
+        places_of(target.texts, target.owners),
+        target.texts,
+    )
+    return (
+        Faults(*(those(those(each, is_of_verified), found.is_missing) for each in of_sources)),
+        Faults(*(those(each, found.is_stray) for each in of_targets)),
+    )
+
+
+def _words(
+    side: ShownRows,
+    sentences: tf.Tensor,
+    rows: tf.Tensor,
+    risks: Risks,
+    faults: Faults,
+    is_wrong_span: tf.Tensor,
+) -> tf.Tensor:
+    """One side's words as JSON [B]. A word has its highest risk, and 1 if it fails a check.
+
+    Args:
+        side: The rows.
+        sentences: [P], what that side of each pair was shown as.
+        rows: [P], the row of each pair.
+        risks: Of the pieces of those sentences.
+        faults: Their words that have failed a check.
+        is_wrong_span: For each of the rows' parts.
+    """
+    pairs = tf.concat([risks.pairs, faults.pairs], 0)
+    places = tf.gather(places_of(sentences, rows), pairs)
+    places += tf.concat([risks.places, faults.places], 0)
+    words = side.words_at(tf.gather(rows, pairs), places)
+    words = tf.concat([words, those(side.word_of_part, is_wrong_span)], 0)
+    values = tf.pad(risks.values, [[0, tf.size(words) - tf.size(risks.values)]], constant_values=1)
+    values = tf.where(tf.math.is_nan(values), 1.0, values)  # for which JSON has no word
+    highest = tf.math.unsorted_segment_max(values, words, tf.size(side.words.rows))
+    return words_as_json(side.words, tf.maximum(highest, 0.0), tf.size(side.texts))

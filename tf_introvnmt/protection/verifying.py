@@ -1,0 +1,64 @@
+"""Checks of a finished translation, whoever made it: its numbers, terms, placeholders and tags."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from tf_introvnmt.protection.marking import Parts
+from tf_introvnmt.protection.matching import TargetWords, match_words
+from tf_introvnmt.protection.numbers import CODE
+from tf_introvnmt.protection.source import Kind, SourceWords, of_kind
+from tf_introvnmt.protection.words import matches
+from tf_introvnmt.text import spans
+
+OFTEN_SPELT_OUT = "[0-9]|1[0-2]|[2-9]0|10+"  # so that it may be a word on the other side
+
+
+class Mismatch(NamedTuple):
+    is_missing: tf.Tensor  # for each word or part of the sources
+    is_stray: tf.Tensor  # for each of the translations
+
+
+def is_verified(source: SourceWords) -> tf.Tensor:
+    """Whether each word [W] is a number, a code or a term. A slot here is an untranslated term."""
+    is_code = of_kind(source.kinds, Kind.LITERAL) & matches(source.restored, CODE)
+    return of_kind(source.kinds, Kind.NUMBER, Kind.TERM, Kind.SLOT) | is_code
+
+
+def verify_words(source: SourceWords, target: TargetWords, most_term_words: tf.Tensor) -> Mismatch:
+    """Compares the numbers, codes and terms of one pair, which was read without its spans."""
+    kinds = tf.where(of_kind(source.kinds, Kind.SLOT), int(Kind.TERM), source.kinds)
+    match = match_words(source._replace(kinds=kinds), target, most_term_words)
+    is_lost = match.is_lost & is_verified(source)
+
+    # A small number that only one side has may be spelt out. Two that differ are a wrong number.
+    is_number = ~of_kind(kinds, Kind.TERM)
+    is_changed = tf.reduce_any(is_lost & is_number) & tf.reduce_any(match.is_suspect)
+    return Mismatch(
+        is_missing=is_lost & (is_changed | ~matches(source.keys.own, OFTEN_SPELT_OUT)),
+        is_stray=match.is_suspect & (is_changed | ~matches(target.keys.own, OFTEN_SPELT_OUT)),
+    )
+
+
+def verify_spans(source: Parts, target: Parts) -> Mismatch:
+    """Finds the placeholders, addresses and tags that one side of a row has more often."""
+    source_keys, target_keys = _keys(source), _keys(target)
+    distinct, numbers = tf.unique(tf.concat([source_keys, target_keys], 0))
+    signs = tf.concat([_is_compared(source), -_is_compared(target)], 0)
+    surplus = tf.gather(tf.math.unsorted_segment_sum(signs, numbers, tf.size(distinct)), numbers)
+    is_unmatched = signs * surplus > 0
+    return Mismatch(is_unmatched[: tf.size(source_keys)], is_unmatched[tf.size(source_keys) :])
+
+
+def _is_compared(parts: Parts) -> tf.Tensor:
+    """1 or 0 [P]. An emoji or a comment may be dropped."""
+    return tf.cast(tf.not_equal(parts.marks, "") & tf.not_equal(parts.marks, spans.POINT), tf.int32)
+
+
+def _keys(parts: Parts) -> tf.Tensor:
+    """Each span with its row, and without what a translator may rightly change in it."""
+    replace = tf.strings.regex_replace
+    keys = replace(parts.texts, r"(?s)^(</?[^\s/>]+).*", r"\1")  # a tag's attributes
+    keys = replace(keys, r"(?s)^(\{[^,{}]*),.*", r"\1")  # the branches of a plural
+    keys = replace(keys, r"%[0-9]+\$", "%")  # the number that lets %s move
+    return tf.strings.as_string(parts.rows) + " " + keys
