@@ -178,7 +178,7 @@ def test_t5_can_be_tuned_on_the_way_back_but_not_on_a_language_that_it_never_saw
 def test_a_corpus_gives_the_direction_unless_its_langs_are_mere_headings(checkpoints):
     folder = checkpoints / "marian-tc-big"
     for headings in ("src", "tgt"), ("first", "second"), ("en", "Target"):
-        assert prefix_of(locate_for_corpus(folder, headings)) == ">>deu<<"
+        assert prefix_of(locate_for_corpus(folder, headings).folder) == ">>deu<<"
     with pytest.raises(UserError, match="cannot translate en,pob"):
         locate_for_corpus(folder, ("en", "pob"))
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+import tf_introvnmt
 from tests.conftest import stored_results, unpack_stored_run
 from tf_introvnmt.quality.without_judge import quality
 from tf_introvnmt.storage.manifest import Manifest
@@ -41,8 +42,15 @@ def test_a_model_without_a_calibration_keeps_the_quality_that_it_gave(tmp_path):
 @pytest.mark.slow
 def test_a_failed_check_is_a_warning_and_leaves_a_stored_calibration_s_quality(translator):
     target = "Der Hund sieht die Katze."
-    sound, lacking = translator.score(
-        ["The dog sees the cat.", "The dog sees the <b>cat</b>."], [target] * 2
-    )
-    assert lacking.warnings == ('The translation lacks "<b>".', 'The translation lacks "</b>".')
-    assert lacking.quality == pytest.approx(sound.quality)
+    (found,) = translator.score(["The dog sees the cat. 25\ue002"], [f"{target} 25"])
+    assert found.warnings == ()
+    (found,) = translator.score(["The dog sees the cat 45."], [target])
+    assert found.warnings == ('The translation lacks "45".',)
+    assert found.quality > 0.1
+
+
+@pytest.mark.slow
+def test_without_a_judge_a_tag_is_scored_as_it_is_written(translator, stored_run):
+    pair = ["The <b>dog</b> runs."], ["Der <b>Hund</b> rennt."]
+    (found,) = translator.score(*pair)
+    assert found.tokens == tf_introvnmt.load_preprocessor(stored_run)(*pair)["target"].size

@@ -97,6 +97,7 @@ def test_words_are_those_between_spaces_whatever_else_is_in_the_batch(judged, pa
         ("Pay 150 now.", "Zahle 105 jetzt.", ["150"], ["105"]),
         ("Take 2 pills.", "Nimm 3 Pillen.", ["2"], ["3"]),
         ("Take 2 of the 45.", "Nimm zwei der 45.", [], []),
+        ("It has 1,000,000 cats.", "Es hat Katzen.", ["1,000,000"], []),
         ("Room 417 is free.", "Das Zimmer ist frei.", ["417"], []),
         ("Hello {name}, %s of %d.", "Hallo {name}, %2$d, %1$s.", [], []),
         ("Hello {name}.", "Hallo {Name}.", ["{name}"], ["{Name}"]),
@@ -126,11 +127,19 @@ def test_a_right_copy_is_no_fault(text, judged):
     assert not (found.warnings)
 
 
-@pytest.mark.parametrize("text", [SOURCE, "The teacher visits my sister and hears the bird."])
+@pytest.mark.parametrize(
+    "text", ["The dog sees.", "Delete account", "The teacher visits my sister and hears the bird."]
+)
 def test_untranslated_text_is_a_fault(text, judged):
     found = score(judged, text, text)
     assert found.quality <= 0.1
     assert warnings.UNTRANSLATED.strip() in found.warnings
+
+
+@pytest.mark.parametrize("pair", [("5", ""), ("", "12345"), ("---", "$$$ ###"), ("X", "")])
+def test_sides_without_language_are_sound_only_if_they_agree(pair, judged):
+    assert score(judged, *pair).quality < 0.5
+    assert score(judged, "1,250.50", "1 250,50").quality == 1
 
 
 def test_unfamiliar_text_is_said_to_be_so_and_gets_no_confident_score(judged):

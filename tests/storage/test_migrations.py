@@ -92,8 +92,8 @@ def test_an_export_is_said_to_have_the_functions_that_it_has(version, tmp_path):
     export = unpack_stored_run(tmp_path, version) / "export/1"
     (graph,) = SavedModel.FromString((export / "saved_model.pb").read_bytes()).meta_graphs
     attributes = {child.local_name for child in graph.object_graph_def.nodes[0].children}
-    # Of the two that a migration adds in Python, `terms` is only a stand-in, and is not offered.
-    held = (attributes | {"count_pieces"}) & vars(Graph).keys()
+    # Of those that a migration adds in Python, `terms` and `judge` are stand-ins, and not offered.
+    held = (attributes | {"count_pieces"}) & {*vars(Graph), "score"}
     assert set(manifest_of(export).functions) == held
 
 

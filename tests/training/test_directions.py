@@ -52,6 +52,12 @@ def test_t5_is_told_the_way_back_in_words(vocabularies):
     assert with_directions(both, load_config("demo")) == t5
 
 
+def test_a_model_that_kept_only_its_second_direction_gets_another_prefix_back(vocabularies):
+    one_way = with_directions(vocabularies.reversed(), load_config("demo"))
+    both = with_directions(one_way, load_config("demo", BOTH))
+    assert (both.source.prefix_ids, both.reversed().source.prefix_ids) == ([BOS], [])
+
+
 def test_the_reversed_manifest_describes_the_reversed_model(stage, vocabularies):
     manifest = Manifest.load(stage)
     reverse = manifest.reversed()
@@ -62,11 +68,16 @@ def test_the_reversed_manifest_describes_the_reversed_model(stage, vocabularies)
 
 
 def test_langs_choose_the_direction_of_a_corpus_and_of_a_held_out_set(stage):
-    for langs, source in (None, "en"), (("German", "en-GB"), "de"), (("src", "tgt"), "en"):
-        assert locate_for_corpus(stage, langs).manifest().languages[0] == source
+    for langs in None, ("src", "tgt"), ("en", "hypothesis"):
+        assert locate_for_corpus(stage, langs).manifest().languages == ("en", "de")
+    for langs in ("German", "en-GB"), ("de", "hypothesis"), ("source", "en"):
+        assert locate_for_corpus(stage, langs).manifest().languages == ("de", "en")
+    variants = Manifest.load(stage).model_copy(update={"languages": ("pt-PT", "pt-BR")})
+    assert variants.is_reverse(("pt-BR", "pt"))
+    assert not variants.is_reverse(("pt", "pt-BR"))
     assert held_out_set(stage, "dev", ("de", "en")).sources == demo_splits().dev.targets
     with pytest.raises(UserError, match="translates en,de and de,en, and not en,fr"):
-        locate_for_corpus(stage, ("en", "fr"))
+        tf_introvnmt.load(stage, "en,fr")
 
 
 def test_tuning_keeps_both_directions_unless_it_is_told_not_to(stage):

@@ -15,7 +15,7 @@ from absl import flags
 from tf_introvnmt.cli import plugins, shared_flags
 from tf_introvnmt.config.loading import config_of
 from tf_introvnmt.config.schema import FILE_KEYS, Config
-from tf_introvnmt.console import note
+from tf_introvnmt.console import note, warn
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.run_languages import language_codes
 from tf_introvnmt.data.splits import load_splits, read_splits
@@ -47,6 +47,11 @@ def run(values: flags.FlagValues) -> None:
         config = config_of({"data": shared_flags.data_config(values).model_dump()})
         locate_stage(values.model, language_codes(config.data))  # which refuses other languages
         splits = load_splits(config)
+        if not config.data.files("dev"):
+            warn(
+                "The dev pairs are held out of --corpus. If the model was trained on them, its "
+                "judge will distrust too much. Then give others with --dev_corpus."
+            )
     else:
         config, splits = _of_its_run(stage)
     with using_tensorflow():
@@ -60,13 +65,17 @@ def _of_its_run(stage: Path) -> tuple[Config, Splits]:
     run = run_holding(stage)
     if run is None:
         raise UserError(f"{stage} is not inside a run, so its corpus is not known. {REMEDY}")
-    config = read_record(run / RUN).config
+    record = read_record(run / RUN)
+    config = record.config
     if "-" in (*config.data.files("train"), *config.data.files("dev")):
         raise UserError(f"The run in {run} read its corpus from stdin. {REMEDY}")
     try:
-        return config, read_splits(config)
+        splits = read_splits(config)
     except UserError as error:
         raise UserError(
             f"The corpus of the run in {run} cannot be read again. {error} Or run this where the "
             "run was trained, or give its text with --corpus and --dev_corpus."
         ) from None
+    if not record.has_corpus("dev", splits.dev):  # another might hold pairs that were trained on
+        raise UserError(f"The dev set of the run in {run} has changed since. {REMEDY}")
+    return config, splits

@@ -28,7 +28,7 @@ from tf_introvnmt.evaluation.metrics import Scores, compare, settled
 from tf_introvnmt.evaluation.translating import translate_distinct
 from tf_introvnmt.inference import checks
 from tf_introvnmt.inference.translator import Translator
-from tf_introvnmt.pretrained.locating import Located
+from tf_introvnmt.pretrained.locating import Located, locate_model
 from tf_introvnmt.storage.manifest import Manifest
 
 MAX_DIAGNOSED_PAIRS = 3000
@@ -65,6 +65,9 @@ def run(values: flags.FlagValues) -> None:
     located = [shared_flags.model_for_corpus(model, values) for model in values.model]
     for model, place in zip(values.model, located, strict=True):  # before the first one's minutes
         _check_model(model, place.manifest(), values)
+    if values.split:  # which has no columns for --langs to name
+        for model in values.model:
+            locate_model(model, values.langs)
     name = f"the {values.split} set" if values.split else "the corpus"
     corpus = _scored_corpus(located, name, values)
     references = corpus.references()

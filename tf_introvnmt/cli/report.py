@@ -19,6 +19,7 @@ from tf_introvnmt.endings import check_ending
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation.held_out import held_out_set
 from tf_introvnmt.files import is_written_in_place, open_output, user_path
+from tf_introvnmt.pretrained.locating import locate_model
 from tf_introvnmt.storage.folders import REPORT, RUN, trained_stages
 from tf_introvnmt.storage.records import read_record
 
@@ -51,6 +52,7 @@ def run(values: flags.FlagValues) -> None:
         corpus = shared_flags.corpus(values)
         about = user_path(values.corpus or values.source).name
     else:
+        locate_model(model.folder, values.langs)  # which refuses a direction that it lacks
         corpus = held_out_set(model.folder, values.split, model.langs)
         about = f"the {values.split} set"
         inputs += _corpus_files(folder)

@@ -36,9 +36,9 @@ def held_out_set(model: Path, split: Split, languages: Sequence[str] | None = No
         ) from None
     if not record.has_corpus(split, corpus):
         raise UserError(f"The {split} set of the run in {run} has changed since. {remedy}")
-    manifest = manifest_of(model)
-    if not manifest.has_both_directions:
+    if not record.config.training.both_directions:
         return corpus
+    manifest = manifest_of(model)
     # An export may have the run's second direction as its first.
     trained = Manifest.load(run / manifest.system)
     return corpus.reversed() if trained.is_reverse(languages or manifest.languages) else corpus

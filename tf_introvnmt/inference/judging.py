@@ -20,6 +20,7 @@ from tf_introvnmt.protection.source import SourceWords
 from tf_introvnmt.protection.verifying import Mismatch, is_verified, verify_spans, verify_words
 from tf_introvnmt.protection.words import count_by_text, matches, those, words_of_text
 from tf_introvnmt.text.sentence_pairs import SentencePairs, pair_sentences
+from tf_introvnmt.text.spans import INLINE_MARKS
 from tf_introvnmt.text.splitter import Splitter
 from tf_introvnmt.tracing import traced_when_needed
 
@@ -60,7 +61,7 @@ class JudgeRows:
         shown = self.show(source, target)
         findings = self._judge_pairs(shown.pairs, tf.size(source))
 
-        sentences = shown.pairs.sources
+        sentences = tf.strings.regex_replace(shown.pairs.sources, f"[{INLINE_MARKS}]", "")
         may_have_checks = matches(sentences, r".*\p{Nd}.*") | (tf.size(terms["hashes"]) > 0)
         special = tf.cast(tf.where(may_have_checks)[:, 0], tf.int32)
         words = self._read.words(sentences, special, tf.zeros([0], tf.string), terms)
@@ -72,7 +73,8 @@ class JudgeRows:
         return self._traced_rows(shown, findings, missing, stray)
 
     def _show(self, source: tf.Tensor, target: tf.Tensor) -> Shown:
-        stand_in = self._judge_pairs.stand_in
+        # Any other model reads the text as it is written, so that its scores keep their meaning.
+        stand_in = self._judge_pairs.stand_in if self._judge_pairs.has_judge else None
         source_vocabulary, target_vocabulary = self._judge_pairs.vocabularies
         split_sources, split_targets = self._splitters
         sources = show_rows(source, stand_in, source_vocabulary.pieces)

@@ -9,8 +9,9 @@ from tf_introvnmt.inference.shown_rows import count_visible, sums_before
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.protection import warnings
-from tf_introvnmt.protection.words import after, count_by_text, is_first, lower, matches, those
+from tf_introvnmt.protection.words import after, count_by_text, is_first, those
 from tf_introvnmt.quality import without_judge
+from tf_introvnmt.quality.copies import Copies
 from tf_introvnmt.quality.features import Examiner
 from tf_introvnmt.quality.judge import Judge
 from tf_introvnmt.quality.prediction import pair_scores, predict, with_prefix
@@ -67,7 +68,7 @@ class JudgePairs:
         self._judge = judge
         self.has_judge = judge is not None
         self.vocabularies = Vocabularies(*(tokenizer.vocabulary for tokenizer in tokenizers))
-        self.stand_in, *_ = *manifest.text.stand_ins, STAND_IN
+        self.stand_in = next(iter(manifest.text.stand_ins), STAND_IN)
         self._traced_chunk = traced_once(self._judge_chunk, sources=TEXT, targets=TEXT)
         self._traced_findings = traced_when_needed(self._findings)
 
@@ -143,17 +144,12 @@ class JudgePairs:
         else:
             weights, matcher = self._judge
             examination = Examiner(model, self.vocabularies, matcher)(source.ids, prediction)
-            is_copy = tf.equal(lower(sources), lower(targets))
-            has_language = self._has_language(sources) | self._has_language(targets)
-            verdict = verdict_on(examination, weights, is_copy, has_language)
+            verdict = verdict_on(examination, weights, Copies.of(sources, targets, self.stand_in))
             of_pairs["quality"] = verdict.quality
             of_pairs["is_untranslated"] = verdict.is_untranslated
             of_pairs["is_unfamiliar"] = verdict.is_unfamiliar
             source_risks, target_risks = verdict.source_risks, verdict.target_risks
         return of_pairs, _risks(source, source_risks), _risks(target, target_risks)
-
-    def _has_language(self, sentences: tf.Tensor) -> tf.Tensor:
-        return matches(tf.strings.regex_replace(sentences, self.stand_in, ""), r".*\p{L}.*")
 
 
 def _pieces(tokenizer: Tokenizer, sentences: tf.Tensor) -> _Pieces:

@@ -44,8 +44,8 @@ class ShownRows(NamedTuple):
         return tf.where(tf.equal(row_of_word, rows), words, -1)
 
 
-def show_rows(rows: tf.Tensor, stand_in: str, pieces: Sequence[str]) -> ShownRows:
-    """Shows raw `rows` [B] to a model that has these `pieces`."""
+def show_rows(rows: tf.Tensor, stand_in: str | None, pieces: Sequence[str]) -> ShownRows:
+    """Shows raw `rows` [B] to a model that has these `pieces`. With no `stand_in`, spans stay."""
     parts = cut_at_spans(rows)
     # A span may hold spaces, so it is cut further. Each atom is then all spaces, or has none.
     atoms, part_of_atom = cut_up(
@@ -53,10 +53,11 @@ def show_rows(rows: tf.Tensor, stand_in: str, pieces: Sequence[str]) -> ShownRow
     )
     atom_rows = tf.gather(parts.rows, part_of_atom)
     marks = tf.gather(parts.marks, part_of_atom)
-    shown = text.normalize_utf8(decoded_entities(atoms, pieces), "NFC")
-    shown = tf.where(tf.equal(marks, ""), shown, "")
-    for mark, substitute in (spans.SLOT, stand_in), (spans.POINT, " "), (spans.BLOCK, "\n"):
-        shown = tf.where(tf.equal(marks, mark) & is_first(part_of_atom), substitute, shown)
+    shown = text.normalize_utf8(atoms, "NFC")
+    if stand_in is not None:
+        shown = tf.where(tf.equal(marks, ""), decoded_entities(shown, pieces), "")
+        for mark, substitute in (spans.SLOT, stand_in), (spans.POINT, " "), (spans.BLOCK, "\n"):
+            shown = tf.where(tf.equal(marks, mark) & is_first(part_of_atom), substitute, shown)
 
     is_space = matches(atoms, f"[{SPACE}]+")
     starts_word = ~is_space & (before(is_space, True) | is_first(atom_rows))

@@ -57,14 +57,13 @@ def locate_stage(model: StrPath, langs: Langs = None) -> Path:
 
 
 def locate_for_corpus(model: StrPath, languages: Languages | None) -> Located:
-    """The model to judge a corpus with. Only one of several directions is held to `languages`."""
-    codes = _unless_headings(languages)
+    """The model to judge a corpus with. Only a pretrained one is held to its `languages`."""
     if is_pretrained(_as_written(model)):
-        return Located(locate_model(model, codes), None)
+        return Located(locate_model(model, _unless_headings(languages)), None)
     folder = find_model(model)
-    if not manifest_of(folder).has_both_directions:
-        return Located(folder, None)
-    return Located(locate_model(model, codes), codes)
+    manifest = manifest_of(folder)
+    is_reverse = manifest.is_reverse(languages)
+    return Located(folder, manifest.reversed().languages if is_reverse else None)
 
 
 def locate_for_tuning(model: StrPath, languages: Languages | None) -> Path:

@@ -11,7 +11,7 @@ from tf_introvnmt.protection.source import Kind, SourceWords, of_kind
 from tf_introvnmt.protection.words import matches
 from tf_introvnmt.text import spans
 
-OFTEN_SPELT_OUT = "[0-9]|1[0-2]|[2-9]0|10+"  # so that it may be a word on the other side
+OFTEN_SPELT_OUT = "[0-9]|1[0-2]|[2-9]0|100|1000"  # so that it may be a word on the other side
 
 
 class Mismatch(NamedTuple):

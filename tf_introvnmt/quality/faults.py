@@ -47,9 +47,11 @@ class Lexicon:
         """The commonest word that begins with the first of these pieces to give another word."""
         stem = self._stem(word)
         for piece in first_pieces:
-            for candidate in self._by_first_piece.get(piece, [])[:1]:
-                if self._stem(candidate) != stem:
-                    return candidate
+            words = self._by_first_piece.get(piece, [word])
+            # A lone space says nothing of its word. In a vocabulary of characters it begins all.
+            choice = sum(word) % len(words) if self._pieces[piece] == WORD_START else 0
+            if self._stem(words[choice]) != stem:
+                return words[choice]
         return None
 
     def _spell(self, word: Word) -> str:

@@ -15,7 +15,7 @@ class Familiarity(Section):
 
 
 class SideWeights(Section):
-    words: Regression  # the log-odds that a word is wrong, from `features.Words`
+    words: Regression  # the log-odds that a word is wrong, from `features.Side.features`
     sentence: Regression  # this side's part of the log-odds that the pair is sound
     familiarity: Familiarity
 

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from tf_introvnmt.quality.copies import Copies
 from tf_introvnmt.quality.features import Examination, Side, odd_length, sentence_features
 from tf_introvnmt.quality.judge import Familiarity, JudgeWeights, SideWeights
 
 GUESS = 0.8  # the most that a quality can be, and 1 less the least, where the judge must guess
 # Of a word that fits the other side, but that D would not have written. Editors change many such.
 UNLIKELY_WORD_RISK = 0.3
-SHORT_COPY = 20  # letters
-UNLIKELY_COPY = math.log(0.05)
 UNTRANSLATED_FACTOR = 0.1
 
 
@@ -24,36 +23,25 @@ class Verdict(NamedTuple):
     target_risks: tf.Tensor  # [B, T]
 
 
-def verdict_on(
-    pairs: Examination, weights: JudgeWeights, is_copy: tf.Tensor, has_language: tf.Tensor
-) -> Verdict:
-    """Judges B pairs.
-
-    Args:
-        pairs: Their features.
-        weights: The judge's.
-        is_copy: [B], whether the target is the source again.
-        has_language: [B], whether either side has anything to translate.
-    """
+def verdict_on(pairs: Examination, weights: JudgeWeights, copies: Copies) -> Verdict:
+    """Judges B pairs. A right copy is no fault, whatever the model makes of its words."""
     source_part, source_risks = _judge_side(pairs.source, weights.source)
     target_part, target_risks = _judge_side(pairs.target, weights.target)
     length_part = weights.odd_length * odd_length(pairs, weights.usual_ratios)
     log_odds = source_part + target_part + length_part
 
-    is_untranslated = is_copy & has_language & ~_may_be_copied(pairs)
-    is_right_copy = is_copy & ~is_untranslated
+    is_right_copy = copies.is_right(pairs)
+    is_untranslated = copies.is_copy & ~is_right_copy
     is_unfamiliar = _is_unfamiliar(pairs.source, weights.source.familiarity) & ~is_right_copy
     quality = tf.sigmoid(tf.where(is_unfamiliar, _as_a_guess(log_odds), log_odds))
     quality = tf.where(is_untranslated, UNTRANSLATED_FACTOR * quality, quality)
-    quality = tf.where(is_right_copy, tf.maximum(quality, GUESS), quality)
-
-    is_judged = (has_language & ~is_right_copy)[:, None]
+    least_of_a_copy = tf.where(copies.has_language, GUESS, 1.0)
     return Verdict(
-        quality=tf.where(has_language, quality, 1.0),
+        quality=tf.where(is_right_copy, tf.maximum(quality, least_of_a_copy), quality),
         is_untranslated=is_untranslated,
         is_unfamiliar=is_unfamiliar,
-        source_risks=tf.where(is_judged, source_risks, 0.0),
-        target_risks=tf.where(is_judged, target_risks, 0.0),
+        source_risks=tf.where(is_right_copy[:, None], 0.0, source_risks),
+        target_risks=tf.where(is_right_copy[:, None], 0.0, target_risks),
     )
 
 
@@ -65,16 +53,6 @@ def _judge_side(side: Side, weights: SideWeights) -> tuple[tf.Tensor, tf.Tensor]
     if "log_prob" in side.features:
         risks += (1 - risks) * UNLIKELY_WORD_RISK * (1 - tf.exp(side.features["log_prob"]))
     return part, tf.gather(risks, side.words.word_of_piece, batch_dims=1)
-
-
-def _may_be_copied(pairs: Examination) -> tf.Tensor:
-    """Whether a source [B] is short, and is one that the model would copy or does not know.
-
-    "OK" and "Bella Luna" are such, and "Thank you" is not.
-    """
-    source = pairs.source
-    has_unknown_word = source.spelling_pieces > source.spelt_words
-    return (source.letters <= SHORT_COPY) & (has_unknown_word | (pairs.log_prob > UNLIKELY_COPY))
 
 
 def _is_unfamiliar(side: Side, usual: Familiarity) -> tf.Tensor:

@@ -119,10 +119,14 @@ class Manifest(Section):
         return self.vocabulary.reverse_prefix is not None
 
     def is_reverse(self, languages: Sequence[str] | None) -> bool:
-        """Whether these `languages` ask for the second direction of a model that has both."""
+        """Whether these `languages` ask for the second direction of a model that has both.
+
+        One of them is enough, since the other may be a mere heading, or fit both of the model's.
+        """
         if not (languages and self.languages and self.has_both_directions):
             return False
-        return [matches(name, self.languages) for name in languages] == [[1], [0]]
+        source_fits, target_fits = (matches(name, self.languages) for name in languages)
+        return source_fits == [1] or (source_fits != [0] and target_fits == [0])
 
     def reversed(self) -> Self:
         """The manifest of a model of both directions, with its second direction as the first."""

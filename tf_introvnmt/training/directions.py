@@ -38,7 +38,7 @@ def with_directions(vocabularies: Vocabularies, config: Config) -> Vocabularies:
 
 
 def _reverse_of(prefix: str) -> str:
-    """T5 is told in words. Any other model gets an id that no source has."""
+    """T5 is told in words. Any other model gets an id that no source has, or else loses it."""
     if _T5_PREFIX.match(prefix):
         return _T5_PREFIX.sub(r"\1 \3 to \2", prefix)
-    return RESERVED_PIECES[BOS]
+    return "" if prefix == RESERVED_PIECES[BOS] else RESERVED_PIECES[BOS]
