@@ -94,6 +94,9 @@ def test_words_are_those_between_spaces_whatever_else_is_in_the_batch(judged, pa
     ("source", "target", "missing", "stray"),
     [
         ("Pay 1,250.50 by 5 pm.", "Zahle 1.250,50 bis 17 Uhr.", [], []),
+        ("See rx350 at 7:30 on May 4.", "Sieh RX350 um 19:30 am 04. Mai.", [], []),
+        ("It costs 0.5 or 7.30.", "Es kostet 5 oder 19.30.", ["0.5", "7.30"], ["5", "19.30"]),
+        ("Way in/out, 100% share", "Ein-/Ausgang, 100%-Anteil", [], []),
         ("Pay 150 now.", "Zahle 105 jetzt.", ["150"], ["105"]),
         ("Take 2 pills.", "Nimm 3 Pillen.", ["2"], ["3"]),
         ("Take 2 of the 45.", "Nimm zwei der 45.", [], []),

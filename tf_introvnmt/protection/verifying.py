@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from tf_introvnmt.protection.marking import Parts
 from tf_introvnmt.protection.matching import TargetWords, match_words
-from tf_introvnmt.protection.numbers import CODE
+from tf_introvnmt.protection.numbers import CODE, number_keys
 from tf_introvnmt.protection.source import Kind, SourceWords, of_kind
 from tf_introvnmt.protection.words import matches
 from tf_introvnmt.text import spans
@@ -30,14 +30,29 @@ def verify_words(source: SourceWords, target: TargetWords, most_term_words: tf.T
     kinds = tf.where(of_kind(source.kinds, Kind.SLOT), int(Kind.TERM), source.kinds)
     match = match_words(source._replace(kinds=kinds), target, most_term_words)
     is_lost = match.is_lost & is_verified(source)
+    is_number = ~of_kind(kinds, Kind.TERM)
+    is_rewritten = _may_be_same(source, target) & (is_lost & is_number)[:, None] & match.is_suspect
+    is_lost &= ~tf.reduce_any(is_rewritten, axis=1)
+    is_suspect = match.is_suspect & ~tf.reduce_any(is_rewritten, axis=0)
 
     # A small number that only one side has may be spelt out. Two that differ are a wrong number.
-    is_number = ~of_kind(kinds, Kind.TERM)
-    is_changed = tf.reduce_any(is_lost & is_number) & tf.reduce_any(match.is_suspect)
+    is_changed = tf.reduce_any(is_lost & is_number) & tf.reduce_any(is_suspect)
     return Mismatch(
         is_missing=is_lost & (is_changed | ~matches(source.keys.own, OFTEN_SPELT_OUT)),
-        is_stray=match.is_suspect & (is_changed | ~matches(target.keys.own, OFTEN_SPELT_OUT)),
+        is_stray=is_suspect & (is_changed | ~matches(target.keys.own, OFTEN_SPELT_OUT)),
     )
+
+
+def _may_be_same(source: SourceWords, target: TargetWords) -> tf.Tensor:
+    """[S, T]. A person may write 4 as 04, "rx 350" as RX350, and 7:30 with no "pm" as 19:30."""
+
+    def bare(keys: tf.Tensor) -> tf.Tensor:
+        return tf.strings.regex_replace(keys, "^[^1-9.]*([^.]+)$", r"\1")
+
+    times = tf.where(matches(source.restored, "[0-9:]*:[0-9]{2}"), source.restored, "0")
+    _, after_noon = number_keys(times, following=tf.fill(tf.shape(times), "pm "))
+    is_time = tf.not_equal(times, "0")[:, None] & tf.equal(after_noon[:, None], target.keys.own)
+    return is_time | tf.equal(bare(source.keys.own)[:, None], bare(target.keys.own))
 
 
 def verify_spans(source: Parts, target: Parts) -> Mismatch:

@@ -125,6 +125,6 @@ KINDS = {
     CLOSING: CLOSING_TAG,
 }
 # RE2 cannot look behind. These are matched so that no span begins inside them.
-LOOKALIKES = _any_of(ENTITY, "[0-9]+%-?[a-zäöü]{2}")  # &#x27;, 50%ig and 20%-off
-# These are and/or, Mr./Mrs. and US$, unless a span begins there too.
-LATE_LOOKALIKES = r"[\p{L}\p{N})]\.?[/$]+"
+LOOKALIKES = _any_of(ENTITY, "[0-9]+%(?:-[A-ZÄÖÜ]?)?[a-zäöü]{2}")  # &#x27;, 50%ig and 20%-off
+# These are and/or, Mr./Mrs., Ein-/Ausgang and US$, unless a span begins there too.
+LATE_LOOKALIKES = r"[\p{L}\p{N})](?:\.?[/$]+|-/)"

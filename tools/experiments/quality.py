@@ -72,11 +72,14 @@ def is_in(split: str, source: str) -> bool:
     return split == ("dev" if zlib.crc32(source.encode()) % 2 == 0 else "test")
 
 
+def rows_of(path: Path) -> list[Row]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
 def half_of(path: Path, split: str) -> list[Row]:
     """The rows of a table with a header whose first column puts them in that half."""
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
-    return [row for row in rows if is_in(split, next(iter(row.values())))]
+    return [row for row in rows_of(path) if is_in(split, next(iter(row.values())))]
 
 
 def calibration_error(probabilities: np.ndarray, outcomes: np.ndarray) -> float:
@@ -107,8 +110,9 @@ def report(labels: str, measure: str, count: int, figures: Sequence[float]) -> N
     print(table_row(labels, [measure, f"{count:,}", *cells]), flush=True)
 
 
-def hallucinations(judges: Judges, split: str) -> None:
-    rows = half_of(data_root() / "judged/hallucinations.tsv", split)
+def hallucinations(judges: Judges) -> None:
+    """The checksum puts every one of these sources in the dev half, so the file is taken whole."""
+    rows = rows_of(data_root() / "judged/hallucinations.tsv")
     pairs = [(row["de"], row["en"]) for row in rows]
     aucs = judges.reversed().aucs(pairs, [row["hallucination"] == "0" for row in rows])
     report("Hallucinations, German-English", "AUC", len(rows), aucs)
@@ -185,7 +189,8 @@ def main(_: Sequence[str]) -> None:
 
     print(table_header("Labels", ["Measure", "Count", *COLUMNS]))
     judges = judges_of(general)
-    for measure in hallucinations, paracrawl, assessments, word_tags:
+    hallucinations(judges)
+    for measure in paracrawl, assessments, word_tags:
         measure(judges, options.split)
     changed_words(captions, options.split)
     for run in general, captions:
