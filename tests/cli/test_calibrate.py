@@ -5,7 +5,7 @@ import pytest
 
 import tf_introvnmt
 from tests.conftest import unpack_stored_run
-from tests.helpers import write_lines
+from tests.helpers import save_tiny_stage, write_lines
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.errors import UserError
@@ -66,3 +66,26 @@ def test_a_damaged_judge_or_another_model_s_is_refused(judged_run, run_copy):
     shutil.copy(judged_run / "vnmt/judge.npz", judge)
     with pytest.raises(UserError, match=r"other vocabularies.*introvnmt calibrate"):
         tf_introvnmt.load(run_copy)
+
+
+@pytest.mark.slow
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("system", "settings"),
+    [
+        ("aevnmt", {}),
+        ("vrnmt", {}),
+        ("sdec", {}),
+        ("vnmt_transformer", {}),
+        ("vnmt", {"text.target_unit": "characters"}),
+    ],
+)
+def test_every_kind_of_model_with_z_takes_a_judge(system, settings, tmp_path, monkeypatch):
+    monkeypatch.setattr(matcher_training, "MAX_STEPS", 5)
+    save_tiny_stage(tmp_path, system, settings)
+    corpus = write_lines(tmp_path / "pairs.tsv", map("\t".join, demo_splits(1, 40).dev.pairs()))
+    flags = f"--model={tmp_path}", f"--corpus={corpus}", f"--dev_corpus={corpus}"
+    assert run(["calibrate", *flags]) == 0
+    (score,) = tf_introvnmt.load(tmp_path).score(["The dog sees you."], ["Der Hund sieht dich."])
+    assert 0 < score.quality < 1
+    assert all(0 < word.risk < 1 for word in score.source_words)

@@ -33,7 +33,7 @@ class PerfectTranslator:
 @pytest.fixture
 def evaluate(stored_run, tmp_path, monkeypatch, capsys):
     """Runs the command on these lines, and gives the scores, or None, and the lines of stderr."""
-    monkeypatch.setattr(api, "load", lambda _: PerfectTranslator())
+    monkeypatch.setattr(api, "load", lambda *_: PerfectTranslator())
 
     def evaluate(sources, targets, *flags, model=stored_run / "introvnmt"):
         source = write_lines(tmp_path / "source", sources)

@@ -13,7 +13,7 @@ from tf_introvnmt.report import page
 
 @pytest.fixture(autouse=True)
 def stand_ins(monkeypatch):
-    monkeypatch.setattr(api, "load", lambda _: None)
+    monkeypatch.setattr(api, "load", lambda *_: None)
     monkeypatch.setattr(page, "check_corpus", lambda *_: None)
     monkeypatch.setattr(page, "render", lambda *_, **__: b"<html>")
 

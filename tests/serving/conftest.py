@@ -1,3 +1,4 @@
+import contextlib
 import socket
 import threading
 from unittest import mock
@@ -24,4 +25,5 @@ def preview(servable):
         thread = threading.Thread(target=server.run, daemon=True)
         thread.start()
         yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server.trigger.pull_trigger(server.close)  # in the server's own thread
+        with contextlib.suppress(OSError):  # a server that was awake has closed the trigger too
+            server.trigger.pull_trigger(server.close)  # in the server's own thread

@@ -43,7 +43,8 @@ def shouter():
         yield shouter
         shouter.released.set()
         server.task_dispatcher.shutdown()
-        server.trigger.pull_trigger(server.close)
+        with contextlib.suppress(OSError):  # a server that was awake has closed the trigger too
+            server.trigger.pull_trigger(server.close)
         thread.join(timeout=0.1)  # so that its socket is not closed under it
 
 
