@@ -12,12 +12,13 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.quality import matcher_training
 from tf_introvnmt.storage.folders import is_calibrated
 
+pytestmark = pytest.mark.slow
+
 
 def files_of(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.slow
 def test_a_model_of_format_1_gets_a_judge_and_keeps_every_file(tmp_path, monkeypatch):
     monkeypatch.setattr(matcher_training, "MAX_STEPS", 200)
     stored = unpack_stored_run(tmp_path, 1)
@@ -68,7 +69,6 @@ def test_a_damaged_judge_or_another_model_s_is_refused(judged_run, run_copy):
         tf_introvnmt.load(run_copy)
 
 
-@pytest.mark.slow
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("system", "settings"),

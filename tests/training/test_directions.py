@@ -20,6 +20,8 @@ from tf_introvnmt.text.vocabulary import BOS, Vocabularies, Vocabulary
 from tf_introvnmt.training.directions import with_directions
 from tf_introvnmt.training.resolution import resolve_config
 
+pytestmark = pytest.mark.slow
+
 ENGLISH = "The dog sees the cat."
 GERMAN = "Der Hund sieht die Katze."
 BOTH = {"training.both_directions": True}
@@ -97,14 +99,12 @@ def test_what_cannot_have_both_directions_is_refused(tmp_path, translator):
         translator.reversed()
 
 
-@pytest.mark.slow
 def test_translate_takes_the_direction_of_langs(judged_run, tmp_path, capsys):
     text = write_lines(tmp_path / "in.de", [GERMAN])
     assert run(["translate", f"--model={judged_run}", "--langs=de,en", f"--input={text}"]) == 0
     assert capsys.readouterr().out == f"{ENGLISH}\n"
 
 
-@pytest.mark.slow
 @pytest.mark.long
 def test_an_export_serves_both_directions_and_judges_as_its_run_does(judged_run, judged, tmp_path):
     export = tf_introvnmt.export(judged_run, tmp_path, langs="de,en")
