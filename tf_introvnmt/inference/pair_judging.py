@@ -5,11 +5,11 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tf_introvnmt.inference.chunks import in_chunks
-from tf_introvnmt.inference.shown_rows import count_visible, sums_before
+from tf_introvnmt.inference.shown_rows import count_visible
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.protection import warnings
-from tf_introvnmt.protection.words import after, count_by_text, is_first, those
+from tf_introvnmt.protection.words import after, count_by_text, is_first, sums_before, those
 from tf_introvnmt.quality import without_judge
 from tf_introvnmt.quality.copies import Copies
 from tf_introvnmt.quality.features import Examiner

@@ -17,7 +17,7 @@ from tf_introvnmt.protection.source import (
     of_kind,
     read_source,
 )
-from tf_introvnmt.protection.words import count_by_text, is_first, matches
+from tf_introvnmt.protection.words import count_by_text, is_first, matches, sums_before
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.text.layout import MARGIN, Layout, join_lines, join_sentences
 from tf_introvnmt.text.splitter import Sentences, Splitter
@@ -160,8 +160,7 @@ def _segments_of_words(
     words: SourceWords, sentence_of_segment: tf.Tensor, first_bytes: tf.Tensor
 ) -> tf.Tensor:
     """The segment [W] in which each word begins. One that is not shown goes with the last."""
-    offsets = tf.cumsum(tf.strings.length(words.shown), exclusive=True)
-    offsets -= tf.gather(offsets, tf.searchsorted(words.owners, words.owners))
+    offsets = sums_before(tf.strings.length(words.shown), words.owners)
     offsets = tf.where(is_shown(words.kinds), offsets, tf.maximum(offsets - 1, 0))
 
     def positions(sentences: tf.Tensor, byte_offsets: tf.Tensor) -> tf.Tensor:

@@ -12,7 +12,7 @@ import tensorflow_text as text
 
 from tf_introvnmt.protection.entities import decoded_entities
 from tf_introvnmt.protection.marking import Parts, cut_at_spans
-from tf_introvnmt.protection.words import before, is_first, matches, those
+from tf_introvnmt.protection.words import before, is_first, matches, sums_before, those
 from tf_introvnmt.text import spans
 from tf_introvnmt.text.layout import CUT, cut_up
 
@@ -84,12 +84,6 @@ def count_visible(texts: tf.Tensor) -> tf.Tensor:
 def places_of(texts: tf.Tensor, owners: tf.Tensor) -> tf.Tensor:
     """The place [N] of each of the `texts` [N], in the whole that those of its owner make."""
     return sums_before(count_visible(texts), owners)
-
-
-def sums_before(values: tf.Tensor, owners: tf.Tensor) -> tf.Tensor:
-    """The sum [N] of the earlier `values` of the same owner. The `owners` are in rising order."""
-    sums = tf.cumsum(values, exclusive=True)
-    return sums - tf.gather(sums, tf.searchsorted(owners, owners))
 
 
 def words_as_json(words: RowWords, risks: tf.Tensor, row_count: tf.Tensor) -> tf.Tensor:

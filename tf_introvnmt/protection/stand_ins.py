@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from tf_introvnmt.protection.words import Words, lower
+from tf_introvnmt.protection.words import Words, lower, sums_before
 
 NAMES = tuple(f"X{number}" for number in range(1, 10))
 # Common in any corpus, plural in most languages, and no hour or day of a month.
@@ -27,8 +27,7 @@ def stand_ins(
     uses = tf.math.unsorted_segment_sum(tf.cast(is_same, tf.int32), words.owners, sentence_count)
     free_so_far = tf.cumsum(tf.cast(tf.equal(uses, 0), tf.int32), axis=1)
 
-    earlier = tf.cumsum(tf.cast(needs_one, tf.int32), exclusive=True)
-    ranks = earlier - tf.gather(earlier, tf.searchsorted(words.owners, words.owners))
+    ranks = sums_before(tf.cast(needs_one, tf.int32), words.owners)
     is_passed = tf.gather(free_so_far, words.owners) <= ranks[:, None]
     choices = tf.math.count_nonzero(is_passed, axis=1, dtype=tf.int32)
     spares = spare + tf.strings.as_string(ranks + 10)

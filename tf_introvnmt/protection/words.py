@@ -119,6 +119,12 @@ def count_by_text(is_counted: tf.Tensor, owners: tf.Tensor, text_count: tf.Tenso
     return tf.math.unsorted_segment_sum(tf.cast(is_counted, tf.int32), owners, text_count)
 
 
+def sums_before(values: tf.Tensor, owners: tf.Tensor) -> tf.Tensor:
+    """The sum [N] of the earlier `values` of the same owner. The `owners` are in rising order."""
+    sums = tf.cumsum(values, exclusive=True)
+    return sums - tf.gather(sums, tf.searchsorted(owners, owners))
+
+
 def words_of_text(table: Table, number: tf.Tensor) -> Table:
     """The rows of a `table` whose `owners` are that text."""
     start, end = tf.unstack(tf.searchsorted(table.owners, [number, number + 1]))  # type: ignore[attr-defined]
