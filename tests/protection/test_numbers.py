@@ -9,6 +9,7 @@ pytestmark = pytest.mark.slow
     ("source", "written"),
     [
         ("It costs $1,234.50 today", "Es kostet heute 1.234,50 $"),
+        ("It costs EUR1,234.50", "Es kostet 1.234,50 EUR"),
         ("It costs $5.00", "Es kostet 5 Dollar"),
         ("About 12,000 dogs", "Environ 12\u202f000 chiens"),
         ("From 10-15 dogs", "Von 10 bis 15 Hunde"),

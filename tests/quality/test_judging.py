@@ -98,6 +98,8 @@ def test_words_are_those_between_spaces_whatever_else_is_in_the_batch(judged, pa
         ("It costs 0.5 or 7.30.", "Es kostet 5 oder 19.30.", ["0.5", "7.30"], ["5", "19.30"]),
         ("Way in/out, 100% share", "Ein-/Ausgang, 100%-Anteil", [], []),
         ("Pay 150 now.", "Zahle 105 jetzt.", ["150"], ["105"]),
+        ("Pay EUR1,235.70 now.", "Zahle 1.235,70 EUR jetzt.", [], []),
+        ("Pay USD150 now.", "Zahle 105 USD jetzt.", ["150"], ["105"]),
         ("Take 2 pills.", "Nimm 3 Pillen.", ["2"], ["3"]),
         ("Take 2 of the 45.", "Nimm zwei der 45.", [], []),
         ("It has 1,000,000 cats.", "Es hat Katzen.", ["1,000,000"], []),
@@ -117,7 +119,7 @@ def test_a_failed_check_is_a_warning_and_lowers_the_quality(
     wanted = [f'The translation lacks "{word}".' for word in missing]
     wanted += [f'The translation has "{word}", which the source lacks.' for word in stray]
     assert [each for each in found.warnings if each.startswith("The translation")] == wanted
-    assert not wanted or found.quality <= 0.1
+    assert not wanted or found.quality <= 0.25
     for word in stray:
         assert [each.risk for each in found.words if word in each.text] == [1]
 

@@ -24,7 +24,8 @@ from tf_introvnmt.text.spans import INLINE_MARKS
 from tf_introvnmt.text.splitter import Splitter
 from tf_introvnmt.tracing import traced_when_needed
 
-FAILED_CHECK_FACTOR = 0.1  # of a row's quality, however many checks it fails
+# Of a row's quality, however many checks it fails. A person may rightly add or convert a number.
+FAILED_CHECK_FACTOR = 0.25
 
 
 class Shown(NamedTuple):

@@ -23,7 +23,8 @@ from tf_introvnmt.text.tokenizer import Tokenizer
 from tf_introvnmt.text.vocabulary import EOS, Vocabularies
 from tf_introvnmt.tracing import traced_once, traced_when_needed
 
-PIECES_SCORED_AT_ONCE = 2048  # padding included; each holds its logits
+LOGITS_AT_ONCE = 2**24  # padding included. With more, a large vocabulary is slower to score.
+MAX_PIECES_AT_ONCE = 2048
 STAND_IN = "X"  # for a model that has learned no name. It has no digit, which would be checked.
 TEXT = tf.TensorSpec([None], tf.string)
 
@@ -107,6 +108,7 @@ class JudgePairs:
         """Takes the longest pairs first, so that a long one pads few others."""
         lengths = self.longer_side(pairs.sources, pairs.targets)
         lengths, order = tf.math.top_k(lengths, tf.size(lengths))
+        most_pieces = min(LOGITS_AT_ONCE // len(self.vocabularies.target), MAX_PIECES_AT_ONCE)
 
         def judge_chunk(chunk: slice) -> tuple[Tensors, Risks, Risks]:
             numbers = order[chunk]
@@ -120,7 +122,7 @@ class JudgePairs:
         of_pairs, source_risks, target_risks = in_chunks(
             judge_chunk,
             tf.size(order),
-            lambda start: tf.maximum(PIECES_SCORED_AT_ONCE // (lengths[start] + 1), 1),
+            lambda start: tf.maximum(most_pieces // (lengths[start] + 1), 1),
             tf.nest.map_structure(lambda output: output.dtype, outputs),
         )
         places = tf.math.invert_permutation(order)

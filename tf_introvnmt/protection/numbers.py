@@ -17,6 +17,7 @@ NUMBER = "|".join(
     ]
 )
 CODE = r"[A-Z]+-?[0-9][A-Z0-9]*(?:-[0-9][A-Z0-9]*)*\b"  # AB-1234, CO2
+CURRENCY = "EUR|USD|GBP|CHF|JPY|CNY|RMB|AUD|CAD|INR|SEK|NOK|DKK|PLN"  # EUR1,235 is no code
 
 # "5 million" is "5.000.000" or "500万", so digits may change where such words do.
 _SCALE_STEMS = "thousand|tausend|(?:[bm]|tr)il(?:l?i(?:on|ard)|l[oó]n|h[ãõ])|тыс|милли(?:он|ард)"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import tensorflow as tf
 
-from tf_introvnmt.protection.numbers import CODE, NUMBER, number_keys
+from tf_introvnmt.protection.numbers import CODE, CURRENCY, NUMBER, number_keys
 from tf_introvnmt.text.layout import CUT, cut_up
 from tf_introvnmt.text.spans import ENTITY
 from tf_introvnmt.text.word_starts import UNSPACED
@@ -45,6 +45,7 @@ class Keys(NamedTuple):
 
 
 def split_words(texts: tf.Tensor) -> Words:
+    texts = tf.strings.regex_replace(texts, rf"\b({CURRENCY})([0-9][0-9.,]*\b)", rf"\1{CUT}\2")
     parts, owners = cut_up(tf.strings.regex_replace(texts, _WORD, rf"\0{CUT}"))
     gaps = tf.strings.regex_replace(parts, r"^(\p{Zs}?).*", r"\1")
     return Words(gaps, tf.strings.regex_replace(parts, r"^\p{Zs}", ""), owners)

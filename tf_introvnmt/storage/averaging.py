@@ -10,15 +10,8 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath
 from tf_introvnmt.storage.arrays import load_arrays, save_arrays
 from tf_introvnmt.storage.drafts import check_new_folder, draft_in
-from tf_introvnmt.storage.folders import (
-    BEST,
-    JUDGE,
-    RUN,
-    VOCABULARIES,
-    find_stage,
-    kept_checkpoints,
-)
-from tf_introvnmt.storage.manifest import MANIFEST, Manifest
+from tf_introvnmt.storage.folders import BEST, RUN, find_stage, kept_checkpoints, model_files
+from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.records import read_record
 from tf_introvnmt.storage.vocabularies import load_vocabularies
 
@@ -47,9 +40,9 @@ def average_models(models: Sequence[StrPath], last: int | None, output: Path) ->
     mean = _mean_of(paths)
     with draft_in(output.parent) as draft:
         draft.mkdir()
-        for name in MANIFEST, *VOCABULARIES, JUDGE:
-            if (stages[0] / name).exists():  # as all but the judge are known to
-                shutil.copy(stages[0] / name, draft)
+        for path in model_files(stages[0]):
+            if path.name != BEST:
+                shutil.copy(path, draft)
         save_arrays(draft / BEST, mean)
         return draft.rename(output)
 

@@ -22,6 +22,7 @@ LAST = "last.npz"
 PREVIOUS = "previous.npz"  # the checkpoint before the last
 KEPT = "checkpoints"  # the folder of the weights that are kept for averaging
 VOCABULARIES = "source.model", "target.model"
+MODEL_FILES = MANIFEST, *VOCABULARIES, JUDGE, BEST  # in the order of writing: BEST makes it a model
 BASE = "base"  # a copy of the model that fine-tuning began with
 EXPORT = "export"
 EXPORT_EXTRAS = "assets.extra"  # the folder of a SavedModel that TensorFlow leaves to its author
@@ -96,6 +97,11 @@ def reported_models(run: Path) -> list[str]:
 
 def has_initial_model(run: Path) -> bool:
     return (run / BASE / BEST).is_file()
+
+
+def model_files(stage: Path) -> list[Path]:
+    """Those of the `MODEL_FILES` that a stage has. It may lack a judge."""
+    return [stage / name for name in MODEL_FILES if (stage / name).exists()]
 
 
 def kept_checkpoints(stage: Path) -> list[Path]:

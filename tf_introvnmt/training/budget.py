@@ -20,17 +20,15 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.report.findings import reported_sentences
 from tf_introvnmt.storage.folders import (
     BEST,
-    JUDGE,
     KEPT,
     REPORT,
     RESULTS,
     RUN,
     SUPERSEDED,
-    VOCABULARIES,
     latest_stage,
+    model_files,
     trained_stages,
 )
-from tf_introvnmt.storage.manifest import MANIFEST
 from tf_introvnmt.storage.records import read_record
 from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.training.calibrating import calibrated_pairs
@@ -223,9 +221,8 @@ def _set_aside(run: Path, stages: Sequence[str], reopened: str) -> Path:
     folders = (run / SUPERSEDED / str(number) for number in itertools.count(1))
     kept = next(folder for folder in folders if not folder.exists())
     (kept / reopened).mkdir(parents=True)
-    for name in MANIFEST, *VOCABULARIES, BEST, JUDGE:
-        if (run / reopened / name).exists():
-            shutil.copy2(run / reopened / name, kept / reopened)
+    for path in model_files(run / reopened):
+        shutil.copy2(path, kept / reopened)
     if (run / reopened / KEPT).exists():
         shutil.copytree(run / reopened / KEPT, kept / reopened / KEPT)
     # In this order, what remains is at every moment a run that has simply come less far.

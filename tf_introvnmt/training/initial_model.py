@@ -12,11 +12,10 @@ from tf_introvnmt.storage.folders import (
     BEST,
     JUDGE,
     RUN,
-    VOCABULARIES,
     has_initial_model,
     latest_stage,
+    model_files,
 )
-from tf_introvnmt.storage.manifest import MANIFEST
 from tf_introvnmt.storage.records import read_record
 
 
@@ -52,8 +51,7 @@ def copy_initial_model(initial: Path | None, run: Path) -> Path | None:
     if initial is None:
         return None
     copy.mkdir(exist_ok=True)
-    judge = [JUDGE] if (initial / JUDGE).exists() else []
-    for name in MANIFEST, *VOCABULARIES, *judge, BEST:
-        with (initial / name).open("rb") as original, replacing(copy / name) as file:
+    for path in model_files(initial):
+        with path.open("rb") as original, replacing(copy / path.name) as file:
             shutil.copyfileobj(original, file)
     return copy
