@@ -11,6 +11,7 @@ from tests.inference.test_interface import traced_functions
 from tests.stored_results import write_results
 from tf_introvnmt.config.schema import DataConfig
 from tf_introvnmt.data.run_languages import languages
+from tf_introvnmt.inference.stored import Assembly
 from tf_introvnmt.serving import export as export_module
 from tf_introvnmt.serving.card import write_card
 from tf_introvnmt.storage.folders import manifest_of
@@ -52,10 +53,10 @@ def test_an_export_that_cannot_take_a_glossary_refuses_one(tmp_path):
 def test_a_card_has_the_scores_of_its_own_stage(stage, scores, run_copy, tmp_path):
     write_results(run_copy)
     (tmp_path / "assets.extra").mkdir()
-    write_card(tmp_path, run_copy / stage, 1000)
+    write_card(tmp_path, Assembly(run_copy / stage), 1000)
     assert card_of(tmp_path)["scores"] == scores
     assert card_of(tmp_path)["limits"]["row_sentences"] == 62
-    write_card(tmp_path, (run_copy / stage).rename(tmp_path / "alone"), 1000)
+    write_card(tmp_path, Assembly((run_copy / stage).rename(tmp_path / "alone")), 1000)
     assert (card_of(tmp_path)["scores"], card_of(tmp_path)["languages"]["source"]) == ({}, None)
 
 
@@ -63,7 +64,7 @@ def test_damaged_records_cost_a_stages_card_only_what_they_held(run_copy, tmp_pa
     write_results(run_copy, scores=None)
     (run_copy / "run.json").write_text('{"format_version": 1, "config": []}')
     (tmp_path / "assets.extra").mkdir()
-    write_card(tmp_path, run_copy / "introvnmt", 1000)
+    write_card(tmp_path, Assembly(run_copy / "introvnmt"), 1000)
     assert (card_of(tmp_path)["scores"], card_of(tmp_path)["languages"]["source"]) == ({}, None)
     assert capsys.readouterr().err.count("Warning: The export's card") == 2
 
@@ -93,7 +94,7 @@ def test_an_export_of_an_earlier_run_without_z_is_current_and_lists_its_function
     monkeypatch.setattr(tf.saved_model, "save", save)
     monkeypatch.setattr(export_module, "signatures", lambda *_: {})
     stage = unpack_stored_run(tmp_path, 1) / "rnnsearch"
-    export_module.write_saved_model(stage, tmp_path / "export", 1000)
+    export_module.write_saved_model(Assembly(stage), tmp_path / "export", 1000)
 
     listed = json.loads((tmp_path / "export/assets.extra/model.json").read_text("utf-8"))
     assert (manifest_of(stage).format_version, listed["format_version"]) == (1, FORMAT_VERSION)

@@ -2,10 +2,11 @@
 
 import collections
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from absl import flags
 
-from tf_introvnmt.cli.shared_flags import INPUT_FLAGS
+from tf_introvnmt.cli.shared_flags import INPUT_FLAGS, EnsembleFlag
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import user_path
 
@@ -26,11 +27,9 @@ def define_flagfile(values: flags.FlagValues) -> None:
 def parse(command: str, arguments: Sequence[str], values: flags.FlagValues) -> None:
     """Sets `values`. A flag that takes one place may be repeated only to override a flagfile."""
     remedy = f"See 'introvnmt {command} --help'."
-    single_places = [
-        name
-        for name in PLACE_FLAGS
-        if name in values and not isinstance(values[name], flags.MultiFlag)
-    ]
+    places = [values[name] for name in PLACE_FLAGS if name in values]
+    ensembles = [flag for flag in places if isinstance(flag, EnsembleFlag)]
+    single_places = [flag for flag in places if not isinstance(flag, flags.MultiFlag)]
     origins: dict[str, list[int]] = collections.defaultdict(list)
     flagfiles: list[str] = []
     for origin, stretch in _stretches(arguments, COMMAND_LINE, flagfiles):
@@ -40,15 +39,30 @@ def parse(command: str, arguments: Sequence[str], values: flags.FlagValues) -> N
             raise UserError(f"{' '.join(str(error).split()).rstrip('.?')}. {remedy}") from None
         if strays:
             raise UserError(f"'{strays[0]}' is not a flag. Write --name=value. {remedy}")
-        for name in single_places:
-            while len(origins[name]) < values[name].present:
-                if {origin, COMMAND_LINE}.intersection(origins[name]):
-                    raise UserError(
-                        f"--{name} is given twice, but '{command}' takes only one. Give it once, "
-                        "or run the command once for each."
-                    )
-                origins[name].append(origin)
+        for flag in *single_places, *ensembles:
+            earlier = origins[flag.name]
+            while len(earlier) < flag.present:
+                is_partner = flag in ensembles and earlier[-1:] == [origin]
+                if not is_partner and {origin, COMMAND_LINE}.intersection(earlier):
+                    raise _given_twice(command, flag)
+                earlier.append(origin)
+    for flag in ensembles:
+        its_origins = origins[flag.name]
+        given = zip(flag.value or (), its_origins, strict=True)
+        flag.value = [value for value, origin in given if origin == its_origins[-1]]
     values["flagfile"].value = flagfiles
+
+
+def _given_twice(command: str, flag: flags.Flag[Any]) -> UserError:
+    if isinstance(flag, EnsembleFlag):
+        return UserError(
+            f"--{flag.name} is given twice, once in a flagfile. For an ensemble, give all its "
+            "models in one place."
+        )
+    return UserError(
+        f"--{flag.name} is given twice, but '{command}' takes only one. Give it once, "
+        "or run the command once for each."
+    )
 
 
 def _stretches(

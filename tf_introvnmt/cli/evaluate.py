@@ -3,12 +3,13 @@
 Examples:
   introvnmt evaluate --model=runs/mine --source=test.en --target=test.de
   introvnmt evaluate --model=runs/a --model=runs/b --source=test.en --target=test.de --format=json
+  introvnmt evaluate --model=runs/a --model=runs/b --ensemble --split=test
   introvnmt evaluate --model=runs/mine --source=test.en --target=a.de --reference=b.de --samples=10
   introvnmt evaluate --model=runs/mine --split=dev --diagnostics
 """
 
 import json
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from absl import flags
 
@@ -28,7 +29,8 @@ from tf_introvnmt.evaluation.metrics import Scores, compare, settled
 from tf_introvnmt.evaluation.translating import translate_distinct
 from tf_introvnmt.inference import checks
 from tf_introvnmt.inference.translator import Translator
-from tf_introvnmt.pretrained.locating import Located, locate_model
+from tf_introvnmt.pretrained.ensembles import Models, locate_members
+from tf_introvnmt.pretrained.locating import Langs, Located, locate_model
 from tf_introvnmt.storage.manifest import Manifest
 
 MAX_DIAGNOSED_PAIRS = 3000
@@ -36,8 +38,18 @@ MAX_DIAGNOSED_PAIRS = 3000
 Measures = dict[str, dict[str, float]]  # by heading, "diagnostics" or "samples", and then by name
 
 
+class Rival(NamedTuple):
+    """What gets one set of scores: a model, or an ensemble."""
+
+    name: str
+    models: Models
+    langs: Langs
+
+
 def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_multi_string("model", [], f"{shared_flags.MODEL_HELP} Repeatable.", values)
+    ensemble = "Score the models together, as one ensemble, and not each by itself."
+    flags.DEFINE_boolean("ensemble", False, ensemble, values)
     plugins.define_flag(values)
     shared_flags.define_corpus(values)
     reference = "A further translation, line for line; a blank line means none. Repeatable."
@@ -68,6 +80,7 @@ def run(values: flags.FlagValues) -> None:
     if values.split:  # which has no columns for --langs to name
         for model in values.model:
             locate_model(model, values.langs)
+    rivals = _rivals(located, values)
     name = f"the {values.split} set" if values.split else "the corpus"
     corpus = _scored_corpus(located, name, values)
     references = corpus.references()
@@ -75,19 +88,28 @@ def run(values: flags.FlagValues) -> None:
 
     translations = []
     measures = []
-    for model, place in zip(values.model, located, strict=True):
-        translator = api.load(*place)
-        given = f"{name} given to {model}" if len(located) > 1 else name
+    for rival in rivals:
+        translator = api.load(rival.models, rival.langs)
+        given = f"{name} given to {rival.name}" if len(rivals) > 1 else name
         warn_if_swapped(list(corpus.pairs()), translator.score, given)
         translations.append(translate_distinct(translator, corpus.sources, **_search_sizes(values)))
         measures.append(_further_measures(translator, corpus, bleu, values))
 
-    results = zip(values.model, compare(translations, references, bleu), measures, strict=True)
+    names = [rival.name for rival in rivals]
+    results = zip(names, compare(translations, references, bleu), measures, strict=True)
     if values.format == "json":
         objects = [{"model": model, **scores, **further} for model, scores, further in results]
         print(json.dumps(objects, indent=2))
     else:
         print(*(_as_text(*result) for result in results), sep="\n")
+
+
+def _rivals(located: list[Located], values: flags.FlagValues) -> list[Rival]:
+    if not values.ensemble:
+        return [Rival(name, *place) for name, place in zip(values.model, located, strict=True)]
+    langs = located[0].manifest().languages
+    locate_members(values.model, langs)  # which refuses models that do not fit together
+    return [Rival(" + ".join(values.model), values.model, langs)]
 
 
 def _check_flags(values: flags.FlagValues) -> None:
@@ -96,6 +118,8 @@ def _check_flags(values: flags.FlagValues) -> None:
     if values.samples is not None:
         checks.check_range("samples", values.samples, 2, MAX_COMPARED)
     checks.check_range("draws", values.draws, 1, checks.MAX_SAMPLES)
+    if values.ensemble and values.diagnostics:
+        raise UserError("--diagnostics measures the z of one model. Leave it or --ensemble out.")
     if values["draws"].present and not values.diagnostics:
         raise UserError("--draws applies to the diagnostics alone. Give --diagnostics too.")
     shared_flags.sampling(values)

@@ -22,13 +22,27 @@ MODEL_HELP = (
 # The flags, of any command, that name a file or a model's folder to be read.
 INPUT_FLAGS = (
     *("model", "run_dir", "init_from"),
-    *("input", "reference", "glossary", *FILE_KEYS),
+    *("input", "reference", "glossary", "like", "monolingual", *FILE_KEYS),
     *("config", "flagfile", "plugin"),
 )
 
 
 def define_model(values: flags.FlagValues) -> None:
     flags.DEFINE_string("model", None, MODEL_HELP, values)
+    plugins.define_flag(values)
+
+
+class EnsembleFlag(flags.MultiFlag[str]):
+    """Its values name one thing together, so those of the command line replace a flagfile's."""
+
+    def __init__(self, name: str, text: str) -> None:
+        parser, serializer = flags.ArgumentParser[str](), flags.ArgumentSerializer[str]()
+        super().__init__(parser, serializer, name, [], text)  # type: ignore[no-untyped-call]
+
+
+def define_ensemble(values: flags.FlagValues) -> None:
+    """--model, for a command that takes several as one."""
+    flags.DEFINE_flag(EnsembleFlag("model", f"{MODEL_HELP} Repeat it for an ensemble."), values)
     plugins.define_flag(values)
 
 
@@ -41,6 +55,11 @@ def define_direction(values: flags.FlagValues) -> None:
 def define_glossary(values: flags.FlagValues) -> None:
     text = "Terms that translations must use: a table with a column for each language."
     flags.DEFINE_string("glossary", None, text, values)
+
+
+def define_like(values: flags.FlagValues) -> None:
+    text = "About twenty example pairs, in any format of a corpus, whose style is to be followed."
+    flags.DEFINE_string("like", None, text, values)
 
 
 def model_for_corpus(model: str, values: flags.FlagValues) -> Located:
@@ -141,7 +160,7 @@ def input_paths(values: flags.FlagValues) -> list[str]:
 
 
 def _data_flags(values: flags.FlagValues) -> dict[str, Any]:
-    names = *FILE_KEYS, "langs", "columns", "encoding"
+    names = *FILE_KEYS, "monolingual", "langs", "columns", "encoding"
     return {name: values[name].value for name in names if name in values and values[name].present}
 
 

@@ -36,6 +36,8 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_float("max_minutes", None, budget, flag_values=values)
     plugins.define_flag(values)
     shared_flags.define_splits(values)
+    monolingual = "More text in the target language, a sentence per line, to back-translate."
+    flags.DEFINE_string("monolingual", None, monolingual, values)
 
 
 def run(values: flags.FlagValues) -> None:

@@ -5,6 +5,7 @@ Examples:
   introvnmt translate --model=runs/demo --input=in.en --output=out.jsonl --n_best=5 --format=jsonl
   introvnmt translate --model=hf://google-t5/t5-small --langs=en,fr --input=in.en
   introvnmt translate --model=runs/mine --input=app.po --output=de.po --glossary=terms.csv
+  introvnmt translate --model=runs/mine --like=formal.tsv < in.en
   echo "You see the dog." | introvnmt translate --model=runs/demo --samples=10 --seed=7
   introvnmt translate --server=http://localhost:8501/v1/models/introvnmt < in.en
 """
@@ -29,10 +30,9 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import UnfinishedOutput, open_output
 from tf_introvnmt.inference.checks import check_has_z, check_search_sizes
 from tf_introvnmt.inference.translator import Hypothesis, Translator
-from tf_introvnmt.pretrained.locating import locate_model
+from tf_introvnmt.pretrained.ensembles import locate_members
 from tf_introvnmt.quality.pair_score import PairScore
 from tf_introvnmt.serving.client.client import DEFAULT_TIMEOUT, Client
-from tf_introvnmt.storage.folders import manifest_of
 
 CHUNK_BATCHES = 16  # read and sorted by length together
 MBR_SAMPLES = 20
@@ -40,15 +40,19 @@ MBR_SAMPLES = 20
 JSON_LINES_ENDINGS = ".jsonl", ".ndjson"
 TEXT_ENDINGS = ".txt", ".tsv"
 # What an export has fixed, or a server does not give.
-MODEL_FLAGS = "beam_size", "spread", "temperature", "details", "quality", "langs", "glossary"
+MODEL_FLAGS = (
+    *("beam_size", "spread", "temperature", "details", "quality"),
+    *("langs", "glossary", "like"),
+)
 
 _BREAKS_TO_SPACES = {ord(character): " " for character in LINE_BREAKS}
 
 
 def define_flags(values: flags.FlagValues) -> None:
-    shared_flags.define_model(values)
+    shared_flags.define_ensemble(values)
     shared_flags.define_direction(values)
     shared_flags.define_glossary(values)
+    shared_flags.define_like(values)
     server = "In place of --model: http://HOST:8501/v1/models/NAME or grpc://HOST:8500/NAME."
     flags.DEFINE_string("server", None, server, values)
     timeout = "Seconds to wait for the server's answer to a batch."
@@ -87,7 +91,8 @@ def run(values: flags.FlagValues) -> None:
 def _translator(values: flags.FlagValues) -> AbstractContextManager[Translator | Client]:
     if values.server:
         return Client(values.server, timeout=values.timeout)
-    return nullcontext(api.load(values.model, values.langs, glossary=values.glossary))
+    translator = api.load(values.model, values.langs, glossary=values.glossary, like=values.like)
+    return nullcontext(translator)
 
 
 def _translate_lines(values: flags.FlagValues) -> None:
@@ -113,7 +118,7 @@ def _check_flags(values: flags.FlagValues) -> None:
             raise UserError(f"Plain text has no place for --{name}. Give --format=jsonl too.")
     _check_output_ending(values)
     if values.quality:
-        check_has_z(manifest_of(locate_model(values.model, values.langs)))
+        check_has_z(locate_members(values.model, values.langs).manifest())
 
 
 def _check_model_or_server(values: flags.FlagValues) -> None:

@@ -67,6 +67,7 @@ class DataConfig(Section):
     test_corpus: str | None = None
     test_source: str | None = None
     test_target: str | None = None
+    monolingual: str | None = None  # text in the target language, to back-translate
     langs: tuple[str, str] | None = None  # of the source and the target
     columns: tuple[PositiveInt, PositiveInt] | None = None  # of a table without a header
     encoding: str = "utf-8"
@@ -183,6 +184,11 @@ class TrainingConfig(Section):
     both_directions: bool = False  # whether the model also learns from the target to the source
 
 
+class BackTranslationConfig(Section):
+    share: Annotated[float, Field(gt=0, le=0.6)] = 0.45  # of max_minutes, at most
+    threshold: Annotated[float, Field(ge=0, le=1)] = 0.5  # the quality that a pair must reach
+
+
 class SearchConfig(Section):
     beam_size: Annotated[int, Field(ge=1, le=MAX_BEAM_SIZE)] = 5
     length_penalty: Annotated[float, Field(ge=0, le=5)] = 1.0  # log_prob / tokens ** this
@@ -209,6 +215,7 @@ class Config(Section):
     model: ModelConfig = ModelConfig()
     training: TrainingConfig = TrainingConfig()
     stages: StagesConfig = StagesConfig()
+    back_translation: BackTranslationConfig = BackTranslationConfig()
     search: SearchConfig = SearchConfig()
     bleu: BleuConfig = BleuConfig()
     # A file's values by system and dotted key. They wait here if `init_from` decides the system.

@@ -6,8 +6,7 @@ from typing import NamedTuple, TypeAlias
 import regex
 
 from tf_introvnmt.console import note
-from tf_introvnmt.data.readers.pairs import read_records
-from tf_introvnmt.data.readers.reading import CorpusFile
+from tf_introvnmt.data.readers.pairs import read_for_model
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath
 from tf_introvnmt.text.cleaning import clean_pair
@@ -15,10 +14,6 @@ from tf_introvnmt.text.cleaning import clean_pair
 MAX_TERMS = 200_000
 MAX_TERM_CHARACTERS = 200
 MAX_NAMED_CONFLICTS = 5
-WITHOUT_FLAGS = (
-    "For a glossary, do this instead: save it as UTF-8, under a header that names the model's two "
-    "languages."
-)
 
 Glossary: TypeAlias = StrPath | Mapping[str, str]
 
@@ -52,15 +47,9 @@ def _mapping_entries(glossary: Mapping[str, str]) -> Iterator[_Entry]:
 
 
 def _file_entries(path: StrPath, languages: tuple[str, str] | None) -> Iterator[_Entry]:
-    try:
-        for number, record in enumerate(read_records(path, CorpusFile(str(path), languages)), 1):
-            place = f"row {record.line}" if record.line else f"entry {number}"
-            yield _Entry(place, *clean_pair((record.source, record.target)))
-    except UserError as error:
-        # The remedy for a corpus may be a flag, and none applies to a glossary.
-        if " --" in str(error):
-            raise UserError(f"{error} {WITHOUT_FLAGS}") from None
-        raise
+    for number, record in enumerate(read_for_model(path, languages, "a glossary"), 1):
+        place = f"row {record.line}" if record.line else f"entry {number}"
+        yield _Entry(place, *clean_pair((record.source, record.target)))
 
 
 def _terms(entries: Iterable[_Entry], name: str) -> dict[str, str]:

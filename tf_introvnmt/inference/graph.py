@@ -4,7 +4,7 @@
 """
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -19,6 +19,7 @@ from tf_introvnmt.inference.pair_judging import JudgePairs
 from tf_introvnmt.inference.reading import Reader, Request, joined_rows
 from tf_introvnmt.inference.segments import distinct_segments
 from tf_introvnmt.layers.loop import Tensors
+from tf_introvnmt.models.ensemble import Ensemble
 from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.protection.alignment import Attention
 from tf_introvnmt.protection.loops import most_copies, without_loops
@@ -34,6 +35,7 @@ from tf_introvnmt.text.vocabulary import PAD, Vocabularies
 from tf_introvnmt.tracing import traced_once, traced_when_needed
 
 EXTRA_LENGTH = 10  # on top of the length ratio, which alone is too tight for a short sentence
+SEARCH_RESULTS = "translations", "scores", "warnings"
 
 TEXT = tf.TensorSpec([None], tf.string)
 IDS = tf.TensorSpec([None, None], tf.int32)
@@ -62,7 +64,10 @@ class SearchSettings(NamedTuple):
 
 
 class InferenceGraph:
-    """An `interface.Graph` whose functions are each traced once, when they are first used."""
+    """An `interface.Graph` whose functions are each traced once, when they are first used.
+
+    Any `partners` translate together with the `model`, which judges and infers z by itself.
+    """
 
     def __init__(
         self,
@@ -71,8 +76,10 @@ class InferenceGraph:
         manifest: Manifest,
         glossary: Mapping[str, str] | None = None,
         judge: Judge | None = None,
+        partners: Sequence[TranslationModel] = (),
     ) -> None:
         self.model = model
+        self.ensemble = Ensemble([model, *partners])
         self.vocabularies = vocabularies
         self.manifest = manifest
         self.matcher = judge.matcher if judge else None
@@ -105,8 +112,9 @@ class InferenceGraph:
     @functools.cached_property
     def reverse(self) -> "InferenceGraph":
         judge = self._judge.reversed() if self._judge else None
-        vocabularies = self.vocabularies.reversed()
-        return InferenceGraph(self.model, vocabularies, self.manifest.reversed(), judge=judge)
+        vocabularies, manifest = self.vocabularies.reversed(), self.manifest.reversed()
+        model, *partners = self.ensemble.models
+        return InferenceGraph(model, vocabularies, manifest, judge=judge, partners=partners)
 
     def as_functions(self) -> dict[str, Any]:
         """Each function of the interface as one `tf.function`, for an export."""
@@ -151,7 +159,7 @@ class InferenceGraph:
             beam_size=beam_size,
             length_penalty=length_penalty,
         )
-        return {name: found[name] for name in ("translations", "scores", "warnings")}
+        return {name: found[name] for name in SEARCH_RESULTS}
 
     def decode(
         self,
@@ -249,7 +257,7 @@ class InferenceGraph:
             }
 
         dtypes = {"pieces": tf.int32, "lengths": tf.int64, "scores": tf.float32}
-        at_once = self.model.decoder.MAX_HYPOTHESES // settings.beam_size
+        at_once = tf.maximum(self.ensemble.max_hypotheses() // settings.beam_size, 1)
         found = in_chunks(translate_chunk, tf.size(rows), lambda _: at_once, dtypes)
         ids = tf.RaggedTensor.from_row_lengths(found["pieces"], found["lengths"], validate=False)
         return ids, found["scores"]
@@ -262,8 +270,8 @@ class InferenceGraph:
         source = segments.to_tensor()
         limits = self._max_lengths(segments)
         longest = tf.reduce_max(limits)
-        condition, state = self.model.start(source, self._epsilon(draw, source, longest))
-        step = self.model.step
+        condition, state = self.ensemble.start(source, self._epsilon(draw, source, longest))
+        step = self.ensemble.step
 
         def drawn() -> Finished:
             numbers = uniforms(draw.seeds, source, "words", longest, 1)[:, :, 0]
@@ -304,12 +312,12 @@ class InferenceGraph:
         self, source: tf.Tensor, ids: tf.Tensor, z: tf.Tensor, seeds: tf.Tensor, spread: tf.Tensor
     ) -> Tensors:
         epsilon = self._epsilon(Draw(z, seeds, spread), source, tf.shape(ids)[1])
-        outputs = self.model.generate(self.model.encode(source), ids, epsilon, keep_attention=True)
+        log_probs, attention = self.ensemble.explain(source, ids, epsilon)
         return {
             "source_tokens": self.source_tokenizer.spell(source),
             "tokens": self.target_tokenizer.spell(ids),
-            "log_probs": self.model.log_probs(outputs, ids),
-            "attention": outputs["attention"],
+            "log_probs": log_probs,
+            "attention": attention,
         }
 
     # Scoring

@@ -7,12 +7,14 @@ from typing import Literal, NamedTuple, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tf_introvnmt.data.examples import Examples, read_examples
 from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference import checks
 from tf_introvnmt.inference.details import Details, explain
 from tf_introvnmt.inference.interface import Graph, Results
 from tf_introvnmt.inference.request_batches import in_batches, stack_padded
+from tf_introvnmt.inference.style import check_takes_style, checked_examples, common_z
 from tf_introvnmt.quality.pair_score import PairScore, ScoreOutputs
 from tf_introvnmt.search.mbr import consensus
 from tf_introvnmt.storage.manifest import Manifest
@@ -70,7 +72,7 @@ class Translator:
     such a latent. Tokens past the last row take the prior's mean.
 
     Attributes:
-        manifest: The contents of the model's model.json, such as its `system`.
+        manifest: The contents of the model's model.json, such as its `system` and any `style`.
     """
 
     def __init__(self, graph: Graph, manifest: Manifest, terms: Results | None = None) -> None:
@@ -81,13 +83,39 @@ class Translator:
     def reversed(self) -> "Translator":
         """Gives the translator of the other direction, which shares this one's weights.
 
-        It has no glossary.
+        It has no glossary and no style.
 
         Raises:
             UserError: The model was not trained with `training.both_directions`.
         """
         checks.check_has_both_directions(self.manifest)
         return Translator(self._graph.reverse, self.manifest.reversed())
+
+    def like(self, examples: Examples) -> "Translator":
+        """Gives a translator that writes in the style of the `examples`, and shares these weights.
+
+        The style is the z that the examples have in common. It can only choose among what varies
+        in the model's training data, such as a formal or an informal address.
+
+        Args:
+            examples: About twenty (source, target) pairs, or a file of them in any format of a
+                corpus.
+        """
+        check_takes_style(self.manifest)
+        sources, targets = checked_examples(read_examples(examples, self.manifest.languages))
+        means = np.array([z[0] for z in self.infer(sources, targets)])
+        return self.with_style(common_z(means))
+
+    def with_style(self, z: ArrayLike) -> "Translator":
+        """Gives a translator that takes `z` for every sentence, in place of the prior's mean.
+
+        Args:
+            z: The `latent_size` numbers of a sentence's z, such as another's `manifest.style`.
+        """
+        check_takes_style(self.manifest)
+        (rows,) = checks.checked_z([z], 1, self.manifest)
+        manifest = self.manifest.model_copy(update={"style": tuple(rows[0].tolist())})
+        return Translator(self._graph, manifest, self._terms)
 
     def translate(
         self,
@@ -132,10 +160,10 @@ class Translator:
         checks.check_search_sizes(n, beam_size, batch_size)
         lines = checks.checked_lines(sentences)
         beam = self._beam(beam_size, n)
-        if z is None and not details:
+        if z is None and self.manifest.style is None and not details:
             return self._search(lines, n, beam, batch_size)
         if z is None:
-            chosen_z = self._prior_means(len(lines))
+            chosen_z = self._usual_z(len(lines))
         else:
             chosen_z = checks.checked_z(z, len(lines), self.manifest)
         checks.check_offers(self.manifest, "decode")
@@ -178,7 +206,7 @@ class Translator:
             temperature = 0 if self.manifest.parts.has_z else 1
         rows = [line for line in lines for _ in range(n)]
         draws = _Draws(
-            z=self._prior_means(len(rows)),
+            z=self._usual_z(len(rows)),
             seeds=_seeds(seed, n) * len(lines),
             spread=float(spread),
             temperature=float(temperature),
@@ -404,9 +432,10 @@ class Translator:
             length_penalty=search.length_penalty,
         )
 
-    def _prior_means(self, count: int) -> list[np.ndarray]:
-        """So many z without any row, which leave every latent at its prior's mean."""
-        return [np.zeros([0, self.manifest.model.latent_size], np.float32)] * count
+    def _usual_z(self, count: int) -> list[np.ndarray]:
+        """So many of the style's z or, if there is none, of one that has no row."""
+        z = np.array(self.manifest.style or (), np.float32)
+        return [z.reshape(-1, self.manifest.model.latent_size)] * count
 
     def _within_limit(
         self,

@@ -1,6 +1,5 @@
 """card.json: what a person who is handed an export needs to know of it."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from tf_introvnmt.data import run_languages
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_json
 from tf_introvnmt.inference.checks import MAX_SCORED_PIECES
+from tf_introvnmt.inference.stored import Assembly
 from tf_introvnmt.serving.protocol import BYTES_PER_PIECE, BYTES_PER_SENTENCE
 from tf_introvnmt.serving.signatures import signature_names
 from tf_introvnmt.storage.folders import BASE, CARD, EXPORT_EXTRAS, RESULTS, RUN
@@ -25,29 +25,26 @@ LIBRARIES = tf, tensorflow_text, keras
 
 
 def write_card(
-    export: Path,
-    stage: Path,
-    max_row_bytes: int,
-    scores: dict[str, Any] | None = None,
-    glossary_terms: int = 0,
-    languages: Sequence[str] | None = None,
+    export: Path, model: Assembly, max_row_bytes: int, scores: dict[str, Any] | None = None
 ) -> None:
-    """Describes the export of `stage`. Without `scores` it has those that the run recorded."""
+    """Describes the export of `model`. Without `scores` it has any that its run recorded of it."""
+    stage = model.stage
     manifest = Manifest.load(stage)
     run = stage.resolve().parent
     source, target = _recorded_languages(run) or manifest.languages or (None, None)
-    if manifest.is_reverse(languages):  # of which the run records no scores
+    if manifest.is_reverse(model.languages):  # of which the run records no scores
         source, target = target, source
-    elif stage.name != BASE:
+    elif not (stage.name == BASE or model.partners or model.style):
         scores = scores or _recorded_scores(run, manifest.system)
     card = {
         "format_version": FORMAT_VERSION,
-        "system": manifest.system,
+        **_description(manifest),
         "languages": {"source": source, "target": target},
-        "base_model": manifest.origin.model_dump() if manifest.origin else None,
         "scores": scores or {},
         "beam_size": manifest.search.beam_size,
-        "glossary_terms": glossary_terms,
+        "glossary_terms": len(model.glossary),
+        "has_style": model.style is not None,
+        "partners": [_description(Manifest.load(partner)) for partner in model.partners],
         "signatures": signature_names(manifest),
         "limits": {
             "row_bytes": max_row_bytes,
@@ -61,6 +58,11 @@ def write_card(
         },
     }
     write_json(export / EXPORT_EXTRAS / CARD, card)
+
+
+def _description(manifest: Manifest) -> dict[str, Any]:
+    origin = manifest.origin
+    return {"system": manifest.system, "base_model": origin.model_dump() if origin else None}
 
 
 def _recorded_languages(run: Path) -> tuple[str, str] | None:

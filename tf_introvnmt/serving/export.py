@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,12 @@ import tensorflow_text  # noqa: F401 (registers the ops that a SavedModel of our
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.inference.interface import functions_of
-from tf_introvnmt.inference.stored import graph_of_stage
+from tf_introvnmt.inference.stored import Assembly
 from tf_introvnmt.serving.card import write_card
 from tf_introvnmt.serving.signatures import signatures
 from tf_introvnmt.serving.warmup import WARMUP, check_warmup, write_warmup
 from tf_introvnmt.storage.drafts import draft_in
-from tf_introvnmt.storage.folders import CARD, EXPORT_EXTRAS, is_export, manifest_of, next_version
+from tf_introvnmt.storage.folders import CARD, EXPORT_EXTRAS, manifest_of, next_version
 from tf_introvnmt.storage.formats import damaged
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.migrations import upgraded_export
@@ -29,25 +29,20 @@ from tf_introvnmt.storage.migrations import upgraded_export
 _LOAD_ERRORS = OSError, ValueError, LookupError, RuntimeError, AssertionError, tf.errors.OpError
 
 
-def export_version(
-    model: Path,
-    export_dir: Path,
-    max_row_bytes: int,
-    glossary: Mapping[str, str],
-    languages: Sequence[str] | None,
-) -> Path:
-    """Writes a stage, or copies a SavedModel, as the next numbered version under `export_dir`."""
-    if is_export(model):
-        _check_export(model)
+def export_version(model: Assembly, export_dir: Path, max_row_bytes: int) -> Path:
+    """Writes the `model` as the next numbered version under `export_dir`."""
     # A draft, because TF Serving loads any numbered folder, even half of one.
     with explaining_failed_writes(export_dir), draft_in(export_dir) as draft:
-        if is_export(model):
-            shutil.copytree(model, draft)
-        else:
-            write_saved_model(model, draft, max_row_bytes, glossary, languages)
-            write_card(
-                draft, model, max_row_bytes, glossary_terms=len(glossary), languages=languages
-            )
+        write_saved_model(model, draft, max_row_bytes)
+        write_card(draft, model, max_row_bytes)
+        return publish(draft)
+
+
+def copy_version(export: Path, export_dir: Path) -> Path:
+    """Copies a SavedModel, if it is sound, as the next numbered version under `export_dir`."""
+    _check_export(export)
+    with explaining_failed_writes(export_dir), draft_in(export_dir) as draft:
+        shutil.copytree(export, draft)
         return publish(draft)
 
 
@@ -69,15 +64,9 @@ def publish(draft: Path) -> Path:
     return draft.rename(next_version(draft.parents[1]))
 
 
-def write_saved_model(
-    stage: Path,
-    folder: Path,
-    max_row_bytes: int,
-    glossary: Mapping[str, str] | None = None,
-    languages: Sequence[str] | None = None,
-) -> None:
-    """Writes the model of `stage` into `folder`, with its model.json and warm-up requests."""
-    graph = graph_of_stage(stage, languages, glossary)
+def write_saved_model(model: Assembly, folder: Path, max_row_bytes: int) -> None:
+    """Writes the `model` into `folder`, with its model.json and warm-up requests."""
+    graph = model.graph()
     module = _as_module(graph)
     if graph.manifest.has_both_directions:
         module.reverse = _as_module(graph.reverse)
@@ -110,7 +99,7 @@ def load_export(folder: Path) -> tuple[Any, Manifest]:
 def _as_module(graph: InferenceGraph) -> tf.Module:
     """The graph's functions and what they capture, with none of Keras in it."""
     module = tf.Module()
-    module.weights = [weight.value for weight in graph.model.weights]
+    module.weights = [weight.value for model in graph.ensemble.models for weight in model.weights]
     module.tokenizers = [graph.source_tokenizer, graph.target_tokenizer]
     module.matcher = graph.matcher
     for name, function in graph.as_functions().items():

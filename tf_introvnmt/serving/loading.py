@@ -15,6 +15,7 @@ def load_translator(
     folder: Path,
     glossary: Mapping[str, str] | None = None,
     languages: Sequence[str] | None = None,
+    partners: Sequence[Path] = (),
 ) -> Translator:
     """Loads the stage or the SavedModel in `folder`, which `find_model` has found.
 
@@ -22,8 +23,9 @@ def load_translator(
         folder: The model.
         glossary: It takes the place of any that an export was made with.
         languages: They choose between the directions of a model that has both.
+        partners: The other stages of an ensemble.
     """
-    graph, manifest = load_graph(folder)
+    graph, manifest = load_graph(folder, partners)
     from tf_introvnmt.protection.terms import term_table
 
     if manifest.is_reverse(languages):
@@ -31,15 +33,15 @@ def load_translator(
     return Translator(graph, manifest, None if glossary is None else term_table(glossary))
 
 
-def load_graph(folder: Path) -> tuple[Any, Manifest]:
+def load_graph(folder: Path, partners: Sequence[Path] = ()) -> tuple[Any, Manifest]:
     """The `interface.Graph` of the model in `folder`, in its first direction, and its manifest."""
     start_tensorflow()
-    from tf_introvnmt.inference.stored import graph_of_stage
+    from tf_introvnmt.inference.stored import Assembly
     from tf_introvnmt.serving.export import load_export
 
     if is_export(folder):
         graph, manifest = load_export(folder)
     else:
-        graph = graph_of_stage(folder)
+        graph = Assembly(folder, partners=partners).graph()
         manifest = graph.manifest
     return graph, with_recorded_languages(manifest, folder)

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import tensorflow as tf
 
 from tf_introvnmt.inference.checks import MAX_SAMPLES, MAX_SCORED_PIECES
-from tf_introvnmt.inference.graph import InferenceGraph
+from tf_introvnmt.inference.graph import SEARCH_RESULTS, InferenceGraph
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.protection.marking import mark_spans
 from tf_introvnmt.serving.protocol import (
@@ -62,16 +62,15 @@ class _Signatures:
     def serving_default(self, text: tf.Tensor) -> Tensors:
         """Gives the best translation of each row."""
         text, fits = self._admit(text)
-        found = self.graph.search(text=text, terms=self.graph.terms(), count=1, **self.beam)
-        return _best(found, fits)
+        return _best(self._search(text, count=1), fits)
 
     def n_best(self, text: tf.Tensor) -> Tensors:
         """Gives the whole beam [B, K], best first."""
         text, fits = self._admit(text)
         count = self.beam["beam_size"]
-        found = self.graph.search(text=text, terms=self.graph.terms(), count=count, **self.beam)
+        found = self._search(text, count)
         found["scores"] = tf.where(fits[:, None], found["scores"], REFUSED)
-        return {name: tf.ensure_shape(x, [None, count]) for name, x in found.items()}
+        return {name: tf.ensure_shape(found[name], [None, count]) for name in SEARCH_RESULTS}
 
     def sample(self, text: tf.Tensor, seed: tf.Tensor) -> Tensors:
         """Draws z from the prior and searches or, for a model without z, draws the words."""
@@ -79,15 +78,12 @@ class _Signatures:
         text, fits = self._admit(text)
         users_seed = seed % SEED_STRIDE
         sample_number = seed // SEED_STRIDE
-        found = self.graph.decode(
-            text=text,
-            terms=self.graph.terms(),
+        found = self._decode(
+            text,
             count=1,
-            z=self.graph.no_z(text),
             seeds=users_seed * MAX_SAMPLES + sample_number,  # as in `Translator.sample`
             spread=1.0,
             temperature=0.0 if self.graph.model.parts.has_z else 1.0,
-            **self.beam,
         )
         return _best(found, fits)
 
@@ -105,6 +101,17 @@ class _Signatures:
         for name in found.keys() & REFUSED_PAIR.keys():
             found[name] = tf.where(fits, found[name], REFUSED_PAIR[name])
         return found
+
+    def _search(self, text: tf.Tensor, count: int) -> Tensors:
+        no_seeds = tf.zeros_like(text, tf.int64)
+        return self._decode(text, count=count, seeds=no_seeds, spread=0.0, temperature=0.0)
+
+    def _decode(self, text: tf.Tensor, **arguments: Any) -> Tensors:
+        """`Graph.decode`, with the glossary, the beam and any style that the export has."""
+        graph = self.graph
+        style = graph.manifest.style
+        z = graph.no_z(text) if style is None else tf.tile([[style]], [tf.size(text), 1, 1])
+        return graph.decode(text=text, terms=graph.terms(), z=z, **self.beam, **arguments)
 
     def _admit(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Blanks each row of `text` that is over a limit, and says which rows are within all."""

@@ -24,6 +24,7 @@ KEPT = "checkpoints"  # the folder of the weights that are kept for averaging
 VOCABULARIES = "source.model", "target.model"
 MODEL_FILES = MANIFEST, *VOCABULARIES, JUDGE, BEST  # in the order of writing: BEST makes it a model
 BASE = "base"  # a copy of the model that fine-tuning began with
+BACKWARD = "backward"  # the model that back-translates, and the pairs that it has made
 EXPORT = "export"
 EXPORT_EXTRAS = "assets.extra"  # the folder of a SavedModel that TensorFlow leaves to its author
 CARD = "card.json"
@@ -66,6 +67,11 @@ def latest_stage(run: Path) -> str | None:
     """The last stage of which `run` holds any weights."""
     with_weights = _stages_with(run, BEST, LAST, PREVIOUS)
     return with_weights[-1] if with_weights else None
+
+
+def has_begun(run: Path) -> bool:
+    """Whether `run` holds any weights, if only those of its backward model."""
+    return bool(latest_stage(run) or latest_stage(run / BACKWARD))
 
 
 def trained_stages(run: Path) -> list[str]:

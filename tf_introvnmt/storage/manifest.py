@@ -83,6 +83,8 @@ class Manifest(Section):
     # Those of `inference.interface.Graph` that an export holds. A stage has all that apply to it.
     functions: tuple[str, ...] | None = None
     has_judge: bool = False  # of an export; a stage has one if it has that file
+    models: int = 1  # of an ensemble, whose first model the other keys describe
+    style: tuple[float, ...] | None = None  # the z that it translates with, in the prior's units
 
     @classmethod
     def of(
@@ -139,6 +141,7 @@ class Manifest(Section):
             "vocabulary": self.vocabulary.reversed(),
             "text": self.text.reversed(),
             "bleu": self.bleu.model_copy(update={"tokenize": tokenize}),
+            "style": None,  # which was read off the other direction's targets
         }
         return self.model_copy(update=exchanged)
 

@@ -18,7 +18,7 @@ from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.sampling import clean_sample
 from tf_introvnmt.runtime import start_tensorflow
-from tf_introvnmt.storage.folders import CONFIG, RUN, latest_stage
+from tf_introvnmt.storage.folders import CONFIG, RUN, has_begun
 from tf_introvnmt.storage.records import read_record
 from tf_introvnmt.training.cluster import this_task
 from tf_introvnmt.training.cost import approximate_weights
@@ -72,7 +72,7 @@ class Job(NamedTuple):
 
 def with_recorded_settings(config: Config, run: Path) -> Config:
     """Without a config file, a run that has begun goes on with the settings that it has."""
-    if config.given is None or latest_stage(run) is None or not (run / RUN).exists():
+    if config.given is None or not has_begun(run) or not (run / RUN).exists():
         return config
     recorded = flatten(read_record(run / RUN).config.model_dump())
     return config_of(nest(recorded | config.given))
@@ -86,15 +86,17 @@ def with_chosen_dev_size(config: Config, given: Settings) -> Config:
     return config.model_copy(update={"data": config.data.model_copy(update={"held_out": size})})
 
 
-def with_chosen_settings(config: Config, given: Settings, splits: Splits) -> Config:
+def with_chosen_settings(
+    config: Config, given: Settings, splits: Splits, monolingual_lines: int = 0
+) -> Config:
     """The resolved `config`, with our choice for each key that is not `given`. It prints those."""
-    job = _job_of(config, splits)
+    job = _job_of(config, splits, monolingual_lines)
     chosen = {key: value for key, value in choose(config, job).items() if key not in given}
     for name in stages_of(config):
         warmup = f"stages.{name}.warmup_steps"
         if f"stages.{name}.steps" in given and warmup in chosen:
             chosen[warmup] = min(chosen[warmup], config.stage(name).steps // 10)
-    budget = f"{job.minutes:g} minutes" if math.isfinite(job.minutes) else "no limit of time"
+    budget = f"{config.max_minutes:g} minutes" if config.max_minutes else "no limit of time"
     machine = "a GPU" if job.has_gpu else f"{job.cores} cores"
     lines = [f"  {section}: {values}" for section, values in _by_section(chosen).items()]
     note(
@@ -274,17 +276,19 @@ def _stages(
     return settings
 
 
-def _job_of(config: Config, splits: Splits) -> Job:
+def _job_of(config: Config, splits: Splits, monolingual_lines: int) -> Job:
     sample = clean_sample(splits.train, SAMPLED_PAIRS)
     characters_per_target = sum(len(target) for _, target in sample) / max(len(sample), 1)
-    pairs = max(len(splits.train), 1) * (2 if config.training.both_directions else 1)
+    directions = 2 if config.training.both_directions else 1
+    pairs = directions * max(len(splits.train) + monolingual_lines, 1)
+    share = 1 - config.back_translation.share if monolingual_lines else 1
     # Workers must all make the same choices. They have equally many GPUs, but any cores.
     is_alone = this_task().total == 1
     return Job(
         pairs=pairs,
         tokens=pairs * (1 + characters_per_target / CHARACTERS_PER_TOKEN),
         characters=len({character for pair in sample for text in pair for character in text}),
-        minutes=config.max_minutes or math.inf,
+        minutes=share * (config.max_minutes or math.inf),
         cores=_cores() if is_alone else MAX_USEFUL_CORES,
         has_gpu=_has_gpu(),
     )

@@ -103,19 +103,20 @@ def _export_and_score(
 
     The draft is scored before it gets its number, so that its card has the scores.
     """
+    from tf_introvnmt.inference.stored import Assembly
     from tf_introvnmt.serving.card import write_card
     from tf_introvnmt.serving.export import explaining_failed_writes, publish, write_saved_model
 
-    stage = find_model(run / config.system)
+    model = Assembly(find_model(run / config.system))
     export_dir = run / EXPORT
     with explaining_failed_writes(export_dir), draft_in(export_dir, TRAINING_DRAFT_PREFIX) as draft:
         release_memory()
-        write_saved_model(stage, draft, MAX_ROW_BYTES)
+        write_saved_model(model, draft, MAX_ROW_BYTES)
         release_memory()
         with using_tensorflow():  # a lack of memory in scoring is not a failed write
             translator = load_translator(draft)
             final = _final_scores(translator, splits, config)
-        write_card(draft, stage, MAX_ROW_BYTES, final["scores"])
+        write_card(draft, model, MAX_ROW_BYTES, final["scores"])
         return publish(draft), translator, final
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from tf_introvnmt.config.systems import SYSTEMS
 from tf_introvnmt.storage.drafts import TRAINING_DRAFT_PREFIX
 from tf_introvnmt.storage.folders import (
+    BACKWARD,
     BASE,
     BEST,
     CONFIG,
@@ -30,6 +31,8 @@ def remove_leftovers(run: Path) -> None:
     for stage in *SYSTEMS, BASE:
         _remove_drafts(run / stage, "|".join(map(re.escape, STAGE_FILES)))
         _remove_drafts(run / stage / KEPT, r"\d+\.npz")
+    if (run / BACKWARD).is_dir():
+        remove_leftovers(run / BACKWARD)
     for draft in (run / EXPORT).glob(f"{TRAINING_DRAFT_PREFIX}*"):
         shutil.rmtree(draft)
 

@@ -10,7 +10,14 @@ from typing import Any
 
 from tf_introvnmt.config.schema import Config
 from tf_introvnmt.console import note
-from tf_introvnmt.data.corpus import Splits
+from tf_introvnmt.data.back_translations import (
+    BackTranslations,
+    Monolingual,
+    check_monolingual,
+    monolingual_lines,
+    with_back_translations,
+)
+from tf_introvnmt.data.corpus import Pairs, Splits
 from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.run_languages import language_codes, languages
 from tf_introvnmt.data.sampling import clean_sample
@@ -18,7 +25,7 @@ from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.data.text_rules import learn_text_rules
 from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
 from tf_introvnmt.runtime import release_memory, using_tensorflow
-from tf_introvnmt.storage.folders import RESULTS, latest_stage
+from tf_introvnmt.storage.folders import BACKWARD, RESULTS, latest_stage
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.storage.vocabularies import load_vocabularies
@@ -26,7 +33,13 @@ from tf_introvnmt.text.extension import extended
 from tf_introvnmt.text.rules import TextRules
 from tf_introvnmt.text.vocabulary import Vocabularies
 from tf_introvnmt.training import finishing, resumption, run_folder
-from tf_introvnmt.training.budget import closing_seconds, plan_continuation
+from tf_introvnmt.training.back_translation import (
+    backward_run,
+    check_can_back_translate,
+    time_for_back_translation,
+    translate_back,
+)
+from tf_introvnmt.training.budget import closing_seconds, plan_continuation, seconds_spent
 from tf_introvnmt.training.choices import (
     with_chosen_dev_size,
     with_chosen_settings,
@@ -48,15 +61,18 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
     given = config.given
     initial = find_initial_model(config, folder)
     config = resolve_config(config, initial)
-    check_directions(config, Manifest.load(initial) if initial else None)
+    initial_manifest = Manifest.load(initial) if initial else None
+    check_directions(config, initial_manifest)
+    check_can_back_translate(config, initial_manifest)
     clock = Clock(config.max_minutes)
     is_chief = this_task().number == 0
-    if given is None:
-        splits = load_splits(config)
-    else:  # there is no config file, so the corpus, the budget and the machine decide
+    if given is not None:  # there is no config file: the corpus, the budget and the machine decide
         config = with_chosen_dev_size(config, given)
-        splits = load_splits(config)
-        config = with_chosen_settings(config, given, splits)
+    splits = load_splits(config)
+    monolingual = check_monolingual(config, splits)
+    if given is not None:
+        lines = monolingual.line_count if monolingual else 0
+        config = with_chosen_settings(config, given, splits, lines)
     clock.reserve(closing_seconds(config, splits))
     if not is_chief:
         _train_beside_the_chief(config, folder, splits, initial, clock)
@@ -68,8 +84,12 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
             return finishing.finished_results(config, folder, splits)
         initial = copy_initial_model(initial, folder)
         with using_tensorflow():
-            # 3. Train.
-            states = train_stages(config, folder, splits, clock, callbacks, initial)
+            # 3. Train, on the real pairs and on any that a backward model makes.
+            corpus = splits.train
+            if monolingual:
+                corpus = _with_synthetic_pairs(config, folder, splits, monolingual, clock, initial)
+            training_splits = splits._replace(train=corpus)
+            states = train_stages(config, folder, training_splits, clock, callbacks, initial)
             if not states[config.system].finished:
                 note("A callback has stopped the run. Train again to go on with its next stage.")
                 return {"stages": finishing.summaries(states)}
@@ -125,6 +145,33 @@ def train_stages(
             if is_stopped:
                 break
         return states
+
+
+def _with_synthetic_pairs(
+    config: Config,
+    folder: Path,
+    splits: Splits,
+    monolingual: Monolingual,
+    clock: Clock,
+    initial: Path | None,
+) -> Pairs:
+    """Trains a backward model and has it translate the `monolingual` text, unless that is done."""
+    own_folder = folder / BACKWARD
+    synthetic = BackTranslations(own_folder, monolingual)
+    backward = backward_run(config, splits)
+    if latest_stage(folder) is None:  # from then on, the run's own checkpoints have its time
+        states = resumption.read_states(backward.config, own_folder)
+        clock.add(synthetic.progress.run_seconds or seconds_spent(states))
+
+    if not synthetic.progress.finished:
+        note(f"Training a backward model, to translate {monolingual.line_count:,} lines.")
+        own_folder.mkdir(exist_ok=True)
+        own_clock = Clock(backward.config.max_minutes)
+        train_stages(backward.config, own_folder, backward.splits, own_clock, initial=initial)
+        stage = own_folder / backward.config.system
+        lines = monolingual_lines(config, splits)
+        translate_back(lines, stage, backward, synthetic, time_for_back_translation(config, clock))
+    return with_back_translations(splits.train, synthetic, config.back_translation.threshold)
 
 
 def _vocabularies_and_rules(

@@ -12,7 +12,7 @@ from tf_introvnmt.config.systems import SYSTEMS
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_bytes
-from tf_introvnmt.storage.folders import CONFIG, RESULTS, RUN, latest_stage
+from tf_introvnmt.storage.folders import CONFIG, RESULTS, RUN, has_begun, latest_stage
 from tf_introvnmt.storage.records import read_record, write_record
 from tf_introvnmt.training.budget import use_added_time
 from tf_introvnmt.training.clock import Clock
@@ -57,7 +57,7 @@ def check_same_run(folder: Path, config: Config, splits: Splits) -> None:
     """
     is_finished = (folder / RESULTS).exists()
     latest = latest_stage(folder)
-    if not (is_finished or latest):  # a first try that learned nothing does not bind the second
+    if not (is_finished or has_begun(folder)):  # a try that learned nothing does not bind the next
         return
     record = read_record(folder / RUN)
     used_stages = list(stages_of(record.config))

@@ -52,6 +52,19 @@ def read_records(path: StrPath, file: CorpusFile, encoding: str = "utf-8") -> It
         note(f"Skipped in {file.name}: {skipped}.")
 
 
+def read_for_model(path: StrPath, languages: tuple[str, str] | None, use: str) -> Iterator[Record]:
+    """Reads a file that no flag of a corpus applies to, by a model's `languages` alone."""
+    try:
+        yield from read_records(path, CorpusFile(str(path), languages))
+    except UserError as error:
+        if " --" not in str(error):
+            raise
+        raise UserError(
+            f"{error} For {use}, do this instead: save it as UTF-8, under a header that names the "
+            "model's two languages."
+        ) from None
+
+
 def _format_of(suffix: str, beginning: bytes) -> str:
     """A file's format, by its name or, for a pipe or any other name, by its first bytes."""
     if re.match(WORKBOOK, beginning):

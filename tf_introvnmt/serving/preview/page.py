@@ -12,10 +12,12 @@ from tf_introvnmt.serving.preview.bodies import parse_object
 from tf_introvnmt.serving.preview.lanes import Lanes
 from tf_introvnmt.serving.preview.languages import describe_languages
 from tf_introvnmt.serving.preview.model import Servable
+from tf_introvnmt.serving.preview.styles import example_pairs, in_requested_style, takes_style
 from tf_introvnmt.text.cleaning import clean_line
 
 MAX_CHARACTERS = 2000
 MAX_TRANSLATION_CHARACTERS = 4 * MAX_CHARACTERS  # English takes three or four per Chinese character
+MAX_EXAMPLE_CHARACTERS = 20_000  # on each side
 
 
 def page_routes(model: Servable, lanes: Lanes) -> flask.Blueprint:
@@ -32,16 +34,27 @@ def page_routes(model: Servable, lanes: Lanes) -> flask.Blueprint:
         languages = describe_languages(manifest.languages)
         return {
             "system": manifest.system,
+            "takes_style": takes_style(manifest),
             "doubtful_risk": DOUBTFUL_RISK,
             "languages": {side: language._asdict() for side, language in languages.items()},
         }
 
+    @routes.post("/page/style")
+    def infer_style() -> dict[str, Any]:
+        request = _request()
+        texts = [_text(request, side, MAX_EXAMPLE_CHARACTERS) for side in ("sources", "targets")]
+        examples = example_pairs(*texts)
+        with lanes.place(sum(map(_size, texts))) as take_turn:
+            styled = take_turn(lambda: translator.like(examples))
+        return {"style": styled.manifest.style, "examples": len(examples)}
+
     @routes.post("/page/translate")
     def translate() -> dict[str, Any]:
         text = _source(_request(), "text")
+        styled = in_requested_style(translator)
         has_details = offers(translator.manifest, "explain")
         with lanes.place(_size(text)) as take_turn:
-            ((best,),) = take_turn(lambda: translator.n_best([text], 1, details=has_details))
+            ((best,),) = take_turn(lambda: styled.n_best([text], 1, details=has_details))
         return {
             "translation": best.text,
             "warnings": best.warnings,
@@ -52,7 +65,7 @@ def page_routes(model: Servable, lanes: Lanes) -> flask.Blueprint:
     def alternatives() -> dict[str, Any]:
         text = _source(_request(), "text")
         with lanes.place(SEARCHES * _size(text)) as take_turn:
-            found, note = find_alternatives(translator, text, take_turn)
+            found, note = find_alternatives(in_requested_style(translator), text, take_turn)
         return {"alternatives": [alternative._asdict() for alternative in found], "note": note}
 
     @routes.post("/page/score")

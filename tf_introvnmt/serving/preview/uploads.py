@@ -16,6 +16,7 @@ from tf_introvnmt.files import PACKERS
 from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.serving.preview.lanes import Lanes
 from tf_introvnmt.serving.preview.languages import describe_languages
+from tf_introvnmt.serving.preview.styles import in_requested_style
 from tf_introvnmt.serving.preview.translator_in_turns import TranslatorInTurns
 from tf_introvnmt.storage.recorded_languages import Codes
 
@@ -46,7 +47,7 @@ def upload_routes(translator: Translator, lanes: Lanes) -> flask.Blueprint:
         content = _file_content(name)
         # How much text it has is not known yet, so it goes to the lane of the longest requests.
         with _one_of(places), lanes.place(MAX_TEXT_CHARACTERS) as take_turn:
-            in_turns = TranslatorInTurns(translator, take_turn)
+            in_turns = TranslatorInTurns(in_requested_style(translator), take_turn)
             document = translate_content(
                 in_turns, content, name, max_characters=MAX_TEXT_CHARACTERS
             )

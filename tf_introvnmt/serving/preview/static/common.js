@@ -1,4 +1,4 @@
-// What the page's two forms share.
+// What the page's forms share.
 // Text reaches the page as text nodes and values alone, so it is never read as markup.
 
 export const $ = (id) => document.getElementById(id);

@@ -1,6 +1,7 @@
 // Sending a document to be translated, and offering the result as a download.
 
 import { $, Requests, counted, element, warningParagraphs } from "./common.js";
+import { inStyle } from "./style.js";
 
 const MAX_OPEN_NOTES = 5;
 
@@ -18,7 +19,7 @@ async function showFormatsAndLimits() {
 }
 
 async function translate(file) {
-  const route = `page/document?${new URLSearchParams({ name: file.name })}`;
+  const route = inStyle("page/document", { name: file.name });
   let body;
   try {
     // One byte past the limit is enough for the server to refuse a file, and to say why.

@@ -2,6 +2,7 @@
 
 import { $, Requests, counted, element, warningParagraphs } from "./common.js";
 import { hideUnderlines, showDoubts } from "./doubts.js";
+import { inStyle, offerStyle } from "./style.js";
 
 const TYPING_PAUSE_MS = 200;
 
@@ -20,6 +21,7 @@ async function showModel() {
   const { source, target } = model.languages;
   doubtfulRisk = model.doubtful_risk;
   $("system").textContent = model.system;
+  if (model.takes_style) offerStyle(() => $("result").hidden || translate());
   if (source.name) {
     $("languages").textContent = `Translates ${source.name} into ${target.name}.`;
     document.title = `${source.name} to ${target.name}: ${document.title}`;
@@ -45,7 +47,7 @@ async function translate() {
   findingAlternatives.cancel();
   $("result").hidden = true;
   const start = performance.now();
-  const found = await translating.post("page/translate", { text }, "Translating…");
+  const found = await translating.post(inStyle("page/translate"), { text }, "Translating…");
   if (!found) return;
   if (!found.translation.trim()) {
     translating.say("The model's translation is empty. Try another wording.");
@@ -115,7 +117,8 @@ function showScore({ log_prob, tokens, kl, quality, words, source_words, warning
 
 async function showAlternatives() {
   $("alternatives").replaceChildren();
-  const found = await findingAlternatives.post("page/alternatives", { text: source }, "Searching…");
+  const route = inStyle("page/alternatives");
+  const found = await findingAlternatives.post(route, { text: source }, "Searching…");
   if (!found) return;
   findingAlternatives.say(found.note);
   const ownWords = new Set(words(found.alternatives[0].text));

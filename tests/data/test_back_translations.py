@@ -1,0 +1,75 @@
+"""The monolingual text, and the file of pairs that it becomes."""
+
+import pytest
+
+from tests.helpers import write_lines
+from tf_introvnmt import UserError, load_config
+from tf_introvnmt.data.back_translations import (
+    BackTranslation,
+    BackTranslations,
+    Monolingual,
+    check_monolingual,
+    monolingual_lines,
+    with_back_translations,
+)
+from tf_introvnmt.data.corpus import Corpus, Splits
+
+SPLITS = Splits(Corpus(["a"], ["A"]), Corpus(["dev"], ["Im Dev"]), Corpus(["test"], ["Im Test"]))
+TEXT = Monolingual(3, "checksum")
+
+
+def config_with(path, lines):
+    settings = {"data.monolingual": write_lines(path, lines), "text.max_length": 4}
+    return load_config("demo", settings)
+
+
+def rows(*qualities):
+    return [BackTranslation(f"x\t{each}", f'"ü{each}', each) for each in qualities]
+
+
+def test_held_out_references_and_lines_that_cannot_be_trained_on_are_left_out(tmp_path):
+    lines = [" Eins ", "", "im  dev", "Im Test", "viel zu viele Wörter hier", "Zwei"]
+    config = config_with(tmp_path / "mono.de", lines)
+    assert list(monolingual_lines(config, SPLITS)) == ["Eins", "Zwei"]
+    assert check_monolingual(config, SPLITS).line_count == 2
+
+
+def test_text_that_cannot_be_used_is_refused_before_any_training(tmp_path):
+    with pytest.raises(UserError, match="nothing to back-translate"):
+        check_monolingual(config_with(tmp_path / "mono.de", ["Im Dev", " "]), SPLITS)
+    for name, message in ("-", "cannot be a pipe"), (str(tmp_path / "absent"), "Cannot read"):
+        with pytest.raises(UserError, match=message):
+            check_monolingual(load_config("demo", {"data.monolingual": name}), SPLITS)
+
+
+def test_half_a_chunk_from_a_killed_run_is_cut_off(tmp_path):
+    first = BackTranslations(tmp_path, TEXT)
+    first.append(rows(0.9), run_seconds=7)
+    with first.path.open("a") as file:
+        file.write('{"source": "cut sho')
+
+    resumed = BackTranslations(tmp_path, TEXT)
+    assert (resumed.progress.lines, resumed.progress.run_seconds) == (1, 7)
+    resumed.append(rows(0.4, None), run_seconds=9)
+    resumed.finish()
+    assert list(resumed.sound_pairs(0.5)) == [row[:2] for row in rows(0.9, None)]
+    assert BackTranslations(tmp_path, TEXT).progress.finished
+
+
+def test_other_text_or_a_shortened_file_is_refused(tmp_path):
+    synthetic = BackTranslations(tmp_path, TEXT)
+    synthetic.append(rows(0.9), 0)
+    with pytest.raises(UserError, match="monolingual text has changed"):
+        BackTranslations(tmp_path, TEXT._replace(checksum="another"))
+    synthetic.path.write_text("{}")
+    with pytest.raises(UserError, match=r"pairs\.jsonl is damaged"):
+        BackTranslations(tmp_path, TEXT)
+
+
+@pytest.mark.parametrize(("sound", "copies"), [(0, 1), (2, 1), (6, 3), (100, 16)])
+def test_real_pairs_are_repeated_to_stay_a_third_of_the_corpus(sound, copies, tmp_path, capsys):
+    synthetic = BackTranslations(tmp_path, TEXT)
+    synthetic.append(rows(0.1, *[0.8] * sound), 0)
+    corpus = with_back_translations(SPLITS.train, synthetic, threshold=0.5)
+    assert list(corpus.pairs()) == [("a", "A")] * copies + [rows(0.8)[0][:2]] * sound
+    assert ("is in the target language" in capsys.readouterr().err) == (sound == 0)

@@ -1,0 +1,91 @@
+"""`data.monolingual`: a backward model, its pairs, and a run that trains on them."""
+
+import json
+from unittest import mock
+
+import pytest
+
+import tf_introvnmt
+from tests.helpers import write_lines
+from tests.training.stand_ins import skip_the_export
+from tf_introvnmt import load_config
+from tf_introvnmt.config.schema import stages_of
+from tf_introvnmt.data.back_translations import BackTranslations, Monolingual
+from tf_introvnmt.data.datasets.demo import demo_splits
+from tf_introvnmt.inference.translator import Hypothesis
+from tf_introvnmt.training import back_translation
+from tf_introvnmt.training.back_translation import backward_run, translate_back
+from tf_introvnmt.training.clock import Clock
+from tf_introvnmt.training.resolution import resolve_config
+
+SPLITS = demo_splits(train=5, held_out=3)
+MONOLINGUAL = {"data.monolingual": "mono.de", "max_minutes": 10}
+
+
+def test_the_backward_model_is_the_first_stage_with_the_sides_exchanged():
+    config, splits = backward_run(load_config("multi30k", MONOLINGUAL), SPLITS)
+    assert (list(stages_of(config)), config.data.langs) == (["rnnsearch"], ("de", "en"))
+    assert (config.max_minutes, config.bleu.tokenize) == (pytest.approx(3), "none")
+    assert list(splits.train.pairs()) == list(SPLITS.train.reversed().pairs())
+    assert splits.dev.sources == SPLITS.dev.targets
+
+
+def test_an_initial_model_learns_the_way_back_beside_its_own(stored_run):
+    stage = stored_run / "vnmt"
+    tuning = resolve_config(load_config("demo", {**MONOLINGUAL, "init_from": str(stage)}), stage)
+    config, splits = backward_run(tuning, SPLITS)
+    assert (config.system, config.training.both_directions, splits) == ("vnmt", True, SPLITS)
+
+
+def test_translating_stops_with_the_clock_and_resumes_at_the_next_line(tmp_path, monkeypatch):
+    translator = mock.Mock(**{"manifest.has_both_directions": False})
+    translator.n_best.side_effect = lambda lines, *_, **__: [[Hypothesis(x * 2, 0)] for x in lines]
+    translator.qualities.side_effect = lambda lines, *_, **__: [[x != "b"] for x in lines]
+    monkeypatch.setattr(back_translation, "load_translator", lambda _: translator)
+    monkeypatch.setattr(back_translation, "LINES_AT_ONCE", 2)
+    (tmp_path / "judge.npz").touch()
+    synthetic = BackTranslations(tmp_path, Monolingual(5, "checksum"))
+
+    translate_back("abcde", tmp_path, None, synthetic, Clock(0))
+    assert list(synthetic.sound_pairs(0)) == [("aa", "a"), ("bb", "b")]
+    translate_back("abcde", tmp_path, None, synthetic, Clock(None))
+    assert [target for _, target in synthetic.sound_pairs(0.5)] == list("acde")
+
+
+@pytest.mark.long
+def test_a_run_that_is_stopped_while_translating_back_resumes_and_learns(tmp_path, monkeypatch):
+    skip_the_export(monkeypatch)
+    monkeypatch.setattr(back_translation, "LINES_AT_ONCE", 200)
+    english, german = zip(*demo_splits(train=2600).train.pairs(), strict=True)
+    settings = {
+        "system": "rnnsearch",
+        "data.source": write_lines(tmp_path / "train.en", english[:2000]),
+        "data.target": write_lines(tmp_path / "train.de", german[:2000]),
+        "data.monolingual": write_lines(tmp_path / "mono.de", german[2000:]),
+    }
+    config = load_config("demo", settings)
+    append = BackTranslations.append
+
+    def append_and_stop(*arguments):
+        append(*arguments)
+        raise KeyboardInterrupt
+
+    with mock.patch.object(BackTranslations, "append", append_and_stop):  # noqa: SIM117
+        with pytest.raises(KeyboardInterrupt):
+            tf_introvnmt.train(config, tmp_path / "run")
+    backward_weights = (tmp_path / "run/backward/rnnsearch/best.npz").read_bytes()
+    results = tf_introvnmt.train(config, tmp_path / "run")
+
+    assert (tmp_path / "run/backward/rnnsearch/best.npz").read_bytes() == backward_weights
+    lines = (tmp_path / "run/backward/pairs.jsonl").read_text("utf-8").splitlines()
+    rows = [json.loads(line) for line in lines]
+    remaining = iter(german[2000:])
+    assert len(rows) > 400
+    assert all(row["target"] in remaining for row in rows)  # each once, and in their order
+    right = dict(zip(german, english, strict=True))
+    qualities = {True: [], False: []}
+    for row in rows:
+        qualities[row["source"] == right[row["target"]]].append(row["quality"])
+    means = {is_right: sum(each) / len(each) for is_right, each in qualities.items()}
+    assert means[True] > means[False]
+    assert results["stages"]["rnnsearch"]["greedy_dev_bleu"] > 50

@@ -1,0 +1,48 @@
+"""A style: the one z that a few example pairs have in common, in the prior's units."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tf_introvnmt.data.corpus import is_blank
+from tf_introvnmt.data.examples import MAX_EXAMPLES
+from tf_introvnmt.data.readers.reading import Pair
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.inference import checks
+from tf_introvnmt.storage.manifest import Manifest
+
+
+def check_takes_style(manifest: Manifest) -> None:
+    checks.check_can_infer(manifest)
+    checks.check_offers(manifest, "reconstruct")
+    if not manifest.parts.sentence_z:
+        raise UserError(
+            f"This {manifest.system} model has a z for each word, and none for a whole sentence's "
+            "style. Use a model such as introvnmt or vnmt."
+        )
+    if manifest.models > 1:
+        raise UserError(
+            "Each model of an ensemble has a z of its own, so they cannot follow one style. "
+            "Give one model."
+        )
+
+
+def checked_examples(pairs: Sequence[Pair]) -> tuple[list[str], list[str]]:
+    """The sources and the targets of those `pairs` that have text on both sides."""
+    if len(pairs) > MAX_EXAMPLES:
+        raise UserError(
+            f"There are over {MAX_EXAMPLES:,} examples. About twenty show a style; to teach the "
+            "model more than that, tune it on them."
+        )
+    rows = zip(*checks.checked_sides(pairs), strict=True)
+    whole = [
+        (source, target) for source, target in rows if not any(map(is_blank, (source, target)))
+    ]
+    if not whole:
+        raise UserError("No example has both a source and a translation. Give about twenty pairs.")
+    return [source for source, _ in whole], [target for _, target in whole]
+
+
+def common_z(means: np.ndarray) -> np.ndarray:
+    """The z [Z] that N pairs share, from the `means` [N, Z] of their posteriors."""
+    return np.asarray(means.mean(0))

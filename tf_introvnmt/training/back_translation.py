@@ -1,0 +1,118 @@
+"""Back-translation (Sennrich et al., 2016): a backward model gives monolingual targets a source."""
+
+import itertools
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from tf_introvnmt.config.dotted_keys import flatten, nest
+from tf_introvnmt.config.loading import config_of
+from tf_introvnmt.config.schema import Config, DataConfig, stages_of
+from tf_introvnmt.console import note, progress, warn
+from tf_introvnmt.data.back_translations import BackTranslation, BackTranslations
+from tf_introvnmt.data.cached_corpus import cache_corpus
+from tf_introvnmt.data.corpus import Splits
+from tf_introvnmt.data.run_languages import bleu_settings, language_codes
+from tf_introvnmt.errors import UserError
+from tf_introvnmt.serving.loading import load_translator
+from tf_introvnmt.storage.folders import JUDGE
+from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.training.calibrating import calibrate_stage
+from tf_introvnmt.training.clock import Clock
+from tf_introvnmt.training.cluster import this_task
+from tf_introvnmt.training.directions import check_directions
+
+TRAINING_SHARE = 2 / 3  # of `back_translation.share`; the rest is for its judge and for translating
+LINES_AT_ONCE = 512  # after which the work is saved, and the clock is read
+BATCH_SIZE = 128
+
+
+class BackwardRun(NamedTuple):
+    config: Config
+    splits: Splits
+
+
+def check_can_back_translate(config: Config, initial: Manifest | None) -> None:
+    if config.data.monolingual is None:
+        return
+    if this_task().total > 1:
+        raise UserError(
+            "data.monolingual works on one machine only. Train there, or add the pairs that such "
+            "a run has written to the corpus of this one."
+        )
+    try:
+        check_directions(_backward_config(config), initial)
+    except UserError as error:
+        raise UserError(f"For data.monolingual, init_from learns both ways. {error}") from None
+
+
+def backward_run(config: Config, splits: Splits) -> BackwardRun:
+    """The run's first stage the other way round. An initial model learns that beside its own."""
+    if config.init_from is not None:
+        return BackwardRun(_backward_config(config), splits)
+    exchanged = cache_corpus(
+        lambda: ((target, source) for source, target in splits.train.pairs()),
+        key=("exchanged", splits.train.fingerprint()),
+    )
+    dev = splits.dev.referenced().reversed()
+    return BackwardRun(_backward_config(config), Splits(exchanged.train, dev, None))
+
+
+def _backward_config(config: Config) -> Config:
+    codes = language_codes(config.data)
+    changes: dict[str, object] = {"system": next(iter(stages_of(config))), "first_stage": None}
+    if config.max_minutes:
+        changes["max_minutes"] = config.max_minutes * config.back_translation.share * TRAINING_SHARE
+    if config.init_from is not None:
+        changes |= {"training.both_directions": True, "training.freeze": ()}
+    else:
+        codes = (codes[1], codes[0]) if codes else None
+        is_tokenized = bleu_settings(config).tokenize == "none"
+        changes["training.both_directions"] = False
+        changes["bleu.tokenize"] = "none" if is_tokenized else None
+    settings = nest(flatten(config.model_dump()) | changes)
+    return config_of(settings | {"data": DataConfig(langs=codes).model_dump()})
+
+
+def translate_back(
+    lines: Iterable[str], stage: Path, backward: BackwardRun, into: BackTranslations, clock: Clock
+) -> None:
+    """Translates and judges the `lines` that are not yet `into` the file, while there is time."""
+    _fit_judge(stage, backward)
+    translator = load_translator(stage)
+    if translator.manifest.has_both_directions:
+        translator = translator.reversed()
+    pending = iter(progress(itertools.islice(lines, into.progress.lines, None), "Translating back"))
+    while chunk := list(itertools.islice(pending, LINES_AT_ONCE)):
+        if into.progress.lines and clock.left() <= 0:
+            note(
+                f"The time for back-translation has run out after {into.progress.lines:,} lines. "
+                "For more, give a new run more time or a larger back_translation.share."
+            )
+            break
+        # Greedy search is several times as fast, and a source need not be the best there is.
+        found = translator.n_best(chunk, 1, beam_size=1, batch_size=BATCH_SIZE)
+        qualities: list[list[float | None]] = [[None]] * len(chunk)
+        if (stage / JUDGE).exists():
+            qualities = translator.qualities(chunk, found, batch_size=BATCH_SIZE)
+        rows = zip(found, chunk, qualities, strict=True)
+        pairs = [BackTranslation(best.text, line, quality) for (best,), line, (quality,) in rows]
+        into.append(pairs, clock.elapsed())
+    into.finish()
+
+
+def time_for_back_translation(config: Config, clock: Clock) -> Clock:
+    """A clock that shows the run's time, and runs out once back-translation has had its share."""
+    own = Clock((config.max_minutes or math.inf) * config.back_translation.share)
+    own.add(clock.elapsed())
+    return own
+
+
+def _fit_judge(stage: Path, backward: BackwardRun) -> None:
+    if (stage / JUDGE).exists():
+        return
+    try:
+        calibrate_stage(stage, backward.splits, backward.config)
+    except UserError as error:
+        warn(f"The backward model has no judge, so none of its pairs is dropped. {error}")
