@@ -26,7 +26,13 @@ stages:
   transformer: {steps: 10000, share: 0.7, warmup_steps: 200, validate_every: 1000}
   vnmt_transformer: {steps: 2000, share: 0.15, warmup_steps: 30, validate_every: 400}
   introvnmt_transformer: {steps: 1000, share: 0.15, warmup_steps: 20, validate_every: 150}
-for_system:  # these need many more updates than a GRU over subwords, and so are smaller
+for_system:
+  introvnmt:  # its later stages are short, since a step of the first does more for BLEU
+    stages:
+      rnnsearch: {share: 0.94}
+      vnmt: {share: 0.04, warmup_steps: 10, z_fit_tokens: 100000}
+      introvnmt: {share: 0.02, warmup_steps: 5}
+  # These need many more updates than a GRU over subwords, and so are smaller.
   bpechar:
     text: {vocab_size: 3000}
     model: {embedding_size: 64, encoder_size: 128, decoder_size: 192, attention_size: 64, dropout: 0.1}

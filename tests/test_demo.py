@@ -15,14 +15,14 @@ import pytest
 from tests import examples
 from tests.conftest import STORED
 from tests.helpers import write_lines
-from tf_introvnmt import load, load_config, load_model
+from tf_introvnmt import export, load, load_config, load_model
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.models.weights import weights_of
 from tf_introvnmt.report.curves import read_curves
 from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.run import train_stages
 from tools.experiments.corruption import unsound_pairs
-from tools.experiments.formality import measure
+from tools.experiments.formality import form_of_address, measure
 from tools.experiments.several_sentences import differences
 
 pytestmark = pytest.mark.slow
@@ -87,6 +87,20 @@ def test_z_carries_the_choice_that_the_source_hides(system, request):
     assert found["sources_given_both"] > 0.8
     assert min(found["du"], found["Sie"]) > 0.2
     assert found["mixed"] < 0.05
+
+
+@pytest.mark.long
+def test_an_export_keeps_the_style_of_its_examples(demo, tmp_path):
+    splits = demo_splits()
+    sources = [x for x, y in splits.test.pairs() if form_of_address(y) != "neither"]
+    for form in "du", "Sie":
+        examples = [pair for pair in splits.dev.pairs() if form_of_address(pair[1]) == form][:20]
+        translations = load(demo[0], like=examples).translate(sources)
+        assert list(map(form_of_address, translations)).count(form) >= 0.9 * len(sources)
+
+    exported = load(export(demo[0], tmp_path, like=examples))
+    served = exported._graph.signatures["serving_default"](text=sources)["translation"]
+    assert [text.decode() for text in served.numpy()] == exported.translate(sources) == translations
 
 
 def test_the_export_s_quality_is_calibrated_on_unseen_pairs(exported):

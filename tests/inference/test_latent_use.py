@@ -1,10 +1,13 @@
 """Sampling, inferring and choosing z through `Translator`, on a model with both kinds of z."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 from tests.helpers import save_tiny_stage
 from tf_introvnmt import UserError
+from tf_introvnmt.inference.style import common_z
 from tf_introvnmt.search.mbr import consensus
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("with_loops")]
@@ -43,6 +46,34 @@ def test_no_spread_and_a_z_of_zero_are_plain_search(sdec):
     plain = sdec.translate([SHORT])
     assert texts(sdec.sample([SHORT], 2, spread=0)) == [plain * 2]
     assert sdec.translate([SHORT] * 2, z=[np.zeros(3), np.zeros((500, 3))]) == plain * 2
+
+
+def test_examples_set_the_sentences_z_for_search_and_for_samples(sdec, tmp_path):
+    rows = "\n".join(f"{target};{SHORT}" for target in GERMAN)
+    (tmp_path / "like.csv").write_text(f"Target;Source\n{rows}\n;{LONG}\n")
+    styled = sdec.like(tmp_path / "like.csv")
+    means = np.array([z[0] for z in sdec.infer([SHORT] * 2, GERMAN)])
+    np.testing.assert_allclose(styled.manifest.style, common_z(means), atol=1e-5)
+
+    wanted = sdec.translate([LONG], z=[styled.manifest.style])
+    assert styled.translate([LONG]) == wanted != sdec.translate([LONG])
+    assert texts(styled.sample([LONG], 1, spread=0)) == [wanted]
+
+
+@pytest.mark.parametrize(
+    ("examples", "message"),
+    [
+        ([], "No example has both"),
+        ([(SHORT, " ")], "No example has both"),
+        ([SHORT], "Item 1 is not a pair"),
+        (itertools.repeat((SHORT, GERMAN[0])), "over 1,000 examples"),
+        (7, "Give a file, or a list"),
+        ("absent.tsv", "Cannot read absent.tsv"),
+    ],
+)
+def test_examples_that_show_no_style_are_refused(sdec, examples, message):
+    with pytest.raises(UserError, match=message):
+        sdec.like(examples)
 
 
 def test_mbr_gives_the_consensus_of_the_same_samples(sdec):

@@ -196,3 +196,26 @@ def test_a_document_comes_back_translated_or_with_the_reason(page, translator, t
     page.get_by_label("Document").set_input_files(large)
     page.get_by_role("button", name="Translate the document").click()
     expect(status).to_contain_text("large.json is over 2,000,000 bytes")
+
+
+def test_translations_follow_the_examples_until_they_are_cleared(page, translator):
+    examples = [(SENTENCE, "Du siehst den Hund."), ("You hear the cat.", "Du hörst die Katze.")]
+    translate(page, SENTENCE)
+    expect(page.get_by_label("Translation")).to_be_visible()
+    page.get_by_text("Style", exact=True).click()
+    page.get_by_label("Example sources").fill("\n\n".join(source for source, _ in examples))
+    follow = page.get_by_role("button", name="Follow these examples")
+    follow.click()
+    expect(page.get_by_text("The sources have 2 lines, and the targets 0.")).to_be_visible()
+
+    page.get_by_label("Example targets").fill("\n".join(target for _, target in examples))
+    with page.expect_response("**/page/translate?style=*") as styled:
+        follow.click()
+    ((wanted,),) = translator.like(examples).n_best([SENTENCE], 1, details=True)
+    log_probs = styled.value.json()["details"]["log_probs"]
+    assert log_probs == pytest.approx(wanted.details.log_probs, abs=1e-4)
+    expect(page.get_by_text("Style: like 2 examples")).to_be_visible()
+
+    with page.expect_response("**/page/translate") as plain:
+        page.get_by_role("button", name="Follow none").click()
+    assert plain.value.json()["details"]["log_probs"] != pytest.approx(log_probs, abs=1e-4)

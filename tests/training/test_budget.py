@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from unittest import mock
 
 import pytest
 from hypothesis import given
@@ -12,7 +13,7 @@ from tests.stored_results import change_state, contents, write_results
 from tf_introvnmt import UserError, load_config
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.storage.folders import find_model
-from tf_introvnmt.training import budget
+from tf_introvnmt.training import budget, cost
 from tf_introvnmt.training.checkpoint import read_state
 from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.run_folder import claim
@@ -20,6 +21,13 @@ from tf_introvnmt.training.run_folder import claim
 SPLITS = demo_splits()
 SHARES = {"rnnsearch": 0.5, "vnmt": 0.3, "introvnmt": 0.2}
 STAGES = {f"stages.{s}": {"steps": 10_000, "share": share} for s, share in SHARES.items()}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_overhead():
+    """So that the shares of a budget are round numbers."""
+    with mock.patch.object(cost, "USUAL_STAGE_SECONDS", 0):
+        yield
 
 
 def config_of(run, minutes):

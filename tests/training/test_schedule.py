@@ -3,6 +3,7 @@ import types
 import pytest
 
 from tf_introvnmt import load_config
+from tf_introvnmt.training import cost
 from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.schedule import Schedule
 
@@ -20,6 +21,11 @@ CONFIG = load_config(
 @pytest.fixture
 def time():
     return types.SimpleNamespace(now=0.0)
+
+
+@pytest.fixture
+def no_overhead(monkeypatch):
+    monkeypatch.setattr(cost, "USUAL_STAGE_SECONDS", 0)
 
 
 def test_the_rate_warms_up_and_then_falls_once_over_all_stages():
@@ -56,7 +62,7 @@ def test_the_inverse_square_root_peaks_after_the_warm_up_and_goes_on_over_the_st
     assert second.learning_rate(15_000, 0) == pytest.approx(0.005 / 3, rel=1e-3)
 
 
-def test_a_stage_ends_with_its_steps_or_its_share_of_the_time(time):
+def test_a_stage_ends_with_its_steps_or_its_share_of_the_time(time, no_overhead):
     schedule = Schedule(CONFIG, "rnnsearch", Clock(10, lambda: time.now))
     time.now = 150
     assert (schedule.progress(1), schedule.progress(80), schedule.progress(100)) == (0.5, 0.8, 1)
@@ -64,7 +70,7 @@ def test_a_stage_ends_with_its_steps_or_its_share_of_the_time(time):
     assert schedule.progress(2) == 1
 
 
-def test_time_that_a_stage_leaves_goes_to_the_later_ones(time):
+def test_time_that_a_stage_leaves_goes_to_the_later_ones(time, no_overhead):
     clock = Clock(10, lambda: time.now)
     time.now = 100
     schedule = Schedule(CONFIG, "vnmt", clock)
@@ -72,12 +78,21 @@ def test_time_that_a_stage_leaves_goes_to_the_later_ones(time):
     assert schedule.progress(1) == pytest.approx(0.5)  # of 3/5 of the 500 s left
 
 
-def test_a_resumed_stage_counts_the_time_already_spent(time):
+def test_a_resumed_stage_counts_the_time_already_spent(time, no_overhead):
     clock = Clock(10, lambda: time.now)
     clock.add(150)
     schedule = Schedule(CONFIG, "rnnsearch", clock, progress=0.5)
     time.now = 75
     assert schedule.progress(1) == pytest.approx(0.75)
+
+
+def test_time_is_kept_back_for_starting_each_stage_and_for_fitting_z(time):
+    config = load_config("multi30k")
+    kept_back = 3 * cost.USUAL_STAGE_SECONDS + cost.z_fit_seconds(config, ["vnmt"])
+    assert 60 < kept_back < 90
+    schedule = Schedule(config, "rnnsearch", Clock(10, lambda: time.now))
+    time.now = 0.94 * (600 - kept_back) / 2
+    assert schedule.progress(1) == pytest.approx(0.5)
 
 
 def test_a_budget_that_runs_out_ends_each_stage_after_one_step(time):

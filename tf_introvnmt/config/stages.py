@@ -44,6 +44,8 @@ class VariationalStageConfig(StageConfig):
     kl_cycle_steps: PositiveInt | None = None  # the weight falls back to 0 this often
     word_dropout: Fraction = 0.0
     bag_of_words: NonNegativeFloat = 0.0  # the weight of that loss
+    # Of the training set, on which a new z is fitted before the first step. With 0 it is random.
+    z_fit_tokens: Annotated[int, Field(ge=0, le=2_000_000)] = 0
 
     @pydantic.model_validator(mode="after")
     def _a_cycle_holds_its_warmup(self) -> Self:
@@ -87,6 +89,10 @@ class AdversarialStageConfig(StageConfig):
     share: PositiveFloat = 0.2
     reinforce: Annotated[float, Field(ge=0, le=1)] = 0.5  # its weight; likelihood has the rest
     adversary_steps: NonNegativeInt = 100  # in which the adversary learns, and gives no reward
+
+
+def z_fit_tokens(stage: StageConfig) -> int:
+    return stage.z_fit_tokens if isinstance(stage, VariationalStageConfig) else 0
 
 
 # The settings that each built-in objective reads.

@@ -23,5 +23,9 @@ class VNMTInferer(Inferer):
         self.posterior_network = GaussianNetwork(2 * m, z, name="posterior")
 
     def read_pair(self, source: Encoded, embedded: tf.Tensor, mask: tf.Tensor) -> Reading:
+        return Reading(self.posterior_network(self.pair_features(source, embedded, mask)))
+
+    def pair_features(self, source: Encoded, embedded: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+        """[h_x; h_y], which is [B, 2 M]. The arguments are those of `read_pair`."""
         target = self.encoder(embedded, mask)
-        return Reading(self.posterior_network(tf.concat([source.summary, target.summary], -1)))
+        return tf.concat([source.summary, target.summary], -1)

@@ -17,6 +17,7 @@ Shapes = Mapping[str, tuple[int, ...]]
 
 ROOT = "model"  # the first part of every name, whatever the model itself is called
 DECODER_TABLE = f"{ROOT}/decoder/embedding/table"
+Z_PROJECTION = f"{ROOT}/decoder/latent/kernel"  # of a sentence's z
 INFERER_TABLES = f"{ROOT}/inferer/source_embedding/table", f"{ROOT}/inferer/target_embedding/table"
 
 

@@ -39,6 +39,7 @@ EARLIER_VARIATIONAL_STAGE = EARLIER_STAGE | {
     "kl_cycle_steps": None,
     "word_dropout": 0.0,
     "bag_of_words": 0.0,
+    "z_fit_tokens": 0,
 }
 EARLIER_INTROSPECTIVE_STAGE = EARLIER_STAGE | {"objective": "paper"}
 EARLIER_CONFIG = {

@@ -33,7 +33,10 @@ GPU_SPEED = 6e11
 MAX_USEFUL_CORES = 8
 MAX_WARMUP_STEPS = 4000
 MIN_SCORED_SENTENCES = 100
-SHARES_AFTER_TUNING = {"vnmt_transformer": 0.02, "introvnmt_transformer": 0.07}
+# The default system's later stages are short, since a step of its first does more for BLEU.
+SHORT_SHARES = 0.04, 0.02  # of the variational stage, and of the introspective one
+Z_FIT_SHARE = 0.06  # of the tokens that the budget would train on; a fit is quicker than that
+Z_FIT_TOKENS = 10_000, 100_000  # the least and the most
 NVIDIA_DRIVER = Path("/dev/nvidiactl")
 
 
@@ -144,19 +147,20 @@ def _for_a_pretrained_model(config: Config, job: Job) -> Settings:
         "search.beam_size": 4,
     }
     steps = max(tokens / tokens_per_step, 40)
-    return settings | _pretrained_stages(config, steps, affordable / tokens_per_step)
+    stages = _pretrained_stages(config, steps, affordable / tokens_per_step)
+    return settings | stages | _z_fit(config, affordable)
 
 
 def _pretrained_stages(config: Config, steps: float, affordable_steps: float) -> Settings:
     """The first stage tunes the translator. The later ones train only what z has added to it."""
     first, *later = stages_of(config)
-    shares = {name: SHARES_AFTER_TUNING.get(name, 0.05) for name in later}
+    shares = dict.fromkeys(later, 0.02)
     settings = _stages(config, steps, affordable_steps, shares, validations=2)
     # Going a part of the way back costs the new text nothing, and restores much general skill.
     settings[f"stages.{first}.mix_with_start"] = 0.25
     for name in later:
         settings[f"stages.{name}.train_only"] = ["prior", "posterior", "latent"]
-        settings[f"stages.{name}.learning_rate"] = 0.003
+        settings[f"stages.{name}.learning_rate"] = 0.0005
     return settings
 
 
@@ -206,7 +210,8 @@ def _from_nothing(config: Config, job: Job) -> Settings:
         "training.learning_rate": size.learning_rate,
         "training.weight_decay": 0.1,
     }
-    return settings | _stages(config, steps, affordable / tokens_per_step, _usual_shares(config), 8)
+    stages = _stages(config, steps, affordable / tokens_per_step, _usual_shares(config), 8)
+    return settings | stages | _z_fit(config, affordable)
 
 
 def _model_of_size(config: Config, size: Size) -> Settings:
@@ -229,7 +234,24 @@ def _model_of_size(config: Config, size: Size) -> Settings:
 
 def _usual_shares(config: Config) -> dict[str, float]:
     _, *later = stages_of(config)
+    if _is_introspective(config) and len(later) == len(SHORT_SHARES):
+        return dict(zip(later, SHORT_SHARES, strict=True))
     return dict.fromkeys(later, 0.15)
+
+
+def _z_fit(config: Config, affordable_tokens: float) -> Settings:
+    """Stages that are too short to teach z from random weights begin with a fitted one."""
+    if not (_is_introspective(config) or config.model.pretrained_pieces):
+        return {}
+    least, most = Z_FIT_TOKENS
+    tokens = int(round(min(max(Z_FIT_SHARE * affordable_tokens, least), most), -3))
+    stages = stages_of(config).items()
+    variational = [name for name, stage in stages if isinstance(stage, VariationalStageConfig)]
+    return {f"stages.{name}.z_fit_tokens": tokens for name in variational}
+
+
+def _is_introspective(config: Config) -> bool:
+    return isinstance(config.stage(config.system), IntrospectiveStageConfig)
 
 
 def _dropout(epochs: float) -> float:

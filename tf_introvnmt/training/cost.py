@@ -1,10 +1,15 @@
 """What a model costs, told from its config alone, for plans that are made before it is built."""
 
+from collections.abc import Iterable
+
 from tf_introvnmt.config.schema import Config
+from tf_introvnmt.config.stages import z_fit_tokens
 
 USUAL_WEIGHTS = 10_000_000  # the small presets' models have fewer
 # On two cores: building a stage, tracing its graphs and its last validation.
-STAGE_SECONDS_PER_WEIGHT = 1.2e-6
+USUAL_STAGE_SECONDS = 15
+STAGE_SECONDS_PER_WEIGHT = 1.2e-6  # of a pretrained model
+Z_FIT_SPEED = 1.5e10  # target tokens per second, times the model's weights
 
 
 def slowness(config: Config) -> float:
@@ -13,13 +18,16 @@ def slowness(config: Config) -> float:
 
 
 def stage_overhead(config: Config) -> float:
-    """The seconds that each stage of a pretrained model takes besides its steps.
-
-    They outweigh the steps of its short last stages. For other models they count as none.
-    """
+    """The seconds that a stage takes besides its steps. They outweigh those of a short one."""
     if config.model.pretrained_pieces is None:
-        return 0.0
+        return USUAL_STAGE_SECONDS
     return STAGE_SECONDS_PER_WEIGHT * approximate_weights(config)
+
+
+def z_fit_seconds(config: Config, stages: Iterable[str]) -> float:
+    """The time that any of these `stages` takes to fit z."""
+    tokens = sum(z_fit_tokens(config.stage(name)) for name in stages)
+    return tokens * approximate_weights(config) / Z_FIT_SPEED
 
 
 def approximate_weights(config: Config) -> int:

@@ -3,15 +3,13 @@
 import numpy as np
 
 from tf_introvnmt.console import warn
-from tf_introvnmt.models.weights import ROOT, Weights, warm_start, weights_of
+from tf_introvnmt.models.weights import Z_PROJECTION, Weights, warm_start, weights_of
 from tf_introvnmt.storage.folders import BASE
 from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.storage.stages import inference_model, load_weights
 from tf_introvnmt.training.context import RunContext
 from tf_introvnmt.training.starting import starting_weights
 from tf_introvnmt.training.validation import Validator
-
-Z_PROJECTION = f"{ROOT}/decoder/latent/kernel"
 
 
 def undo_if_worse(run: RunContext, stage: str, validator: Validator, state: StageState) -> None:

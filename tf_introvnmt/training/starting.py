@@ -6,9 +6,17 @@ from pathlib import Path
 import numpy as np
 
 from tf_introvnmt.config.schema import stages_of
+from tf_introvnmt.config.stages import z_fit_tokens
 from tf_introvnmt.console import note
 from tf_introvnmt.models.added_pieces import with_added_pieces
-from tf_introvnmt.models.weights import WeightMismatchError, Weights, variables_of, warm_start
+from tf_introvnmt.models.weights import (
+    Z_PROJECTION,
+    WeightMismatchError,
+    Weights,
+    assign_weights,
+    variables_of,
+    warm_start,
+)
 from tf_introvnmt.storage.folders import LAST
 from tf_introvnmt.storage.formats import damaged
 from tf_introvnmt.storage.manifest import Manifest
@@ -20,6 +28,7 @@ from tf_introvnmt.training.checkpoint import read_state, read_trainer_state
 from tf_introvnmt.training.context import RunContext
 from tf_introvnmt.training.freezing import warn_of_frozen_new_parts
 from tf_introvnmt.training.trainer import Trainer
+from tf_introvnmt.training.z_fitting import with_fitted_z
 
 COUNTED_TOKENS = 100_000  # enough to tell which letters a language uses
 
@@ -33,6 +42,9 @@ def start_or_resume(run: RunContext, stage: str, trainer: Trainer) -> StageState
         return state
     if weights := starting_weights(run, stage):
         warm_start(trainer.model, weights)
+        tokens = z_fit_tokens(run.config.stage(stage))
+        if tokens and Z_PROJECTION not in weights:
+            assign_weights(trainer.model, with_fitted_z(run, trainer.model, tokens))
     if earlier := earlier_stages(run, stage):
         before = read_state(earlier[-1])
         state.steps_before = before.steps_before + before.step

@@ -97,6 +97,10 @@ class Team:
         scaled_values, shares = means[:, :-1], means[:, -1:]
         return np.asarray(scaled_values / shares)
 
+    def chiefs(self, array: np.ndarray) -> np.ndarray:
+        """The chief's version of an `array` that every process has."""
+        return np.asarray(self.gather(*array.flat)[0], array.dtype).reshape(array.shape)
+
     def check_same(self, what: str, value: object, remedy: str) -> None:
         """Refuses to go on unless `value` has the same `repr` in every process."""
         digest = int.from_bytes(hashlib.sha256(repr(value).encode()).digest()[:4])

@@ -12,6 +12,7 @@ from absl import app
 
 import tf_introvnmt
 from tf_introvnmt.config.schema import Config, stages_of
+from tf_introvnmt.config.stages import z_fit_tokens
 from tf_introvnmt.files import write_json
 from tf_introvnmt.storage.folders import CONFIG
 from tf_introvnmt.training.checkpoint import read_state, replace_state
@@ -53,7 +54,8 @@ def timed_config(
         shares: Each stage's share of the minutes. The run's last stage gets all that is left.
         validate_every: The steps between validations. By default a stage has one, at its end.
     """
-    *earlier, last = stages_of(tf_introvnmt.load_config(preset, settings))
+    config = tf_introvnmt.load_config(preset, settings)
+    *earlier, last = stages_of(config)
     share_of = dict(zip(earlier, shares, strict=False))
     share_of[last] = sum(shares[len(earlier) :])
 
@@ -65,6 +67,8 @@ def timed_config(
         by_the_clock[f"stages.{name}.validate_every"] = validate_every
         if position > 0:
             by_the_clock[f"stages.{name}.warmup_steps"] = LATER_WARMUP_STEPS
+        if z_fit_tokens(config.stage(name)):  # which `StepTime` would take for a pause
+            by_the_clock[f"stages.{name}.z_fit_tokens"] = 0
     return tf_introvnmt.load_config(preset, by_the_clock | dict(settings))
 
 
