@@ -30,7 +30,7 @@ for_system:
   introvnmt:  # its later stages are short, since a step of the first does more for BLEU
     stages:
       rnnsearch: {share: 0.94}
-      vnmt: {share: 0.04, warmup_steps: 10, z_fit_tokens: 100000}
+      vnmt: {share: 0.04, warmup_steps: 10, kl_warmup_steps: 20, z_fit_tokens: 100000}
       introvnmt: {share: 0.02, warmup_steps: 5}
   # These need many more updates than a GRU over subwords, and so are smaller.
   bpechar:

@@ -248,7 +248,7 @@ def test_a_file_from_windows_reads_the_same(tmp_path):
 
 
 def test_an_unknown_preset_lists_the_known():
-    with pytest.raises(UserError, match=r"demo, iwslt14, multi30k, tatoeba, transformer_.*, wmt14"):
+    with pytest.raises(UserError, match=r"demo, iwslt14, multi30k, .*, wmt14"):
         load_config("multi31k")
 
 

@@ -56,6 +56,7 @@ def test_each_command_has_help_of_its_own_with_an_example(name, capsys):
         ("translate --model=absent --output=out.jsonl", "Give --format=jsonl"),
         ("translate --model=absent --output=out.json --format=jsonl", "End its name in .jsonl"),
         ("report --run_dir=absent --output=report.pdf", "End its name in .html"),
+        ("translate --model=a --model=", "--model is missing"),
         ("score --model=a --model=b", "--model is given twice"),
         ("serve --model a --port=1 -model a", "--model is given twice"),
         ("translate --model=a --input=x --input=y", "--input is given twice"),

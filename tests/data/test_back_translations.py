@@ -27,19 +27,25 @@ def rows(*qualities):
     return [BackTranslation(f"x\t{each}", f'"ü{each}', each) for each in qualities]
 
 
-def test_held_out_references_and_lines_that_cannot_be_trained_on_are_left_out(tmp_path):
-    lines = [" Eins ", "", "im  dev", "Im Test", "viel zu viele Wörter hier", "Zwei"]
+def test_held_out_references_are_not_trained_on(tmp_path):
+    synthetic = BackTranslations(tmp_path, TEXT)
+    synthetic.append([BackTranslation("x", y, 1) for y in ("im  dev", "Neu", "Im Test")], 0)
+    assert list(with_back_translations(SPLITS, synthetic, 0).pairs()) == [("a", "A"), ("x", "Neu")]
+
+
+def test_lines_that_cannot_be_trained_on_are_left_out(tmp_path):
+    lines = [" Eins ", "", "viel zu viele Wörter hier", "Zwei"]
     config = config_with(tmp_path / "mono.de", lines)
-    assert list(monolingual_lines(config, SPLITS)) == ["Eins", "Zwei"]
-    assert check_monolingual(config, SPLITS).line_count == 2
+    assert list(monolingual_lines(config)) == ["Eins", "Zwei"]
+    assert check_monolingual(config).line_count == 2
 
 
 def test_text_that_cannot_be_used_is_refused_before_any_training(tmp_path):
     with pytest.raises(UserError, match="nothing to back-translate"):
-        check_monolingual(config_with(tmp_path / "mono.de", ["Im Dev", " "]), SPLITS)
+        check_monolingual(config_with(tmp_path / "mono.de", ["", " "]))
     for name, message in ("-", "cannot be a pipe"), (str(tmp_path / "absent"), "Cannot read"):
         with pytest.raises(UserError, match=message):
-            check_monolingual(load_config("demo", {"data.monolingual": name}), SPLITS)
+            check_monolingual(load_config("demo", {"data.monolingual": name}))
 
 
 def test_half_a_chunk_from_a_killed_run_is_cut_off(tmp_path):
@@ -61,8 +67,10 @@ def test_other_text_or_a_shortened_file_is_refused(tmp_path):
     synthetic.append(rows(0.9), 0)
     with pytest.raises(UserError, match="monolingual text has changed"):
         BackTranslations(tmp_path, TEXT._replace(checksum="another"))
+    with pytest.raises(UserError, match=r"progress\.json is missing or damaged"):
+        synthetic.check_finished()
     synthetic.path.write_text("{}")
-    with pytest.raises(UserError, match=r"pairs\.jsonl is damaged"):
+    with pytest.raises(UserError, match=r"pairs\.jsonl is missing or damaged"):
         BackTranslations(tmp_path, TEXT)
 
 
@@ -70,6 +78,6 @@ def test_other_text_or_a_shortened_file_is_refused(tmp_path):
 def test_real_pairs_are_repeated_to_stay_a_third_of_the_corpus(sound, copies, tmp_path, capsys):
     synthetic = BackTranslations(tmp_path, TEXT)
     synthetic.append(rows(0.1, *[0.8] * sound), 0)
-    corpus = with_back_translations(SPLITS.train, synthetic, threshold=0.5)
+    corpus = with_back_translations(SPLITS, synthetic, threshold=0.5)
     assert list(corpus.pairs()) == [("a", "A")] * copies + [rows(0.8)[0][:2]] * sound
     assert ("is in the target language" in capsys.readouterr().err) == (sound == 0)

@@ -48,6 +48,7 @@ def test_a_right_form_is_left_as_the_model_wrote_it(source, written, scripted):
         ("The dog at 8:30 am", "Der Hund um 20:30 Uhr", "Der Hund um 8:30 Uhr"),
         ("The dog at 7:45 pm", "Der Hund um 19:30 Uhr", "Der Hund um 7:45 Uhr"),
         ("The dog sees AB-1234", "Der Hund sieht AB-124", "Der Hund sieht AB-1234"),
+        ("The dog sees CAD3-1", "Der Hund sieht CAD31", "Der Hund sieht CAD3-1"),
         ("The dog costs 379 million", "Der Hund kostet 37", "Der Hund kostet 379"),
         ("The dog costs 48 milk", "Der Hund kostet 480 Milch", "Der Hund kostet 48 Milch"),
         ("The dog sees 3.11.12", "Der Hund sieht 11.3.12", "Der Hund sieht 3.11.12"),

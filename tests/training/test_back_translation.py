@@ -14,7 +14,8 @@ from tf_introvnmt.data.back_translations import BackTranslations, Monolingual
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.inference.translator import Hypothesis
 from tf_introvnmt.training import back_translation
-from tf_introvnmt.training.back_translation import backward_run, translate_back
+from tf_introvnmt.training.back_translation import BackwardRun, backward_run, translate_back
+from tf_introvnmt.training.choices import with_chosen_settings
 from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.resolution import resolve_config
 
@@ -22,18 +23,30 @@ SPLITS = demo_splits(train=5, held_out=3)
 MONOLINGUAL = {"data.monolingual": "mono.de", "max_minutes": 10}
 
 
-def test_the_backward_model_is_the_first_stage_with_the_sides_exchanged():
-    config, splits = backward_run(load_config("multi30k", MONOLINGUAL), SPLITS)
+def test_the_backward_model_is_the_first_stage_with_the_sides_exchanged(tmp_path):
+    config, splits, _ = backward_run(load_config("multi30k", MONOLINGUAL), None, SPLITS, tmp_path)
     assert (list(stages_of(config)), config.data.langs) == (["rnnsearch"], ("de", "en"))
     assert (config.max_minutes, config.bleu.tokenize) == (pytest.approx(3), "none")
     assert list(splits.train.pairs()) == list(SPLITS.train.reversed().pairs())
     assert splits.dev.sources == SPLITS.dev.targets
 
 
-def test_an_initial_model_learns_the_way_back_beside_its_own(stored_run):
+def test_without_a_config_the_backward_model_is_sized_for_the_real_pairs_alone(tmp_path):
+    asked = load_config(None, {"data.monolingual": "mono.de"})
+    forward = with_chosen_settings(asked, asked.given, SPLITS, monolingual_lines=2_000_000)
+    backward = backward_run(forward, asked.given, SPLITS, tmp_path).config
+    assert (forward.model.embedding_size, backward.model.embedding_size) == (512, 128)
+    assert backward.stage("rnnsearch").steps == 1000
+
+    (tmp_path / "rnnsearch").mkdir()
+    (tmp_path / "rnnsearch/last.npz").touch()
+    assert backward_run(forward, None, SPLITS, tmp_path).config.model == backward.model
+
+
+def test_an_initial_model_learns_the_way_back_beside_its_own(stored_run, tmp_path):
     stage = stored_run / "vnmt"
     tuning = resolve_config(load_config("demo", {**MONOLINGUAL, "init_from": str(stage)}), stage)
-    config, splits = backward_run(tuning, SPLITS)
+    config, splits, _ = backward_run(tuning, None, SPLITS, tmp_path)
     assert (config.system, config.training.both_directions, splits) == ("vnmt", True, SPLITS)
 
 
@@ -43,12 +56,14 @@ def test_translating_stops_with_the_clock_and_resumes_at_the_next_line(tmp_path,
     translator.qualities.side_effect = lambda lines, *_, **__: [[x != "b"] for x in lines]
     monkeypatch.setattr(back_translation, "load_translator", lambda _: translator)
     monkeypatch.setattr(back_translation, "LINES_AT_ONCE", 2)
-    (tmp_path / "judge.npz").touch()
+    backward = BackwardRun(load_config("demo"), SPLITS, tmp_path)
+    (tmp_path / "introvnmt").mkdir()
+    (tmp_path / "introvnmt/judge.npz").touch()
     synthetic = BackTranslations(tmp_path, Monolingual(5, "checksum"))
 
-    translate_back("abcde", tmp_path, None, synthetic, Clock(0))
+    translate_back("abcde", backward, synthetic, Clock(0))
     assert list(synthetic.sound_pairs(0)) == [("aa", "a"), ("bb", "b")]
-    translate_back("abcde", tmp_path, None, synthetic, Clock(None))
+    translate_back("abcde", backward, synthetic, Clock(None))
     assert [target for _, target in synthetic.sound_pairs(0.5)] == list("acde")
 
 

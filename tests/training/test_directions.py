@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 import tf_introvnmt
@@ -43,6 +44,13 @@ def test_each_pair_is_trained_on_both_ways_and_the_way_back_is_marked(vocabulari
     english, german = ([*ids, 3] for ids in vocabularies.source.encode([ENGLISH, GERMAN]))
     assert source.ids.tolist() == [*english, BOS, *german]
     assert target.ids.tolist() == [*german, *english]
+
+
+def test_a_synthetic_source_is_never_a_target(vocabularies):
+    real, whole = Corpus([ENGLISH], [GERMAN]), Corpus([ENGLISH, "A dog."], [GERMAN, "Ein Hund."])
+    _, target = encode_corpus(whole, vocabularies, load_config("demo").text, reversible=real)
+    rows = target.padded(np.arange(len(target.lengths())))
+    assert list(map(vocabularies.target.decode, rows)) == [GERMAN, "Ein Hund.", ENGLISH]
 
 
 def test_t5_is_told_the_way_back_in_words(vocabularies):

@@ -202,6 +202,7 @@ def sampling(values: flags.FlagValues) -> dict[str, Any]:
 
 def require(values: flags.FlagValues, *names: str) -> None:
     for name in names:
-        if not values[name].value:
+        value = values[name].value
+        if not value or (isinstance(value, list) and "" in value):
             purpose = values[name].help.split(";\n")[0].rstrip(".")
             raise UserError(f"--{name} is missing. Give it: {purpose}.")

@@ -48,33 +48,29 @@ class Progress(pydantic.BaseModel):
     finished: bool = False
 
 
-def check_monolingual(config: Config, splits: Splits) -> Monolingual | None:
+def check_monolingual(config: Config) -> Monolingual | None:
     """Reads any monolingual text to its end, so that a fault in it shows before any training."""
     name = config.data.monolingual
     if name is None:
         return None
     contents = content_key([name])
-    line_count = 0 if name == "-" else sum(1 for _ in monolingual_lines(config, splits))
+    line_count = 0 if name == "-" else sum(1 for _ in monolingual_lines(config))
     if contents is None:
         raise UserError("data.monolingual is read more than once, so it cannot be a pipe. Save it.")
     if not line_count:
         raise UserError(
-            f"{name} has nothing to back-translate: each line is blank, too long, or in the dev or "
-            "test set. Give text in the target language, with one sentence per line."
+            f"{name} has nothing to back-translate: each line is blank or too long. Give text in "
+            "the target language, with one sentence per line."
         )
     ((_, checksum),) = contents
     return Monolingual(line_count, checksum)
 
 
-def monolingual_lines(config: Config, splits: Splits) -> Iterator[str]:
-    """The lines that could be trained on. A held-out reference is none, or the scores would lie."""
+def monolingual_lines(config: Config) -> Iterator[str]:
+    """The lines that could be trained on."""
     assert config.data.monolingual is not None
-    held_out = [corpus for corpus in (splits.dev, splits.test) if corpus is not None]
-    references = {spaced(target).lower() for each in held_out for _, target in each.all_pairs()}
     for sentence in read_sentences(config.data.monolingual, config.data.encoding):
-        words = sentence.text.split()
-        is_held_out = " ".join(words).lower() in references
-        if not (is_blank(sentence.text) or is_held_out or len(words) > config.text.max_length):
+        if not is_blank(sentence.text) and len(sentence.text.split()) <= config.text.max_length:
             yield sentence.text.strip()
 
 
@@ -96,6 +92,11 @@ class BackTranslations:
             )
         if self.progress.size > (self.path.stat().st_size if self.path.exists() else 0):
             raise self._damaged(self.path)
+
+    def check_finished(self) -> None:
+        """Once a model has been trained on the pairs, others cannot take their place."""
+        if not self.progress.finished:
+            raise self._damaged(self._progress_path)
 
     def append(self, chunk: Sequence[BackTranslation], run_seconds: float) -> None:
         rows = "".join(json.dumps(each._asdict(), ensure_ascii=False) + "\n" for each in chunk)
@@ -135,18 +136,31 @@ class BackTranslations:
 
     def _damaged(self, path: Path) -> UserError:
         return UserError(
-            f"{path} is damaged. Restore it from a copy, or delete {self._progress_path} to have "
-            "the text translated again."
+            f"{path} is missing or damaged. Restore it from a copy, or give a new --run_dir."
         )
 
 
-def with_back_translations(real: Pairs, synthetic: BackTranslations, threshold: float) -> Pairs:
-    """The corpus of the `real` pairs, and of those `synthetic` ones that the judge lets pass."""
+def with_back_translations(splits: Splits, synthetic: BackTranslations, threshold: float) -> Pairs:
+    """The corpus of the real pairs, and of those `synthetic` ones that the judge lets pass.
+
+    One whose target is a dev or a test reference is left out, or the scores would lie.
+    """
+    real = splits.train
+    held_out = [corpus for corpus in (splits.dev, splits.test) if corpus is not None]
+    references = {spaced(target).lower() for each in held_out for _, target in each.all_pairs()}
+
+    def synthetic_pairs() -> Iterator[Pair]:
+        sound = synthetic.sound_pairs(threshold)
+        return (pair for pair in sound if spaced(pair[1]).lower() not in references)
+
     translated = synthetic.progress.lines
-    kept = sum(1 for _ in synthetic.sound_pairs(threshold))
+    kept = sum(1 for _ in synthetic_pairs())
     copies = min(max(round(kept / SYNTHETIC_PER_REAL / len(real)), 1), MAX_COPIES)
 
-    account = f"Kept {kept:,} of {translated:,} back-translations, by a quality of {threshold:g}."
+    account = (
+        f"Kept {kept:,} of {translated:,} back-translations: those with a quality of at least "
+        f"{threshold:g} that are in no dev or test set."
+    )
     if kept < SUSPECT_SHARE * translated:
         warn(f"{account} Check that data.monolingual is in the target language.")
     else:
@@ -154,7 +168,8 @@ def with_back_translations(real: Pairs, synthetic: BackTranslations, threshold: 
 
     def pairs() -> Iterable[Pair]:
         repeated = itertools.chain.from_iterable(real.pairs() for _ in range(copies))
-        return itertools.chain(repeated, synthetic.sound_pairs(threshold))
+        return itertools.chain(repeated, synthetic_pairs())
 
-    key = real.fingerprint(), content_key([synthetic.path]), threshold, copies
+    fingerprints = [corpus.fingerprint() for corpus in (real, *held_out)]
+    key = fingerprints, content_key([synthetic.path]), threshold, copies
     return cache_corpus(pairs, key).train

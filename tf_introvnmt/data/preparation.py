@@ -60,11 +60,14 @@ def encode_corpus(
     vocabularies: Vocabularies,
     config: TextConfig,
     cleaning: Cleaning = DEFAULT_CLEANING,
+    reversible: Pairs | None = None,
 ) -> EncodedCorpus:
     """Gives the source and target ids of the pairs that are fit to train on.
 
-    For a model of both directions, those of the same pairs the other way round follow them.
+    For a model of both directions, those of the same pairs the other way round follow them. If some
+    have a synthetic source, which is no target to learn, `reversible` has the others.
     """
+    reversible = reversible or corpus
     id_type = np.uint16 if max(vocabularies.sizes()) <= 2**16 else np.uint32
 
     def build(folder: Path) -> None:
@@ -77,7 +80,8 @@ def encode_corpus(
 
         selection = append(corpus.pairs(), vocabularies)
         if vocabularies.has_both_directions:
-            append(((target, source) for source, target in corpus.pairs()), vocabularies.reversed())
+            exchanged = ((target, source) for source, target in reversible.pairs())
+            append(exchanged, vocabularies.reversed())
         account = selection.account("training pairs")
         if not selection.kept:
             raise UserError(f"{account} {REMEDY}")
@@ -86,6 +90,7 @@ def encode_corpus(
 
     key = (
         corpus.fingerprint(),
+        reversible.fingerprint(),
         vocabularies,
         config.max_length,
         config.max_words,

@@ -16,12 +16,16 @@ from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.run_languages import bleu_settings, language_codes
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.serving.loading import load_translator
-from tf_introvnmt.storage.folders import JUDGE
+from tf_introvnmt.storage.folders import JUDGE, RUN, latest_stage
 from tf_introvnmt.storage.manifest import Manifest
+from tf_introvnmt.storage.records import read_record, write_record
+from tf_introvnmt.training.budget import seconds_spent
 from tf_introvnmt.training.calibrating import calibrate_stage
+from tf_introvnmt.training.choices import Settings, with_chosen_settings
 from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.cluster import this_task
 from tf_introvnmt.training.directions import check_directions
+from tf_introvnmt.training.resumption import read_states, recover_checkpoints
 
 TRAINING_SHARE = 2 / 3  # of `back_translation.share`; the rest is for its judge and for translating
 LINES_AT_ONCE = 512  # after which the work is saved, and the clock is read
@@ -31,6 +35,11 @@ BATCH_SIZE = 128
 class BackwardRun(NamedTuple):
     config: Config
     splits: Splits
+    folder: Path
+
+    def seconds_spent(self) -> float:
+        recover_checkpoints(self.config, self.folder)
+        return seconds_spent(read_states(self.config, self.folder))
 
 
 def check_can_back_translate(config: Config, initial: Manifest | None) -> None:
@@ -47,16 +56,31 @@ def check_can_back_translate(config: Config, initial: Manifest | None) -> None:
         raise UserError(f"For data.monolingual, init_from learns both ways. {error}") from None
 
 
-def backward_run(config: Config, splits: Splits) -> BackwardRun:
-    """The run's first stage the other way round. An initial model learns that beside its own."""
-    if config.init_from is not None:
-        return BackwardRun(_backward_config(config), splits)
-    exchanged = cache_corpus(
+def backward_run(
+    config: Config, given: Settings | None, splits: Splits, folder: Path
+) -> BackwardRun:
+    """The run's first stage the other way round. An initial model learns that beside its own.
+
+    Where all but the `given` settings were chosen, they are chosen again for its smaller corpus.
+    """
+    if config.init_from is None:
+        splits = _exchanged(splits)
+    own = _backward_config(config)
+    if latest_stage(folder):
+        own = read_record(folder / RUN).config.model_copy(update={"max_minutes": own.max_minutes})
+    else:
+        own = own if given is None else with_chosen_settings(own, given, splits)
+        folder.mkdir(exist_ok=True)
+        write_record(folder / RUN, own, splits)
+    return BackwardRun(own, splits, folder)
+
+
+def _exchanged(splits: Splits) -> Splits:
+    cached = cache_corpus(
         lambda: ((target, source) for source, target in splits.train.pairs()),
         key=("exchanged", splits.train.fingerprint()),
     )
-    dev = splits.dev.referenced().reversed()
-    return BackwardRun(_backward_config(config), Splits(exchanged.train, dev, None))
+    return Splits(cached.train, splits.dev.referenced().reversed(), None)
 
 
 def _backward_config(config: Config) -> Config:
@@ -76,9 +100,10 @@ def _backward_config(config: Config) -> Config:
 
 
 def translate_back(
-    lines: Iterable[str], stage: Path, backward: BackwardRun, into: BackTranslations, clock: Clock
+    lines: Iterable[str], backward: BackwardRun, into: BackTranslations, clock: Clock
 ) -> None:
     """Translates and judges the `lines` that are not yet `into` the file, while there is time."""
+    stage = backward.folder / backward.config.system
     _fit_judge(stage, backward)
     translator = load_translator(stage)
     if translator.manifest.has_both_directions:

@@ -14,6 +14,7 @@ from tf_introvnmt.config.dotted_keys import flatten, nest
 from tf_introvnmt.config.loading import config_of
 from tf_introvnmt.config.schema import Config, stages_of
 from tf_introvnmt.config.stages import IntrospectiveStageConfig, VariationalStageConfig
+from tf_introvnmt.config.systems import BUILT_IN_BACKBONES
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.sampling import clean_sample
@@ -32,6 +33,7 @@ CORE_SPEED = 7e9
 GPU_SPEED = 6e11
 MAX_USEFUL_CORES = 8
 MAX_WARMUP_STEPS = 4000
+MAX_SYNTHETIC_PER_REAL = 10
 MIN_SCORED_SENTENCES = 100
 # The default system's later stages are short, since a step of its first does more for BLEU.
 SHORT_SHARES = 0.04, 0.02  # of the variational stage, and of the introspective one
@@ -186,7 +188,8 @@ def _for_our_own_model(config: Config, job: Job) -> Settings:
         "training.learning_rate": 0.001,
     }
     steps = max(10 * job.pairs / batch_size, 100)
-    return settings | _stages(config, steps, affordable / tokens_per_step, _usual_shares(config), 6)
+    stages = _stages(config, steps, affordable / tokens_per_step, _usual_shares(config), 6)
+    return settings | stages | _z_fit(config, affordable)
 
 
 def _from_nothing(config: Config, job: Job) -> Settings:
@@ -234,14 +237,14 @@ def _model_of_size(config: Config, size: Size) -> Settings:
 
 def _usual_shares(config: Config) -> dict[str, float]:
     _, *later = stages_of(config)
-    if _is_introspective(config) and len(later) == len(SHORT_SHARES):
+    if _has_short_stages(config):
         return dict(zip(later, SHORT_SHARES, strict=True))
     return dict.fromkeys(later, 0.15)
 
 
 def _z_fit(config: Config, affordable_tokens: float) -> Settings:
     """Stages that are too short to teach z from random weights begin with a fitted one."""
-    if not (_is_introspective(config) or config.model.pretrained_pieces):
+    if not (_has_short_stages(config) or config.model.pretrained_pieces):
         return {}
     least, most = Z_FIT_TOKENS
     tokens = int(round(min(max(Z_FIT_SHARE * affordable_tokens, least), most), -3))
@@ -250,8 +253,12 @@ def _z_fit(config: Config, affordable_tokens: float) -> Settings:
     return {f"stages.{name}.z_fit_tokens": tokens for name in variational}
 
 
-def _is_introspective(config: Config) -> bool:
-    return isinstance(config.stage(config.system), IntrospectiveStageConfig)
+def _has_short_stages(config: Config) -> bool:
+    """Whether the run is IntroVNMT's three stages, with a z that can be fitted."""
+    _, *later = stages_of(config)
+    is_built_in = config.parts().backbone in BUILT_IN_BACKBONES
+    is_built_in &= not (config.model.inferer or config.model.decoder)
+    return is_built_in and len(later) == len(SHORT_SHARES) and later[0].startswith("vnmt")
 
 
 def _dropout(epochs: float) -> float:
@@ -301,6 +308,8 @@ def _stages(
 def _job_of(config: Config, splits: Splits, monolingual_lines: int) -> Job:
     sample = clean_sample(splits.train, SAMPLED_PAIRS)
     characters_per_target = sum(len(target) for _, target in sample) / max(len(sample), 1)
+    if config.max_minutes:  # which may well end the translating of a larger text
+        monolingual_lines = min(monolingual_lines, MAX_SYNTHETIC_PER_REAL * len(splits.train))
     directions = 2 if config.training.both_directions else 1
     pairs = directions * max(len(splits.train) + monolingual_lines, 1)
     share = 1 - config.back_translation.share if monolingual_lines else 1

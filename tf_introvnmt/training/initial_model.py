@@ -12,6 +12,7 @@ from tf_introvnmt.storage.folders import (
     BEST,
     JUDGE,
     RUN,
+    has_begun,
     has_initial_model,
     latest_stage,
     model_files,
@@ -23,11 +24,10 @@ def find_initial_model(config: Config, run: Path) -> Path | None:
     """The stage that a fine-tuning run begins with, or None if the run is from nothing."""
     if config.init_from is None:
         return None
-    if own_stage := latest_stage(run):
-        if has_initial_model(run):
-            return run / BASE
-        if not _needs_initial_model(run):
-            return run / own_stage  # which has the same sizes
+    if has_begun(run) and has_initial_model(run):
+        return run / BASE
+    if (own_stage := latest_stage(run)) and not _needs_initial_model(run):
+        return run / own_stage  # which has the same sizes
     return locate_for_tuning(config.init_from, languages(config.data))
 
 

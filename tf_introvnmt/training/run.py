@@ -12,7 +12,6 @@ from tf_introvnmt.config.schema import Config
 from tf_introvnmt.console import note
 from tf_introvnmt.data.back_translations import (
     BackTranslations,
-    Monolingual,
     check_monolingual,
     monolingual_lines,
     with_back_translations,
@@ -34,12 +33,13 @@ from tf_introvnmt.text.rules import TextRules
 from tf_introvnmt.text.vocabulary import Vocabularies
 from tf_introvnmt.training import finishing, resumption, run_folder
 from tf_introvnmt.training.back_translation import (
+    BackwardRun,
     backward_run,
     check_can_back_translate,
     time_for_back_translation,
     translate_back,
 )
-from tf_introvnmt.training.budget import closing_seconds, plan_continuation, seconds_spent
+from tf_introvnmt.training.budget import closing_seconds, plan_continuation
 from tf_introvnmt.training.choices import (
     with_chosen_dev_size,
     with_chosen_settings,
@@ -69,7 +69,7 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
     if given is not None:  # there is no config file: the corpus, the budget and the machine decide
         config = with_chosen_dev_size(config, given)
     splits = load_splits(config)
-    monolingual = check_monolingual(config, splits)
+    monolingual = check_monolingual(config)
     if given is not None:
         lines = monolingual.line_count if monolingual else 0
         config = with_chosen_settings(config, given, splits, lines)
@@ -87,9 +87,15 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
             # 3. Train, on the real pairs and on any that a backward model makes.
             corpus = splits.train
             if monolingual:
-                corpus = _with_synthetic_pairs(config, folder, splits, monolingual, clock, initial)
-            training_splits = splits._replace(train=corpus)
-            states = train_stages(config, folder, training_splits, clock, callbacks, initial)
+                synthetic = BackTranslations(folder / BACKWARD, monolingual)
+                if latest_stage(folder):  # whose checkpoints have the time that this took
+                    synthetic.check_finished()
+                else:
+                    backward = backward_run(config, given, splits, folder / BACKWARD)
+                    _back_translate(config, backward, synthetic, clock, initial)
+                threshold = config.back_translation.threshold
+                corpus = with_back_translations(splits, synthetic, threshold)
+            states = train_stages(config, folder, splits, clock, callbacks, initial, corpus)
             if not states[config.system].finished:
                 note("A callback has stopped the run. Train again to go on with its next stage.")
                 return {"stages": finishing.summaries(states)}
@@ -105,14 +111,19 @@ def train_stages(
     clock: Clock,
     callbacks: Sequence[Any] = (),
     initial: Path | None = None,
+    corpus: Pairs | None = None,
 ) -> dict[str, StageState]:
-    """Trains the stages in turn, from wherever the run last stopped. Every worker runs this."""
+    """Trains the stages in turn, from wherever the run last stopped. Every worker runs this.
+
+    A `corpus` is trained on in place of the training set, to which it adds synthetic pairs.
+    """
     from tf_introvnmt.training import hardware
     from tf_introvnmt.training.context import RunContext
     from tf_introvnmt.training.preflight import check_can_train
     from tf_introvnmt.training.stage import Stage
     from tf_introvnmt.training.team import join_team
 
+    corpus = corpus or splits.train
     team = join_team()
     with team.reporting_lost_workers():
         # 3a. Find out how far the run has come.
@@ -128,10 +139,10 @@ def train_stages(
             return states
 
         # 3b. Get the vocabulary, and turn the corpus into ids.
-        vocabularies, text_rules = _vocabularies_and_rules(config, folder, splits, initial)
+        vocabularies, text_rules = _vocabularies_and_rules(config, folder, corpus, initial)
         team.check_same("vocabulary", vocabularies, "Install the same versions on each.")
         check_can_train(config, vocabularies.sizes(), callbacks)
-        ids = encode_corpus(splits.train, vocabularies, config.text, text_rules.cleaning)
+        ids = encode_corpus(corpus, vocabularies, config.text, text_rules.cleaning, splits.train)
         dev = splits.dev
         if most := config.training.validation_sentences:
             dev = dev.referenced().thinned(most)
@@ -147,52 +158,42 @@ def train_stages(
         return states
 
 
-def _with_synthetic_pairs(
+def _back_translate(
     config: Config,
-    folder: Path,
-    splits: Splits,
-    monolingual: Monolingual,
+    backward: BackwardRun,
+    synthetic: BackTranslations,
     clock: Clock,
     initial: Path | None,
-) -> Pairs:
-    """Trains a backward model and has it translate the `monolingual` text, unless that is done."""
-    own_folder = folder / BACKWARD
-    synthetic = BackTranslations(own_folder, monolingual)
-    backward = backward_run(config, splits)
-    if latest_stage(folder) is None:  # from then on, the run's own checkpoints have its time
-        states = resumption.read_states(backward.config, own_folder)
-        clock.add(synthetic.progress.run_seconds or seconds_spent(states))
-
+) -> None:
+    """Trains the backward model and has it translate, from wherever that last stopped."""
+    clock.add(synthetic.progress.run_seconds or backward.seconds_spent())
     if not synthetic.progress.finished:
-        note(f"Training a backward model, to translate {monolingual.line_count:,} lines.")
-        own_folder.mkdir(exist_ok=True)
+        note("Training a backward model, to translate the monolingual text.")
         own_clock = Clock(backward.config.max_minutes)
-        train_stages(backward.config, own_folder, backward.splits, own_clock, initial=initial)
-        stage = own_folder / backward.config.system
-        lines = monolingual_lines(config, splits)
-        translate_back(lines, stage, backward, synthetic, time_for_back_translation(config, clock))
-    return with_back_translations(splits.train, synthetic, config.back_translation.threshold)
+        train_stages(backward.config, backward.folder, backward.splits, own_clock, initial=initial)
+        lines = monolingual_lines(config)
+        translate_back(lines, backward, synthetic, time_for_back_translation(config, clock))
 
 
 def _vocabularies_and_rules(
-    config: Config, folder: Path, splits: Splits, initial: Path | None
+    config: Config, folder: Path, corpus: Pairs, initial: Path | None
 ) -> tuple[Vocabularies, TextRules]:
     """Weights are bound to their vocabulary and their cleaning, so any that exist decide both."""
     own_stage = latest_stage(folder)
     stage = folder / own_stage if own_stage else initial
     if stage is None:
-        vocabularies = with_directions(learn_vocabularies(splits.train, config.text), config)
-        return vocabularies, learn_text_rules(splits.train, languages(config.data), TextRules())
+        vocabularies = with_directions(learn_vocabularies(corpus, config.text), config)
+        return vocabularies, learn_text_rules(corpus, languages(config.data), TextRules())
 
     manifest = Manifest.load(stage)
     vocabularies = load_vocabularies(stage, manifest)
     if manifest.is_reverse(language_codes(config.data)):
         manifest, vocabularies = manifest.reversed(), vocabularies.reversed()
     if manifest.origin and not manifest.origin.is_tuned:
-        pairs = clean_sample(splits.train, PAIRS_FOR_CHARACTERS)
+        pairs = clean_sample(corpus, PAIRS_FOR_CHARACTERS)
         vocabularies = extended(vocabularies, itertools.chain.from_iterable(pairs))
     is_pretrained = manifest.origin is not None
-    rules = learn_text_rules(splits.train, languages(config.data), manifest.text, is_pretrained)
+    rules = learn_text_rules(corpus, languages(config.data), manifest.text, is_pretrained)
     return with_directions(vocabularies, config), rules
 
 

@@ -64,9 +64,13 @@ def check_same_run(folder: Path, config: Config, splits: Splits) -> None:
     if not is_finished and latest in used_stages:
         used_stages = used_stages[: used_stages.index(latest) + 1]
     unused_keys = tuple(f"stages.{stage}." for stage in SYSTEMS if stage not in used_stages)
+    if not (is_finished or latest):  # only the backward model has begun, and it has its own record
+        unused_keys = "stages.", "back_translation."
     used_splits: list[Split] = ["train", "dev", "test"] if is_finished else ["train", "dev"]
 
     free_keys = FREE_KEYS if config.init_from is None else FREE_KEYS | INHERITED_KEYS
+    if config.data.monolingual and record.config.data.monolingual:
+        free_keys = free_keys | {"data.monolingual"}
     changed_keys = [
         f"{key} was {old} and is now {new}"
         for key, (old, new) in differences(record.config, config).items()
