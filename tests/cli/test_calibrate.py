@@ -46,7 +46,7 @@ def test_a_model_of_format_1_gets_a_judge_and_keeps_every_file(tmp_path, monkeyp
         ("rnnsearch", [], "has no z"),
         ("export", [], "is an export"),
         ("../alone", [], "is not inside a run"),
-        ("introvnmt", ["--dev_corpus={few}"], "The text is missing"),
+        ("introvnmt", ["--dev_corpus={few}"], "and there are 1 and 20,000"),
         ("introvnmt", ["--corpus={few}", "--dev_corpus={few}"], "A judge needs 20 different"),
     ],
 )
@@ -57,6 +57,18 @@ def test_what_cannot_be_calibrated_is_one_message(model, flags, message, run_cop
     assert run(["calibrate", f"--model={run_copy / model}", *flags]) == 1
     assert message in capsys.readouterr().err
     assert not list(run_copy.parent.rglob("judge.npz"))
+
+
+@pytest.mark.long
+def test_a_judge_that_is_fitted_on_misaligned_pairs_replaces_none(tmp_path, capsys):
+    stored = unpack_stored_run(tmp_path, "4_judged")
+    before = files_of(stored)
+    dev = demo_splits().dev
+    rows = map("\t".join, zip(dev.sources[:100], dev.targets[100:], strict=False))
+    misaligned = write_lines(tmp_path / "dev.tsv", rows)
+    assert run(["calibrate", f"--model={stored}", f"--dev_corpus={misaligned}"]) == 1
+    assert "too low to replace the judge" in capsys.readouterr().err
+    assert files_of(stored) == before
 
 
 def test_a_damaged_judge_or_another_model_s_is_refused(judged_run, run_copy):

@@ -13,7 +13,12 @@ from tf_introvnmt import api
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.protection import warnings
+from tf_introvnmt.quality.copies import Copies
+from tf_introvnmt.quality.features import Examiner
 from tf_introvnmt.quality.pair_score import DOUBTFUL_RISK
+from tf_introvnmt.quality.prediction import predict
+from tf_introvnmt.quality.verdict import verdict_on
+from tf_introvnmt.text.vocabulary import EOS
 
 pytestmark = pytest.mark.slow
 
@@ -133,7 +138,13 @@ def test_a_right_copy_is_no_fault(text, judged):
 
 
 @pytest.mark.parametrize(
-    "text", ["The dog sees.", "Delete account", "The teacher visits my sister and hears the bird."]
+    "text",
+    [
+        "The dog sees.",
+        "The Dog",
+        "Delete account",
+        "The teacher visits my sister and hears the bird.",
+    ],
 )
 def test_untranslated_text_is_a_fault(text, judged):
     found = score(judged, text, text)
@@ -152,6 +163,28 @@ def test_unfamiliar_text_is_said_to_be_so_and_gets_no_confident_score(judged):
     found = score(judged, source, "Das Parlament hat jene Verordnung gestern angenommen.")
     assert found.warnings == (warnings.UNFAMILIAR.strip(),)
     assert 0.2 < found.quality < 0.8
+
+
+@pytest.mark.parametrize(
+    ("side", "limit", "most"),
+    [("source", {"most_excess_rarity": -9}, 0.8), ("target", {"most_entropy": 1e-3}, 0.5)],
+)
+def test_rare_words_or_an_unsure_decoder_make_a_sound_pair_a_guess(side, limit, most, judged):
+    graph = judged._graph
+    weights, matcher = graph._judge
+    source, target = (
+        np.array([[*vocabulary.encode([text])[0], EOS]], np.int32)
+        for vocabulary, text in zip(graph.vocabularies, (SOURCE, TARGET), strict=True)
+    )
+    forward = predict(graph.model, source, target)
+    pairs = Examiner(graph.model, graph.vocabularies, matcher)(source, forward)
+    copies = Copies.of([SOURCE], [TARGET], "X", graph.source_tokenizer)
+    strict = weights.model_dump()
+    strict[side]["familiarity"] |= limit
+
+    usual, guess = (verdict_on(pairs, each, copies) for each in (weights, type(weights)(**strict)))
+    assert (usual.is_unfamiliar[0], guess.is_unfamiliar[0]) == (False, True)
+    assert 0.2 < guess.quality[0] < most < usual.quality[0]
 
 
 def test_a_pair_is_as_sound_one_way_round_as_the_other(judged):

@@ -14,7 +14,7 @@ from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation.held_out import held_out_set
-from tf_introvnmt.pretrained.locating import locate_for_corpus
+from tf_introvnmt.pretrained.locating import check_corpus_direction, locate_for_corpus
 from tf_introvnmt.storage.manifest import Manifest, VocabularyDetails
 from tf_introvnmt.storage.vocabularies import load_vocabularies
 from tf_introvnmt.text.vocabulary import BOS, Vocabularies, Vocabulary
@@ -88,6 +88,19 @@ def test_langs_choose_the_direction_of_a_corpus_and_of_a_held_out_set(stage):
     assert held_out_set(stage, "dev", ("de", "en")).sources == demo_splits().dev.targets
     with pytest.raises(UserError, match="translates en,de and de,en, and not en,fr"):
         tf_introvnmt.load(stage, "en,fr")
+
+
+def test_a_corpus_in_other_languages_is_not_scored_in_silence(run_copy, capsys):
+    stage = run_copy / "vnmt"
+    Manifest.load(stage).model_copy(update={"languages": ("en", "de")}).save(stage)
+    model = locate_for_corpus(stage, None)
+    for harmless in ("en-GB", "German"), ("src", "tgt"):
+        check_corpus_direction("M", model, harmless)
+    assert not capsys.readouterr().err
+    check_corpus_direction("M", model, ("en", "fr"))
+    assert "M translates en,de, and --langs is en,fr" in capsys.readouterr().err
+    with pytest.raises(UserError, match="in the model's order"):
+        check_corpus_direction("M", model, ("de", "en"))
 
 
 def test_tuning_keeps_both_directions_unless_it_is_told_not_to(stage):

@@ -14,11 +14,11 @@ from absl import flags
 
 from tf_introvnmt.cli import plugins, shared_flags
 from tf_introvnmt.config.loading import config_of
-from tf_introvnmt.config.schema import FILE_KEYS, Config
+from tf_introvnmt.config.schema import FILE_ROLES, Config
 from tf_introvnmt.console import note, warn
-from tf_introvnmt.data.corpus import Splits
+from tf_introvnmt.data.corpus import Corpus, Splits
 from tf_introvnmt.data.run_languages import language_codes
-from tf_introvnmt.data.splits import load_splits, read_splits
+from tf_introvnmt.data.splits import load_splits, read_split, read_splits
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference.checks import check_has_z
 from tf_introvnmt.pretrained.locating import locate_stage
@@ -43,7 +43,7 @@ def run(values: flags.FlagValues) -> None:
     shared_flags.require(values, "model")
     stage = locate_stage(values.model)
     check_has_z(Manifest.load(stage))
-    if any(values[name].value for name in FILE_KEYS if name in values):
+    if any(values[role].value for role in FILE_ROLES):
         config = config_of({"data": shared_flags.data_config(values).model_dump()})
         locate_stage(values.model, language_codes(config.data))  # which refuses other languages
         splits = load_splits(config)
@@ -53,14 +53,21 @@ def run(values: flags.FlagValues) -> None:
                 "judge will distrust too much. Then give others with --dev_corpus."
             )
     else:
-        config, splits = _of_its_run(stage)
+        config, splits = _of_its_run(stage, _given_dev_set(stage, values))
     with using_tensorflow():
         calibrate_stage(stage, splits, config)
     note("An export keeps the judge that it was made with. For one with this judge, export again.")
     print(stage / JUDGE)
 
 
-def _of_its_run(stage: Path) -> tuple[Config, Splits]:
+def _given_dev_set(stage: Path, values: flags.FlagValues) -> Corpus | None:
+    files = {f"dev_{role}": values[f"dev_{role}"].value for role in FILE_ROLES}
+    langs = values.langs or Manifest.load(stage).languages
+    reading = {"langs": langs, "columns": values.columns, "encoding": values.encoding}
+    return read_split(config_of({"data": files | reading}).data, "dev")
+
+
+def _of_its_run(stage: Path, dev: Corpus | None) -> tuple[Config, Splits]:
     """The settings of the run that holds `stage`, and its corpus as it is read today."""
     run = run_holding(stage)
     if run is None:
@@ -76,6 +83,8 @@ def _of_its_run(stage: Path) -> tuple[Config, Splits]:
             f"The corpus of the run in {run} cannot be read again. {error} Or run this where the "
             "run was trained, or give its text with --corpus and --dev_corpus."
         ) from None
+    if dev is not None:
+        return config, splits._replace(dev=dev)
     if not record.has_corpus("dev", splits.dev):  # another might hold pairs that were trained on
         raise UserError(f"The dev set of the run in {run} has changed since. {REMEDY}")
     return config, splits

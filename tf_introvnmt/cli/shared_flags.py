@@ -13,7 +13,7 @@ from tf_introvnmt.data.splits import split_pairs
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference.checks import check_sampling
 from tf_introvnmt.inference.translator import DEFAULT_BATCH_SIZE, DEFAULT_SEED
-from tf_introvnmt.pretrained.locating import Located, locate_for_corpus
+from tf_introvnmt.pretrained.locating import Located, check_corpus_direction, locate_for_corpus
 
 MODEL_HELP = (
     "A run's folder (its last stage), one stage of it, an export, or a pretrained hf://ORG/NAME."
@@ -65,7 +65,10 @@ def define_like(values: flags.FlagValues) -> None:
 def model_for_corpus(model: str, values: flags.FlagValues) -> Located:
     """Finds `model`. If it has several directions, it takes that of the corpus's flags."""
     data = config_of({"data": _data_flags(values)}).data
-    return locate_for_corpus(model, languages(data))
+    located = locate_for_corpus(model, languages(data))
+    if data.langs:  # a file's ending, such as .mt, need not be a language
+        check_corpus_direction(model, located, data.langs)
+    return located
 
 
 def define_config(values: flags.FlagValues) -> None:

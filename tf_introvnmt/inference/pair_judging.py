@@ -146,7 +146,8 @@ class JudgePairs:
         else:
             weights, matcher = self._judge
             examination = Examiner(model, self.vocabularies, matcher)(source.ids, prediction)
-            verdict = verdict_on(examination, weights, Copies.of(sources, targets, self.stand_in))
+            copies = Copies.of(sources, targets, self.stand_in, source_tokenizer)
+            verdict = verdict_on(examination, weights, copies)
             of_pairs["quality"] = verdict.quality
             of_pairs["is_untranslated"] = verdict.is_untranslated
             of_pairs["is_unfamiliar"] = verdict.is_unfamiliar

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tf_introvnmt.config.loading import config_of
+from tf_introvnmt.console import warn
 from tf_introvnmt.data.readers.languages import parse_label
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import StrPath
@@ -64,6 +65,18 @@ def locate_for_corpus(model: StrPath, languages: Languages | None) -> Located:
     manifest = manifest_of(folder)
     is_reverse = manifest.is_reverse(languages)
     return Located(folder, manifest.reversed().languages if is_reverse else None)
+
+
+def check_corpus_direction(name: str, model: Located, languages: Languages) -> None:
+    """Refuses a model's own `languages` the wrong way round. Others may be mere headings."""
+    directions = _directions_of(model.manifest())
+    are_languages = all(parse_label(each).language for each in languages)
+    if not (directions and are_languages) or direction_for(languages, directions):
+        return
+    mismatch = f"{name} translates {directions[0]}, and --langs is {','.join(languages)}."
+    if direction_for((languages[1], languages[0]), directions):
+        raise UserError(f"{mismatch} Give the sides in the model's order, or another model.")
+    warn(f"{mismatch} Its scores mean nothing for other languages.")
 
 
 def locate_for_tuning(model: StrPath, languages: Languages | None) -> Path:

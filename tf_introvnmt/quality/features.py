@@ -25,11 +25,18 @@ class Side(NamedTuple):
     letters: tf.Tensor  # [B]
     spelt_words: tf.Tensor  # [B], how many of its words have letters
     spelling_pieces: tf.Tensor  # [B], and how many of its pieces
+    rarity: tf.Tensor  # [B], the sum over those pieces
+    entropy: tf.Tensor | None  # [B], of D per token, if it wrote this side
 
     def excess_of_pieces(self, pieces_per_word: float) -> tf.Tensor:
         """How many more pieces [B] it takes than is usual, in units that suit any length."""
         excess = self.spelling_pieces - pieces_per_word * self.spelt_words
         return excess / tf.sqrt(self.spelt_words + 1)
+
+    def excess_of_rarity(self, usual_rarity: float) -> tf.Tensor:
+        """How much rarer [B] its pieces are than is usual, in the same way."""
+        excess = self.rarity - usual_rarity * self.spelling_pieces
+        return excess / tf.sqrt(self.spelling_pieces + 1)
 
 
 class Examination(NamedTuple):
@@ -82,6 +89,7 @@ def _side(
         "pieces": tf.math.log(words.sizes()),
     }
     sentence = {}
+    entropy = None
     if as_written:
         log_probs = as_written.log_probs
         features["log_prob"] = words.sum(log_probs)
@@ -89,6 +97,7 @@ def _side(
         features["entropy"] = tf.math.log1p(words.mean(as_written.entropies))
         tokens = tf.math.count_nonzero(words.is_piece, 1, dtype=tf.float32)
         sentence["log_prob"] = tf.reduce_sum(log_probs, 1) / tokens
+        entropy = tf.reduce_sum(tf.where(words.is_piece, as_written.entropies, 0.0), 1) / tokens
         sentence["end"] = _surprise(tf.reduce_sum(tf.where(ids == EOS, log_probs, 0.0), 1))
     if as_read:
         features |= _features_as_read(words, as_read)
@@ -101,6 +110,8 @@ def _side(
         letters=tf.reduce_sum(letters, 1),
         spelt_words=tf.math.count_nonzero(words.sum(letters), 1, dtype=tf.float32),
         spelling_pieces=tf.math.count_nonzero(letters, 1, dtype=tf.float32),
+        rarity=tf.reduce_sum(tf.where(letters > 0, matched.rarities, 0.0), 1),
+        entropy=entropy,
     )
 
 

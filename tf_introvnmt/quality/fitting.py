@@ -28,7 +28,11 @@ SOUND_SHARE = 0.8  # of the pairs that a judge is taken to meet
 LOG_PROB_WEIGHT = 1.0
 USUAL_RATIOS = 0.15, 0.85  # quantiles, among the sound pairs
 FAMILIAR_SHARE = 0.995  # of the dev sentences
-MIN_FAMILIAR_EXCESS = 1.5  # so that one unknown word seldom makes a sentence unfamiliar
+SURE_SHARE = 0.98  # of the dev sentences, on which D is not lost
+# So that one unknown word seldom makes a sentence unfamiliar, however even the dev set is.
+MIN_FAMILIAR_EXCESS = 1.5
+MIN_EXCESS_RARITY = 5.0
+MIN_LOST_ENTROPY = 2.0  # nats
 
 Ids = tuple[Sequence[int], Sequence[int]]  # of a pair, without a prefix and EOS
 Columns = dict[str, np.ndarray]  # each [N]
@@ -89,7 +93,7 @@ def _fit_weights(batches: Sequence[Examined]) -> JudgeWeights:
 
     words = [_fit_words(batches, side) for side in SIDES]
     columns = [_sentence_columns(batches, side, words[side]) for side in SIDES]
-    length_weight, sentences = _fit_quality(odd_lengths, columns, is_sound)
+    length_weight, sentences, auc = _fit_quality(odd_lengths, columns, is_sound)
     source, target = (
         SideWeights(
             words=words[side],
@@ -99,7 +103,7 @@ def _fit_weights(batches: Sequence[Examined]) -> JudgeWeights:
         for side in SIDES
     )
     return JudgeWeights(
-        source=source, target=target, usual_ratios=(low, high), odd_length=length_weight
+        source=source, target=target, usual_ratios=(low, high), odd_length=length_weight, auc=auc
     )
 
 
@@ -126,22 +130,26 @@ def _sentence_columns(batches: Sequence[Examined], side: int, words: Regression)
 
 def _fit_quality(
     odd_lengths: np.ndarray, columns: Sequence[Columns], is_sound: np.ndarray
-) -> tuple[float, list[Regression]]:
-    """One regression on both sides' `columns`: the weight of the lengths, and each side's part."""
+) -> tuple[float, list[Regression], float]:
+    """One regression on both sides' `columns`: the lengths' weight, each side's part, its AUC."""
     fitted = [_without_log_prob(each) for each in columns]
     table = {f"{side} {name}": fitted[side][name] for side in SIDES for name in fitted[side]}
     share = is_sound.mean()
     counts = np.where(is_sound, SOUND_SHARE / share, (1 - SOUND_SHARE) / (1 - share))
-    whole = Regression.fit(table | {"lengths": odd_lengths}, is_sound, counts)
+    table["lengths"] = odd_lengths
+    whole = Regression.fit(table, is_sound, counts)
+    log_odds = whole.log_odds(table)
+    auc = float(np.mean(log_odds[is_sound, None] > log_odds[~is_sound]))
 
     source, target = ({n: whole.weights[f"{side} {n}"] for n in fitted[side]} for side in SIDES)
     usual_log_prob = float(columns[TARGET]["log_prob"][is_sound].mean())
-    return whole.weights["lengths"], [
+    parts = [
         Regression(weights=source, bias=whole.bias),
         Regression(
             weights=target | {"log_prob": LOG_PROB_WEIGHT}, bias=-LOG_PROB_WEIGHT * usual_log_prob
         ),
     ]
+    return whole.weights["lengths"], parts, auc
 
 
 def _fit_familiarity(batches: Sequence[Examined], side: int, is_sound: np.ndarray) -> Familiarity:
@@ -150,8 +158,25 @@ def _fit_familiarity(batches: Sequence[Examined], side: int, is_sound: np.ndarra
     words = np.concatenate([each.spelt_words for each in sides])[is_sound]
     rate = float(pieces.sum() / max(words.sum(), 1))
     excess = np.concatenate([each.excess_of_pieces(rate) for each in sides])[is_sound]
-    most_excess = max(float(np.quantile(excess, FAMILIAR_SHARE)), MIN_FAMILIAR_EXCESS)
-    return Familiarity(pieces_per_word=rate, most_excess=most_excess)
+    rarities = np.concatenate([each.rarity for each in sides])[is_sound]
+    rarity = float(rarities.sum() / max(pieces.sum(), 1))
+    excess_rarity = np.concatenate([each.excess_of_rarity(rarity) for each in sides])[is_sound]
+    most_entropy = None
+    if sides[0].entropy is not None:
+        entropies = np.concatenate([each.entropy for each in sides])[is_sound]
+        most_entropy = _limit(entropies, SURE_SHARE, MIN_LOST_ENTROPY)
+    return Familiarity(
+        pieces_per_word=rate,
+        most_excess=_limit(excess, FAMILIAR_SHARE, MIN_FAMILIAR_EXCESS),
+        usual_rarity=rarity,
+        most_excess_rarity=_limit(excess_rarity, FAMILIAR_SHARE, MIN_EXCESS_RARITY),
+        most_entropy=most_entropy,
+    )
+
+
+def _limit(values: np.ndarray, share: float, least: float) -> float:
+    """What that `share` of the `values` stay under, or `least` if that is more."""
+    return max(float(np.quantile(values, share)), least)
 
 
 def _without_log_prob(columns: Columns) -> Columns:

@@ -8,10 +8,14 @@ from tf_introvnmt.quality.regression import Regression
 
 
 class Familiarity(Section):
-    """Text that a vocabulary was not made for takes more pieces than words usually do."""
+    """Text that a model was not made for takes more pieces, and rarer ones, and leaves D unsure."""
 
     pieces_per_word: float
     most_excess: float  # of pieces, over the root of the words, that familiar text has
+    # An earlier judge has none of these.
+    usual_rarity: float = 0.0  # of a piece
+    most_excess_rarity: float | None = None
+    most_entropy: float | None = None  # of D per token, if it writes this side
 
 
 class SideWeights(Section):
@@ -27,6 +31,7 @@ class JudgeWeights(Section):
     target: SideWeights
     usual_ratios: tuple[float, float]  # of target to source characters, as logarithms
     odd_length: float  # the weight of the distance from those
+    auc: float | None = None  # with which it told the sound pairs of its fit from the faulty ones
 
 
 class Judge(NamedTuple):

@@ -13,6 +13,7 @@ GUESS = 0.8  # the most that a quality can be, and 1 less the least, where the j
 # Of a word that fits the other side, but that D would not have written. Editors change many such.
 UNLIKELY_WORD_RISK = 0.3
 UNTRANSLATED_FACTOR = 0.1
+LOST_FACTOR = 0.6  # which brings the best guess below a half
 
 
 class Verdict(NamedTuple):
@@ -33,7 +34,11 @@ def verdict_on(pairs: Examination, weights: JudgeWeights, copies: Copies) -> Ver
     is_right_copy = copies.is_right(pairs)
     is_untranslated = copies.is_copy & ~is_right_copy
     is_unfamiliar = _is_unfamiliar(pairs.source, weights.source.familiarity) & ~is_right_copy
+    # D agrees with whatever it has written itself, which is worth nothing where it was lost.
+    is_lost = _is_lost(pairs.target, weights.target.familiarity) & ~is_right_copy
+    is_unfamiliar |= is_lost & (log_odds > 0)
     quality = tf.sigmoid(tf.where(is_unfamiliar, _as_a_guess(log_odds), log_odds))
+    quality = tf.where(is_lost, LOST_FACTOR * quality, quality)
     quality = tf.where(is_untranslated, UNTRANSLATED_FACTOR * quality, quality)
     least_of_a_copy = tf.where(copies.has_language, GUESS, 1.0)
     return Verdict(
@@ -56,7 +61,13 @@ def _judge_side(side: Side, weights: SideWeights) -> tuple[tf.Tensor, tf.Tensor]
 
 
 def _is_unfamiliar(side: Side, usual: Familiarity) -> tf.Tensor:
-    return side.excess_of_pieces(usual.pieces_per_word) > usual.most_excess
+    has_many_pieces = side.excess_of_pieces(usual.pieces_per_word) > usual.most_excess
+    excess_of_rarity = side.excess_of_rarity(usual.usual_rarity)
+    return has_many_pieces | (excess_of_rarity > (usual.most_excess_rarity or math.inf))
+
+
+def _is_lost(written: Side, usual: Familiarity) -> tf.Tensor:
+    return tf.greater(written.entropy, usual.most_entropy or math.inf)
 
 
 def _as_a_guess(log_odds: tf.Tensor) -> tf.Tensor:

@@ -4,18 +4,20 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tf_introvnmt.config.schema import Config, TextConfig
-from tf_introvnmt.console import note
+from tf_introvnmt.console import note, warn
 from tf_introvnmt.data.corpus import Corpus, Splits, evenly_spaced
 from tf_introvnmt.data.readers.reading import Pair
 from tf_introvnmt.data.run_languages import language_codes
 from tf_introvnmt.data.sampling import clean_sample
 from tf_introvnmt.data.selection import Selection
 from tf_introvnmt.errors import UserError
+from tf_introvnmt.storage.folders import JUDGE
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.text.vocabulary import Vocabularies
 
 MIN_DEV_PAIRS = 20
 MAX_DEV_PAIRS = 600
+LEAST_USEFUL_AUC = 0.75
 MAX_TRAINING_PAIRS = 60_000  # more than E's verdicts have time to learn from
 
 Ids = tuple[list[int], list[int]]
@@ -42,7 +44,8 @@ def calibrate_stage(
     A judge that is not `with_verdicts` shows what they add.
 
     Raises:
-        UserError: There are too few pairs, or the model has diverged. Nothing is changed then.
+        UserError: There are too few pairs, the model has diverged, or a poor judge would replace
+            another. Nothing is changed then.
     """
     from tf_introvnmt.quality.fitting import fit_judge
     from tf_introvnmt.storage.judges import save_judge
@@ -62,7 +65,19 @@ def calibrate_stage(
         )
     note(f"Fitting the judge on {len(training):,} training pairs and {len(dev):,} dev pairs.")
     judge = fit_judge(model, vocabularies, training, dev, config.seed, with_verdicts)
+    _report_fit(judge.weights.auc or 0.0, replaces_one=(stage / JUDGE).exists())
     save_judge(stage, judge.reversed() if is_reverse else judge)
+
+
+def _report_fit(auc: float, replaces_one: bool) -> None:
+    fit = f"The judge tells those dev pairs from faulty versions of them with an AUC of {auc:.2f}."
+    doubt = "Check that the dev pairs are sound, and that the model can translate them."
+    if auc >= LEAST_USEFUL_AUC:
+        note(fit)
+    elif replaces_one:
+        raise UserError(f"{fit} That is too low to replace the judge that the model has. {doubt}")
+    else:
+        warn(f"{fit} That is little better than a guess. {doubt}")
 
 
 def _as_ids(pairs: Iterable[Pair], vocabularies: Vocabularies, manifest: Manifest) -> list[Ids]:
