@@ -10,6 +10,9 @@ import tensorflow as tf
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+IDS = tf.TensorSpec([None, None], tf.int32)
+TEXT = tf.TensorSpec([None], tf.string)
+
 
 def traced_once(method: Callable[..., Any], **specs: Any) -> Any:
     """A `tf.function` that is traced when it is first used, and never again.

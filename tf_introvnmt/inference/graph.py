@@ -32,13 +32,11 @@ from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.text.splitter import Splitter
 from tf_introvnmt.text.tokenizer import Tokenizer
 from tf_introvnmt.text.vocabulary import PAD, Vocabularies
-from tf_introvnmt.tracing import traced_once, traced_when_needed
+from tf_introvnmt.tracing import IDS, TEXT, traced_once, traced_when_needed
 
 EXTRA_LENGTH = 10  # on top of the length ratio, which alone is too tight for a short sentence
 SEARCH_RESULTS = "translations", "scores", "warnings"
 
-TEXT = tf.TensorSpec([None], tf.string)
-IDS = tf.TensorSpec([None, None], tf.int32)
 SEEDS = tf.TensorSpec([None], tf.int64)
 COUNT = tf.TensorSpec([], tf.int32)
 NUMBER = tf.TensorSpec([], tf.float32)

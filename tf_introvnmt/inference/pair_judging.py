@@ -21,12 +21,11 @@ from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.text.sentence_pairs import SentencePairs
 from tf_introvnmt.text.tokenizer import Tokenizer
 from tf_introvnmt.text.vocabulary import EOS, Vocabularies
-from tf_introvnmt.tracing import traced_once, traced_when_needed
+from tf_introvnmt.tracing import TEXT, traced_once, traced_when_needed
 
 LOGITS_AT_ONCE = 2**24  # padding included. With more, a large vocabulary is slower to score.
 MAX_PIECES_AT_ONCE = 2048
 STAND_IN = "X"  # for a model that has learned no name. It has no digit, which would be checked.
-TEXT = tf.TensorSpec([None], tf.string)
 
 
 class Risks(NamedTuple):

@@ -11,7 +11,7 @@ from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.quality.examples import Example, examples_of
 from tf_introvnmt.quality.features import Examination, Examiner, odd_length, sentence_features
-from tf_introvnmt.quality.id_batches import IDS, SIDES, TARGET, of_like_length, padded_ids
+from tf_introvnmt.quality.id_batches import SIDES, TARGET, of_like_length, padded_ids
 from tf_introvnmt.quality.judge import Familiarity, Judge, JudgeWeights, SideWeights
 from tf_introvnmt.quality.matcher import Matcher
 from tf_introvnmt.quality.matcher_training import train_matcher
@@ -20,7 +20,7 @@ from tf_introvnmt.quality.redrawing import Redrawer
 from tf_introvnmt.quality.regression import Regression
 from tf_introvnmt.text.vocabulary import Vocabularies
 from tf_introvnmt.text.word_starts import group_words, word_starts
-from tf_introvnmt.tracing import traced_once
+from tf_introvnmt.tracing import IDS, traced_once
 
 SOUND_SHARE = 0.8  # of the pairs that a judge is taken to meet
 # Of the target's log-probability per token. It is not fitted: references are free, so a fit would

@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
-import tensorflow as tf
 
 from tf_introvnmt.quality.faults import Sentence
 from tf_introvnmt.text.vocabulary import EOS, PAD
@@ -12,7 +11,6 @@ from tf_introvnmt.text.vocabulary import EOS, PAD
 WordPair = tuple[Sentence, Sentence]
 SOURCE, TARGET = SIDES = 0, 1
 
-IDS = tf.TensorSpec([None, None], tf.int32)
 PIECES_AT_ONCE = 1024  # on each side, padding included; each holds its logits
 
 

@@ -14,10 +14,10 @@ import numpy as np
 import tensorflow as tf
 
 from tf_introvnmt.models.model import TranslationModel
-from tf_introvnmt.quality.id_batches import IDS, SIDES, SOURCE, TARGET, WordPair, padded_ids
+from tf_introvnmt.quality.id_batches import SIDES, SOURCE, TARGET, WordPair, padded_ids
 from tf_introvnmt.quality.matcher import RARITY, ROW_SIZE, Matcher, verdicts
 from tf_introvnmt.text.vocabulary import PAD, Vocabularies
-from tf_introvnmt.tracing import traced_once
+from tf_introvnmt.tracing import IDS, traced_once
 
 BATCH_SIZE = 64
 MAX_STEPS = 1000

@@ -21,11 +21,12 @@ from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.records import read_record, write_record
 from tf_introvnmt.training.budget import seconds_spent
 from tf_introvnmt.training.calibrating import calibrate_stage
-from tf_introvnmt.training.choices import Settings, with_chosen_settings
+from tf_introvnmt.training.choices import with_chosen_settings
 from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.cluster import this_task
 from tf_introvnmt.training.directions import check_directions
 from tf_introvnmt.training.resumption import read_states, recover_checkpoints
+from tf_introvnmt.training.stage_choices import Settings
 
 TRAINING_SHARE = 2 / 3  # of `back_translation.share`; the rest is for its judge and for translating
 LINES_AT_ONCE = 512  # after which the work is saved, and the clock is read

@@ -6,15 +6,12 @@ clock alone decides when a stage ends.
 
 import math
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tf_introvnmt.config.dotted_keys import flatten, nest
 from tf_introvnmt.config.loading import config_of
 from tf_introvnmt.config.schema import Config, stages_of
-from tf_introvnmt.config.stages import IntrospectiveStageConfig, VariationalStageConfig
-from tf_introvnmt.config.systems import BUILT_IN_BACKBONES
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.sampling import clean_sample
@@ -23,8 +20,7 @@ from tf_introvnmt.storage.folders import CONFIG, RUN, has_begun
 from tf_introvnmt.storage.records import read_record
 from tf_introvnmt.training.cluster import this_task
 from tf_introvnmt.training.cost import approximate_weights
-
-Settings = dict[str, Any]  # by dotted key
+from tf_introvnmt.training.stage_choices import Settings, pretrained_stages, usual_stages
 
 SAMPLED_PAIRS = 2000
 CHARACTERS_PER_TOKEN = 4
@@ -32,13 +28,8 @@ CHARACTERS_PER_TOKEN = 4
 CORE_SPEED = 7e9
 GPU_SPEED = 6e11
 MAX_USEFUL_CORES = 8
-MAX_WARMUP_STEPS = 4000
 MAX_SYNTHETIC_PER_REAL = 10
 MIN_SCORED_SENTENCES = 100
-# The default system's later stages are short, since a step of its first does more for BLEU.
-SHORT_SHARES = 0.04, 0.02  # of the variational stage, and of the introspective one
-Z_FIT_SHARE = 0.06  # of the tokens that the budget would train on; a fit is quicker than that
-Z_FIT_TOKENS = 10_000, 100_000  # the least and the most
 NVIDIA_DRIVER = Path("/dev/nvidiactl")
 
 
@@ -149,21 +140,7 @@ def _for_a_pretrained_model(config: Config, job: Job) -> Settings:
         "search.beam_size": 4,
     }
     steps = max(tokens / tokens_per_step, 40)
-    stages = _pretrained_stages(config, steps, affordable / tokens_per_step)
-    return settings | stages | _z_fit(config, affordable)
-
-
-def _pretrained_stages(config: Config, steps: float, affordable_steps: float) -> Settings:
-    """The first stage tunes the translator. The later ones train only what z has added to it."""
-    first, *later = stages_of(config)
-    shares = dict.fromkeys(later, 0.02)
-    settings = _stages(config, steps, affordable_steps, shares, validations=2)
-    # Going a part of the way back costs the new text nothing, and restores much general skill.
-    settings[f"stages.{first}.mix_with_start"] = 0.25
-    for name in later:
-        settings[f"stages.{name}.train_only"] = ["prior", "posterior", "latent"]
-        settings[f"stages.{name}.learning_rate"] = 0.0005
-    return settings
+    return settings | pretrained_stages(config, steps, affordable, tokens_per_step)
 
 
 def _affordable_sentences(minutes: float, per_minute: int, most: int) -> int:
@@ -188,8 +165,7 @@ def _for_our_own_model(config: Config, job: Job) -> Settings:
         "training.learning_rate": 0.001,
     }
     steps = max(10 * job.pairs / batch_size, 100)
-    stages = _stages(config, steps, affordable / tokens_per_step, _usual_shares(config), 6)
-    return settings | stages | _z_fit(config, affordable)
+    return settings | usual_stages(config, steps, affordable, tokens_per_step, validations=6)
 
 
 def _from_nothing(config: Config, job: Job) -> Settings:
@@ -213,8 +189,7 @@ def _from_nothing(config: Config, job: Job) -> Settings:
         "training.learning_rate": size.learning_rate,
         "training.weight_decay": 0.1,
     }
-    stages = _stages(config, steps, affordable / tokens_per_step, _usual_shares(config), 8)
-    return settings | stages | _z_fit(config, affordable)
+    return settings | usual_stages(config, steps, affordable, tokens_per_step, validations=8)
 
 
 def _model_of_size(config: Config, size: Size) -> Settings:
@@ -235,74 +210,9 @@ def _model_of_size(config: Config, size: Size) -> Settings:
     }
 
 
-def _usual_shares(config: Config) -> dict[str, float]:
-    _, *later = stages_of(config)
-    if _has_short_stages(config):
-        return dict(zip(later, SHORT_SHARES, strict=True))
-    return dict.fromkeys(later, 0.15)
-
-
-def _z_fit(config: Config, affordable_tokens: float) -> Settings:
-    """Stages that are too short to teach z from random weights begin with a fitted one."""
-    if not (_has_short_stages(config) or config.model.pretrained_pieces):
-        return {}
-    least, most = Z_FIT_TOKENS
-    tokens = int(round(min(max(Z_FIT_SHARE * affordable_tokens, least), most), -3))
-    stages = stages_of(config).items()
-    variational = [name for name, stage in stages if isinstance(stage, VariationalStageConfig)]
-    return {f"stages.{name}.z_fit_tokens": tokens for name in variational}
-
-
-def _has_short_stages(config: Config) -> bool:
-    """Whether the run is IntroVNMT's three stages, with a z that can be fitted."""
-    _, *later = stages_of(config)
-    is_built_in = config.parts().backbone in BUILT_IN_BACKBONES
-    is_built_in &= not (config.model.inferer or config.model.decoder)
-    return is_built_in and len(later) == len(SHORT_SHARES) and later[0].startswith("vnmt")
-
-
 def _dropout(epochs: float) -> float:
     """A model that sees each pair only a few times cannot learn them by heart."""
     return 0.3 if epochs > 8 else 0.2 if epochs > 4 else 0.1
-
-
-def _stages(
-    config: Config,
-    steps: float,
-    affordable_steps: float,
-    later_shares: Mapping[str, float],
-    validations: int,
-) -> Settings:
-    """The keys of each stage.
-
-    Args:
-        config: It names the stages.
-        steps: The most that the first stage takes. The others take theirs in proportion.
-        affordable_steps: As many as the whole budget would pay for.
-        later_shares: The share of the run that each stage after the first has.
-        validations: How many the whole run should have. Each stage has at least one.
-    """
-    first_share = 1 - sum(later_shares.values())
-    settings: Settings = {}
-    for name, stage in stages_of(config).items():
-        share = later_shares.get(name, first_share)
-        most = math.ceil(steps * share / first_share)
-        expected = min(most, affordable_steps * share)
-        own_validations = math.ceil(validations * share)
-        own: Settings = {
-            "share": round(share, 2),
-            "steps": most,
-            "warmup_steps": min(math.ceil(expected / 25), MAX_WARMUP_STEPS),
-            "validate_every": math.ceil(expected / own_validations)
-            if own_validations > 1
-            else most,
-        }
-        if isinstance(stage, VariationalStageConfig) and stage.kl_cycle_steps is None:
-            own["kl_warmup_steps"] = min(math.ceil(expected / 4), stage.kl_warmup_steps)
-        if isinstance(stage, IntrospectiveStageConfig) and not config.training.jit_compile:
-            own["objective"] = "contrastive"
-        settings |= {f"stages.{name}.{key}": value for key, value in own.items()}
-    return settings
 
 
 def _job_of(config: Config, splits: Splits, monolingual_lines: int) -> Job:

@@ -10,9 +10,8 @@ from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.models.weights import ROOT, Z_PROJECTION, warm_start, weights_of
 from tf_introvnmt.objectives.cross_entropy import cross_entropy
 from tf_introvnmt.text.vocabulary import PAD
-from tf_introvnmt.tracing import traced_once
+from tf_introvnmt.tracing import IDS, traced_once
 
-IDS = tf.TensorSpec([None, None], tf.int32)
 PRIOR_KERNEL = f"{ROOT}/inferer/prior/moments/kernel"
 
 IdBatch = tuple[np.ndarray, np.ndarray]  # the source [B, S] and the target [B, T]

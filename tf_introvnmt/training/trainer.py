@@ -18,12 +18,12 @@ from tf_introvnmt.objectives.batch import Batch
 from tf_introvnmt.objectives.objective import Metrics, Objective
 from tf_introvnmt.objectives.table import OBJECTIVES, objective_named
 from tf_introvnmt.text.vocabulary import PAD
+from tf_introvnmt.tracing import IDS
 from tf_introvnmt.training import hardware
 from tf_introvnmt.training.freezing import freeze_for_stage
 from tf_introvnmt.training.moving_average import MovingAverage
 from tf_introvnmt.training.optimizer import MirroredOptimizer
 
-IDS = tf.TensorSpec([None, None], tf.int32)
 # The source, the target, the step's number and the learning rate. With a fixed signature the step
 # is traced once, whatever shapes the batches have.
 STEP_SIGNATURE = IDS, IDS, tf.TensorSpec([], tf.int64), tf.TensorSpec([], tf.float32)

@@ -1,0 +1,106 @@
+"""How a run without a config divides its steps and its time among its stages."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from tf_introvnmt.config.schema import Config, stages_of
+from tf_introvnmt.config.stages import IntrospectiveStageConfig, VariationalStageConfig
+from tf_introvnmt.config.systems import BUILT_IN_BACKBONES
+
+Settings = dict[str, Any]  # by dotted key
+
+MAX_WARMUP_STEPS = 4000
+# The default system's later stages are short, since a step of its first does more for BLEU.
+SHORT_SHARES = 0.04, 0.02  # of the variational stage, and of the introspective one
+Z_FIT_SHARE = 0.06  # of the tokens that the budget would train on; a fit is quicker than that
+Z_FIT_TOKENS = 10_000, 100_000  # the least and the most
+
+
+def usual_stages(
+    config: Config, steps: float, affordable_tokens: float, tokens_per_step: float, validations: int
+) -> Settings:
+    """Every stage trains the whole model. The first takes at most so many `steps`."""
+    shares = _usual_shares(config)
+    settings = _stages(config, steps, affordable_tokens / tokens_per_step, shares, validations)
+    return settings | _z_fit(config, affordable_tokens)
+
+
+def pretrained_stages(
+    config: Config, steps: float, affordable_tokens: float, tokens_per_step: float
+) -> Settings:
+    """The first stage tunes the translator. The later ones train only what z has added to it."""
+    first, *later = stages_of(config)
+    shares = dict.fromkeys(later, 0.02)
+    settings = _stages(config, steps, affordable_tokens / tokens_per_step, shares, validations=2)
+    # Going a part of the way back costs the new text nothing, and restores much general skill.
+    settings[f"stages.{first}.mix_with_start"] = 0.25
+    for name in later:
+        settings[f"stages.{name}.train_only"] = ["prior", "posterior", "latent"]
+        settings[f"stages.{name}.learning_rate"] = 0.0005
+    return settings | _z_fit(config, affordable_tokens)
+
+
+def _usual_shares(config: Config) -> dict[str, float]:
+    _, *later = stages_of(config)
+    if _has_short_stages(config):
+        return dict(zip(later, SHORT_SHARES, strict=True))
+    return dict.fromkeys(later, 0.15)
+
+
+def _z_fit(config: Config, affordable_tokens: float) -> Settings:
+    """Stages that are too short to teach z from random weights begin with a fitted one."""
+    if not (_has_short_stages(config) or config.model.pretrained_pieces):
+        return {}
+    least, most = Z_FIT_TOKENS
+    tokens = int(round(min(max(Z_FIT_SHARE * affordable_tokens, least), most), -3))
+    stages = stages_of(config).items()
+    variational = [name for name, stage in stages if isinstance(stage, VariationalStageConfig)]
+    return {f"stages.{name}.z_fit_tokens": tokens for name in variational}
+
+
+def _has_short_stages(config: Config) -> bool:
+    """Whether the run is IntroVNMT's three stages, with a z that can be fitted."""
+    _, *later = stages_of(config)
+    is_built_in = config.parts().backbone in BUILT_IN_BACKBONES
+    is_built_in &= not (config.model.inferer or config.model.decoder)
+    return is_built_in and len(later) == len(SHORT_SHARES) and later[0].startswith("vnmt")
+
+
+def _stages(
+    config: Config,
+    steps: float,
+    affordable_steps: float,
+    later_shares: Mapping[str, float],
+    validations: int,
+) -> Settings:
+    """The keys of each stage.
+
+    Args:
+        config: It names the stages.
+        steps: The most that the first stage takes. The others take theirs in proportion.
+        affordable_steps: As many as the whole budget would pay for.
+        later_shares: The share of the run that each stage after the first has.
+        validations: How many the whole run should have. Each stage has at least one.
+    """
+    first_share = 1 - sum(later_shares.values())
+    settings: Settings = {}
+    for name, stage in stages_of(config).items():
+        share = later_shares.get(name, first_share)
+        most = math.ceil(steps * share / first_share)
+        expected = min(most, affordable_steps * share)
+        own_validations = math.ceil(validations * share)
+        own: Settings = {
+            "share": round(share, 2),
+            "steps": most,
+            "warmup_steps": min(math.ceil(expected / 25), MAX_WARMUP_STEPS),
+            "validate_every": math.ceil(expected / own_validations)
+            if own_validations > 1
+            else most,
+        }
+        if isinstance(stage, VariationalStageConfig) and stage.kl_cycle_steps is None:
+            own["kl_warmup_steps"] = min(math.ceil(expected / 4), stage.kl_warmup_steps)
+        if isinstance(stage, IntrospectiveStageConfig) and not config.training.jit_compile:
+            own["objective"] = "contrastive"
+        settings |= {f"stages.{name}.{key}": value for key, value in own.items()}
+    return settings
