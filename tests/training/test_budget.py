@@ -185,7 +185,7 @@ def test_an_unfinished_run_uses_more_time_in_the_same_way(run_copy):
 
 
 def test_no_stage_is_reopened_with_less_time_than_it_takes_to_start(ten_minute_run, monkeypatch):
-    monkeypatch.setattr(budget, "stage_overhead", lambda _: 70)
+    monkeypatch.setattr(budget, "overhead_seconds", lambda _, stages: 70 * len(stages))
     assert plan(ten_minute_run, 13).stage == "introvnmt"
     with pytest.raises(UserError, match="adds too little"):
         plan(ten_minute_run, 11)

@@ -88,8 +88,8 @@ def test_a_resumed_stage_counts_the_time_already_spent(time, no_overhead):
 
 def test_time_is_kept_back_for_starting_each_stage_and_for_fitting_z(time):
     config = load_config("multi30k")
-    kept_back = 3 * cost.USUAL_STAGE_SECONDS + cost.z_fit_seconds(config, ["vnmt"])
-    assert 60 < kept_back < 90
+    kept_back = cost.overhead_seconds(config, ["rnnsearch", "vnmt", "introvnmt"])
+    assert kept_back > 15 + cost.overhead_seconds(config, ["vnmt", "introvnmt"]) == 15 + 90
     schedule = Schedule(config, "rnnsearch", Clock(10, lambda: time.now))
     time.now = 0.94 * (600 - kept_back) / 2
     assert schedule.progress(1) == pytest.approx(0.5)

@@ -11,6 +11,10 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference import checks
 from tf_introvnmt.storage.manifest import Manifest
 
+DECISIVE_Z = 2.5  # standard deviations of the strongest unit; with more, translations get worse
+EXAMPLES_PER_GAIN = 4
+MAX_GAIN = 5
+
 
 def check_takes_style(manifest: Manifest) -> None:
     checks.check_can_infer(manifest)
@@ -44,5 +48,12 @@ def checked_examples(pairs: Sequence[Pair]) -> tuple[list[str], list[str]]:
 
 
 def common_z(means: np.ndarray) -> np.ndarray:
-    """The z [Z] that N pairs share, from the `means` [N, Z] of their posteriors."""
-    return np.asarray(means.mean(0))
+    """The z [Z] that N pairs share, from the `means` [N, Z] of their posteriors.
+
+    Their mean only leans towards the style, since a pair shows it in a word or two. So it is
+    lengthened, and the further the more pairs there are to cancel each other's noise.
+    """
+    mean = means.mean(0)
+    most_gain = min(max(len(means) / EXAMPLES_PER_GAIN, 1), MAX_GAIN)
+    gain = DECISIVE_Z / max(np.abs(mean).max(), DECISIVE_Z / most_gain)
+    return np.asarray(mean * max(gain, 1))

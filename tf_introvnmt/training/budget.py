@@ -34,7 +34,7 @@ from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.training.calibrating import calibrated_pairs
 from tf_introvnmt.training.checkpoint import read_state, recover, replace_state
 from tf_introvnmt.training.clock import MAX_RESERVED_SHARE, Clock
-from tf_introvnmt.training.cost import slowness, stage_overhead, z_fit_seconds
+from tf_introvnmt.training.cost import overhead_seconds, slowness
 
 # Kept back from max_minutes for all that follows training, on two slow cores.
 JUDGE_SECONDS = 30
@@ -125,8 +125,7 @@ def plan_continuation(run: Path, config: Config, clock: Clock) -> Continuation |
         shares = {each: settings[each].share for each in _from(stage, list(settings))}
         total_share = sum(shares.values())
         # This stage keeps its training. That and the time that is left are shared out anew.
-        available = seconds_left + seconds_trained[stage] - stage_overhead(config) * len(shares)
-        available -= z_fit_seconds(config, list(shares)[1:])
+        available = seconds_left + seconds_trained[stage] - overhead_seconds(config, list(shares))
         # No stage may get less time than it has had. A short one may have had many times its share,
         # which the others had left, and it has no claim to that.
         as_whole_run = max(seconds_trained[each] / shares[each] for each in shares)

@@ -1,6 +1,6 @@
 """What a model costs, told from its config alone, for plans that are made before it is built."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from tf_introvnmt.config.schema import Config
 from tf_introvnmt.config.stages import z_fit_tokens
@@ -8,8 +8,9 @@ from tf_introvnmt.config.stages import z_fit_tokens
 USUAL_WEIGHTS = 10_000_000  # the small presets' models have fewer
 # On two cores: building a stage, tracing its graphs and its last validation.
 USUAL_STAGE_SECONDS = 15
+SLOWNESS_WITH_Z = 3  # whose validation also measures z and E
 STAGE_SECONDS_PER_WEIGHT = 1.2e-6  # of a pretrained model
-Z_FIT_SPEED = 1.5e10  # target tokens per second, times the model's weights
+Z_FIT_SPEED = 1.2e10  # target tokens per second, times the model's weights
 
 
 def slowness(config: Config) -> float:
@@ -17,17 +18,20 @@ def slowness(config: Config) -> float:
     return max(approximate_weights(config) / USUAL_WEIGHTS, 1)
 
 
-def stage_overhead(config: Config) -> float:
-    """The seconds that a stage takes besides its steps. They outweigh those of a short one."""
-    if config.model.pretrained_pieces is None:
-        return USUAL_STAGE_SECONDS
-    return STAGE_SECONDS_PER_WEIGHT * approximate_weights(config)
+def overhead_seconds(config: Config, stages: Sequence[str]) -> float:
+    """What these `stages` take besides their steps, once the first of them has begun.
+
+    That outweighs the steps of a short stage.
+    """
+    tokens = sum(z_fit_tokens(config.stage(stage)) for stage in stages[1:])
+    z_fit_seconds = tokens * approximate_weights(config) / Z_FIT_SPEED
+    return z_fit_seconds + sum(_stage_seconds(config, stage) for stage in stages)
 
 
-def z_fit_seconds(config: Config, stages: Iterable[str]) -> float:
-    """The time that any of these `stages` takes to fit z."""
-    tokens = sum(z_fit_tokens(config.stage(name)) for name in stages)
-    return tokens * approximate_weights(config) / Z_FIT_SPEED
+def _stage_seconds(config: Config, stage: str) -> float:
+    if config.model.pretrained_pieces is not None:
+        return STAGE_SECONDS_PER_WEIGHT * approximate_weights(config)
+    return USUAL_STAGE_SECONDS * (SLOWNESS_WITH_Z if config.parts(stage).has_z else 1)
 
 
 def approximate_weights(config: Config) -> int:

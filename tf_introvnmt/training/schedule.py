@@ -7,7 +7,7 @@ from keras.optimizers import schedules
 
 from tf_introvnmt.config.schema import Config, stages_of
 from tf_introvnmt.training.clock import MAX_RESERVED_SHARE, Clock
-from tf_introvnmt.training.cost import stage_overhead, z_fit_seconds
+from tf_introvnmt.training.cost import overhead_seconds
 
 NEARLY_ZERO = 1e-9  # keeps a division finite when no time or no share is left
 
@@ -65,8 +65,7 @@ class Schedule:
         index = list(stages).index(stage)
         share_left = shares[index] * max(1 - progress, NEARLY_ZERO)
         later_shares = sum(shares[index + 1 :])
-        overheads = stage_overhead(config) * len(shares[index:])
-        overheads += z_fit_seconds(config, list(stages)[index + 1 :])
+        overheads = overhead_seconds(config, list(stages)[index:])
         left = clock.left()
         for_steps = max(left - overheads, left * (1 - MAX_RESERVED_SHARE))
         self._seconds = max(for_steps, NEARLY_ZERO) * share_left / (share_left + later_shares)
