@@ -14,7 +14,7 @@ import pytest
 
 from tests import examples
 from tests.conftest import STORED
-from tests.helpers import write_lines
+from tests.helpers import long, write_lines
 from tf_introvnmt import export, load, load_config, load_model
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.models.weights import weights_of
@@ -74,9 +74,7 @@ def test_it_learns_the_grammar_and_reports_it(demo):
     assert f"On test: BLEU {bleu:.2f}" in (folder / "report.html").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize(
-    "system", ["vnmt", "introvnmt", pytest.param("sdec", marks=pytest.mark.long)]
-)
+@pytest.mark.parametrize("system", [long("vnmt"), "introvnmt", long("sdec")])
 def test_z_carries_the_choice_that_the_source_hides(system, request):
     folder = (
         request.getfixturevalue("sdec") if system == "sdec" else request.getfixturevalue("demo")[0]
@@ -158,7 +156,7 @@ def test_a_finished_run_says_so_and_changes_nothing(demo, capsys):
     assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
 
 
-@pytest.mark.long  # test_tuning.py makes the same run from Python
+@pytest.mark.long
 def test_the_readme_s_path_for_your_own_data():
     first_steps, own_data = map(examples.commands, examples.blocks(README, "sh"))
     assert first_steps == ["make demo", "make test"]
@@ -210,6 +208,7 @@ def test_the_tutorial_s_commands_print_what_it_shows():
 
 
 @pytest.mark.usefixtures("demo")
+@pytest.mark.long
 def test_the_tutorial_s_python_prints_what_it_shows():
     _, printed = examples.python(TUTORIAL)
     assert printed == examples.blocks(TUTORIAL, "text")[-1]

@@ -256,7 +256,8 @@ def test_every_objective_honours_training_add_loss_and_regularizers(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("devices", [["/cpu:0"], long(["/cpu:0", "/cpu:1"])])
+@pytest.mark.parametrize("devices", [["/cpu:0"], ["/cpu:0", "/cpu:1"]])
+@pytest.mark.long
 def test_a_loss_that_is_added_inside_a_search_stays_out_of_a_traced_step(devices, spies):
     trainer = tiny_trainer("adversarial", spies, mirrored_over(*devices))
     metrics = trainer.train_step(*batch(), 0, 0.01)

@@ -45,6 +45,7 @@ def test_an_export_has_no_keras_model(stored_run):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_keras_file_opens_in_a_process_that_has_only_imported_the_package(stored_run, tmp_path):
     model = tf_introvnmt.load_model(stored_run / "rnnsearch")
     model.save(tmp_path / "m.keras")

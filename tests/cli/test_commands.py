@@ -87,6 +87,7 @@ def test_flags_that_do_not_go_together_are_refused(flags, message, capsys):
     assert message in capsys.readouterr().err
 
 
+@pytest.mark.long
 def test_evaluate_takes_references_as_files_or_as_groups(command, translator, tmp_path):
     # On two clauses the tiny model may ramble, past the length that diagnostics take.
     sources = [source for source in DEV.sources if "because" not in source][:20]
@@ -240,6 +241,7 @@ def test_a_filter_that_keeps_nothing_leaves_the_output_as_it_was(
     assert (tmp_path / "clean.tsv").read_text() == "old\n"
 
 
+@pytest.mark.long
 def test_export_prints_the_new_version_and_a_tilde_is_the_home_folder(
     run_copy, expected, tmp_path, monkeypatch, capsys
 ):
@@ -253,6 +255,7 @@ def test_export_prints_the_new_version_and_a_tilde_is_the_home_folder(
     assert not (run_copy / "~").exists()
 
 
+@pytest.mark.long
 def test_a_pipe_carries_translations_and_no_chatter(stored_run, expected):
     ours = ("TF_", "KERAS_")  # set by this process, as they would not be in a user's shell
     environment = {k: v for k, v in os.environ.items() if not k.startswith(ours)} | {"LC_ALL": "C"}

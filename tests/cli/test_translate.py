@@ -280,6 +280,7 @@ def test_a_warning_goes_to_stderr_with_its_line_or_into_the_json_row(model, tmp_
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_glossary_is_read_by_the_models_languages_and_used(stored_run, tmp_path, capsys):
     terms = write_lines(tmp_path / "terms.csv", ["de;en", "Köter;dog"])
     path = write_lines(tmp_path / "in", ["The Dog sees you."])

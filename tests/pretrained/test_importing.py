@@ -202,6 +202,7 @@ def test_the_origin_of_a_local_model_has_its_licence_and_not_its_path(checkpoint
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_commands_take_a_pretrained_model_in_the_direction_of_their_corpus(
     checkpoints, tmp_path, capsys
 ):

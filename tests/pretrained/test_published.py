@@ -19,6 +19,7 @@ def downloaded(address):
         raise
 
 
+@pytest.mark.long
 def test_t5_small_translates_as_it_does_in_transformers_and_writes_no_unknown_piece(eagerly):
     stage = downloaded("hf://google-t5/t5-small")
     assert Manifest.load(stage).origin.licence == "apache-2.0"

@@ -60,6 +60,7 @@ def steps(count):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_tuned_model_writes_what_its_base_could_not_and_stands_alone(
     config_for, copy_of, tmp_path
 ):
@@ -177,6 +178,7 @@ def test_a_z_that_harms_the_translations_is_taken_out_and_its_judge_is_kept(
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_two_devices_tune_as_one_does(checkpoints):
     settings = {"init_from": "base", "training.precision": "float32", "training.optimizer": "sgd"}
     config = resolve_config(load_config(overrides=settings), locate_model(checkpoints / "flan"))

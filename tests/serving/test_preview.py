@@ -10,7 +10,7 @@ import pytest
 import requests
 
 from tests.conftest import stored_results, unpack_stored_run
-from tests.helpers import long, write_lines
+from tests.helpers import write_lines
 from tf_introvnmt import Client, UserError, api
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.data.datasets.demo import demo_splits
@@ -198,7 +198,8 @@ def test_an_export_of_format_1_is_served_with_what_it_has_and_says_what_it_lacks
             ask()
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, long(signal.SIGTERM)], ids=["Ctrl-C", "SIGTERM"])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
+@pytest.mark.long
 def test_the_command_serves_a_stage_on_loopback_and_stops_amid_work(stop, stored_run, expected):
     flags = f"--model={stored_run / 'rnnsearch'}", "--port=0", "--model_name=en-de"
     command = [sys.executable, "-m", "tf_introvnmt", "serve", *flags]

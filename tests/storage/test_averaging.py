@@ -93,6 +93,7 @@ def test_only_related_models_are_averaged(origin, correlation, is_averaged, stor
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_weights_of_two_seeds_are_not_correlated():
     first, second = (weights_of(tiny_trainer("vnmt", {"seed": seed}).model) for seed in (1, 2))
     assert abs(weight_correlation(first, second)) < MIN_CORRELATION / 2

@@ -83,6 +83,7 @@ def test_in_a_checkpoint(fault, name, trainer, run_copy):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_command_gives_that_one_message_and_changes_nothing(run_copy, capsys):
     message = spoil(run_copy / "introvnmt/last.npz", "missing")
     # The record and the config are written anew, with any keys that the stored ones leave out.

@@ -56,6 +56,7 @@ def without_inference(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("without_inference")
+@pytest.mark.long
 def test_they_hear_of_every_step_and_can_stop_the_run_and_end_its_last_stage(tmp_path):
     config, folder = tiny_config(CONFIG), tmp_path / "run"
     diary = Diary(stop_after=2)

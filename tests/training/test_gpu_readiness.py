@@ -76,8 +76,8 @@ def test_the_check_finds_an_op_that_the_gpu_lacks():
 @pytest.mark.parametrize(  # between them, every part
     "system",
     [
-        *["sdec", "contrastive"],
-        *map(long, ["introvnmt", "vrnmt"]),
+        "contrastive",
+        *map(long, ["sdec", "introvnmt", "vrnmt"]),
         *map(long, ["bpechar", "recatten", "aevnmt", "adversarial", *WITHOUT_RNN_ENCODER]),
     ],
 )
@@ -109,6 +109,7 @@ def test_xla_on_several_cpus_is_refused():
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("as_if_on_a_gpu")
+@pytest.mark.long
 def test_xla_on_several_gpus_traces_to_one_call_with_one_all_reduce_on_each(monkeypatch):
     monkeypatch.setattr(mirrored_strategy, "_is_gpu_device", lambda _: True)
     strategy = tf.distribute.MirroredStrategy(["/cpu:0", "/cpu:1"])  # traced, and never run

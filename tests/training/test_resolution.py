@@ -19,7 +19,7 @@ def started(monkeypatch):
     """The config and the clock of each run that is started. It is interrupted before any step."""
     calls = []
 
-    def train_stages(config, _folder, _splits, clock, _callbacks, _initial):
+    def train_stages(config, _folder, _splits, clock, *_):
         calls.append((config, clock))
         raise KeyboardInterrupt
 

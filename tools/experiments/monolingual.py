@@ -62,8 +62,8 @@ def main(_: Sequence[str]) -> None:
         "unfiltered": {"data.monolingual": monolingual, "back_translation.threshold": 0},
     }
     print(table_header("Back-translation", ["Minutes", "Dev BLEU", "Test BLEU", "Test chrF"]))
-    for name, changes in rivals.items():
-        config = tf_introvnmt.load_config(options.config, settings | changes)
+    for name in options.runs:
+        config = tf_introvnmt.load_config(options.config, settings | rivals[name])
         if name == "unfiltered":
             borrow_backward_model(folder / "filtered", folder / name, config)
         results = tf_introvnmt.train(config, folder / name)
@@ -77,4 +77,6 @@ if __name__ == "__main__":
     flags.DEFINE_string("config", "multi30k", "A preset or a YAML file.")
     flags.DEFINE_multi_string("set", [], "key.path=value, for every run. Repeatable.")
     flags.DEFINE_float("minutes", 30, "The budget of each run.")
+    runs = ["filtered", "without", "unfiltered"]
+    flags.DEFINE_multi_enum("runs", runs, runs, "Which to make. The last needs the first.")
     app.run(main)

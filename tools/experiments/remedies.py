@@ -40,6 +40,7 @@ PLAIN_ELBO = {
     "kl_cycle_steps": None,
     "word_dropout": 0,
     "bag_of_words": 0,
+    "z_fit_tokens": 0,
 }
 PAIRS = 700  # on which z is diagnosed
 DRAWS = 4  # of z for each of those
