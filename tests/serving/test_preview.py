@@ -222,4 +222,6 @@ def test_the_command_serves_a_stage_on_loopback_and_stops_amid_work(stop, stored
 def test_a_port_in_use_is_one_message(stored_run, capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert run(["serve", f"--model={stored_run}", f"--port={taken.getsockname()[1]}"]) == 1
-    assert "already in use. Give another --port" in capsys.readouterr().err
+    message = capsys.readouterr().err
+    assert "Cannot listen on 127.0.0.1, port" in message  # which is the default host
+    assert "already in use. Give another --port" in message

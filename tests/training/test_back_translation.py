@@ -95,12 +95,9 @@ def test_a_run_that_is_stopped_while_translating_back_resumes_and_learns(tmp_pat
     lines = (tmp_path / "run/backward/pairs.jsonl").read_text("utf-8").splitlines()
     rows = [json.loads(line) for line in lines]
     remaining = iter(german[2000:])
-    assert len(rows) > 400
+    assert len(rows) == 600
     assert all(row["target"] in remaining for row in rows)  # each once, and in their order
     right = dict(zip(german, english, strict=True))
-    qualities = {True: [], False: []}
-    for row in rows:
-        qualities[row["source"] == right[row["target"]]].append(row["quality"])
-    means = {is_right: sum(each) / len(each) for is_right, each in qualities.items()}
-    assert means[True] > means[False]
+    assert sum(row["source"] == right[row["target"]] for row in rows) > 0.9 * len(rows)
+    assert sum(row["quality"] > 0.5 for row in rows) > 0.9 * len(rows)
     assert results["stages"]["rnnsearch"]["greedy_dev_bleu"] > 50
