@@ -1,11 +1,13 @@
 """`data.monolingual`: a backward model, its pairs, and a run that trains on them."""
 
 import json
+import shutil
 from unittest import mock
 
 import pytest
 
 import tf_introvnmt
+from tests.conftest import STORED
 from tests.helpers import write_lines
 from tests.training.stand_ins import skip_the_export
 from tf_introvnmt import load_config
@@ -13,6 +15,7 @@ from tf_introvnmt.config.schema import stages_of
 from tf_introvnmt.data.back_translations import BackTranslations, Monolingual
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.inference.translator import Hypothesis
+from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.training import back_translation
 from tf_introvnmt.training.back_translation import BackwardRun, backward_run, translate_back
 from tf_introvnmt.training.choices import with_chosen_settings
@@ -101,3 +104,23 @@ def test_a_run_that_is_stopped_while_translating_back_resumes_and_learns(tmp_pat
     assert sum(row["source"] == right[row["target"]] for row in rows) > 0.9 * len(rows)
     assert sum(row["quality"] > 0.5 for row in rows) > 0.9 * len(rows)
     assert results["stages"]["rnnsearch"]["greedy_dev_bleu"] > 50
+
+
+@pytest.mark.long
+def test_a_pretrained_model_back_translates_without_a_config(tmp_path, monkeypatch):
+    skip_the_export(monkeypatch)
+    shutil.unpack_archive(STORED / "pretrained.zip", tmp_path)
+    english, german = zip(*demo_splits(train=210).train.pairs(), strict=True)
+    settings = {
+        "init_from": str(tmp_path / "t5"),
+        "system": "transformer",
+        "data.source": write_lines(tmp_path / "train.en", english[:200]),
+        "data.target": write_lines(tmp_path / "train.de", german[:200]),
+        "data.monolingual": write_lines(tmp_path / "mono.de", german[200:]),
+        "stages.transformer.steps": 2,
+    }
+    results = tf_introvnmt.train(load_config(None, settings), tmp_path / "run")
+    assert results["stages"]["transformer"]["steps"] == 2
+    assert len((tmp_path / "run/backward/pairs.jsonl").read_bytes().splitlines()) == 10
+    assert Manifest.load(tmp_path / "run/backward/transformer").has_both_directions
+    assert not Manifest.load(tmp_path / "run/transformer").has_both_directions
