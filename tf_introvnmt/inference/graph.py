@@ -13,7 +13,7 @@ from tf_introvnmt.config.schema import UNITS_PER_PIECE
 from tf_introvnmt.inference.candidates import Candidates, Hypotheses, candidates_of, choose
 from tf_introvnmt.inference.chunks import in_chunks
 from tf_introvnmt.inference.combinations import best_combinations
-from tf_introvnmt.inference.interface import functions_of
+from tf_introvnmt.inference.interface import SEARCH_RESULTS, functions_of
 from tf_introvnmt.inference.judging import JudgeRows
 from tf_introvnmt.inference.pair_judging import JudgePairs
 from tf_introvnmt.inference.reading import Reader, Request, joined_rows
@@ -35,7 +35,6 @@ from tf_introvnmt.text.vocabulary import PAD, Vocabularies
 from tf_introvnmt.tracing import IDS, TEXT, traced_once, traced_when_needed
 
 EXTRA_LENGTH = 10  # on top of the length ratio, which alone is too tight for a short sentence
-SEARCH_RESULTS = "translations", "scores", "warnings"
 
 SEEDS = tf.TensorSpec([None], tf.int64)
 COUNT = tf.TensorSpec([], tf.int32)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 Results = dict[str, "tf.Tensor"]
 
+SEARCH_RESULTS = "translations", "scores", "warnings"
+
 
 class Graph(Protocol):
     """Three arguments say which z a row gets: its epsilon is `z` plus `spread` times noise.

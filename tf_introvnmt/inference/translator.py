@@ -12,7 +12,7 @@ from tf_introvnmt.data.lines import MAX_LINE_CHARACTERS
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference import checks
 from tf_introvnmt.inference.details import Details, explain
-from tf_introvnmt.inference.interface import Graph, Results
+from tf_introvnmt.inference.interface import SEARCH_RESULTS, Graph, Results
 from tf_introvnmt.inference.request_batches import in_batches, stack_padded
 from tf_introvnmt.inference.style import check_takes_style, checked_examples, common_z
 from tf_introvnmt.quality.pair_score import PairScore, ScoreOutputs
@@ -474,8 +474,7 @@ def grouped_samples(rows: list[list[Hypothesis]], n: int, mbr: bool) -> list[lis
 
 def _hypotheses(results: Results, n: int) -> list[list[Hypothesis]]:
     """Takes the first `n` hypotheses of each row from the `results` of a search."""
-    names = "translations", "scores", "warnings"
-    columns = [np.asarray(results[name])[:, :n].tolist() for name in names]
+    columns = [np.asarray(results[name])[:, :n].tolist() for name in SEARCH_RESULTS]
     return [
         [
             warned_hypothesis(text.decode(), score, warnings.decode())

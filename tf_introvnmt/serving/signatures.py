@@ -5,7 +5,8 @@ from typing import Any, TypeAlias
 import tensorflow as tf
 
 from tf_introvnmt.inference.checks import MAX_SAMPLES, MAX_SCORED_PIECES
-from tf_introvnmt.inference.graph import SEARCH_RESULTS, InferenceGraph
+from tf_introvnmt.inference.graph import InferenceGraph
+from tf_introvnmt.inference.interface import SEARCH_RESULTS
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.protection.marking import mark_spans
 from tf_introvnmt.serving.protocol import (

@@ -22,7 +22,6 @@ LAST = "last.npz"
 PREVIOUS = "previous.npz"  # the checkpoint before the last
 KEPT = "checkpoints"  # the folder of the weights that are kept for averaging
 VOCABULARIES = "source.model", "target.model"
-MODEL_FILES = MANIFEST, *VOCABULARIES, JUDGE, BEST  # in the order of writing: BEST makes it a model
 BASE = "base"  # a copy of the model that fine-tuning began with
 BACKWARD = "backward"  # the model that back-translates, and the pairs that it has made
 EXPORT = "export"
@@ -106,8 +105,9 @@ def has_initial_model(run: Path) -> bool:
 
 
 def model_files(stage: Path) -> list[Path]:
-    """Those of the `MODEL_FILES` that a stage has. It may lack a judge."""
-    return [stage / name for name in MODEL_FILES if (stage / name).exists()]
+    """The files of a stage's model, which may lack a judge. BEST is last: it makes a copy whole."""
+    names = MANIFEST, *VOCABULARIES, JUDGE, BEST
+    return [stage / name for name in names if (stage / name).exists()]
 
 
 def kept_checkpoints(stage: Path) -> list[Path]:
