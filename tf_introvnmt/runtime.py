@@ -15,6 +15,8 @@ from pathlib import Path
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.keras_backend import check_backend
 
+WIDE_MODEL = 512
+
 
 @functools.cache
 def start_tensorflow() -> None:
@@ -37,10 +39,7 @@ def import_tensorflow() -> None:
     if platform.machine() == "x86_64":
         # TensorFlow turns oneDNN on for AVX-512 only, but it is faster on AVX2 as well.
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-    if usable_cores() <= 2:
-        # So few cores are better filled with whole ops: sharing a small one costs what it saves.
-        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
-        os.environ.setdefault("TF_ONEDNN_THREADPOOL_USE_CALLER_THREAD", "true")
+    choose_threads()
     if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "3":
         return
 
@@ -58,6 +57,19 @@ def import_tensorflow() -> None:
     for library in ("tensorflow", "absl"):
         logging.getLogger(library).setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", module="tensorflow|keras|tf_keras")
+
+
+def choose_threads(model_width: int = 0) -> None:
+    """Suits TensorFlow's threads to a machine of two cores. The first call before its import holds.
+
+    Sharing an op of a narrow model costs what it saves, so the cores are filled with whole ops.
+    """
+    cores = usable_cores()
+    if cores > 2 or "tensorflow" in sys.modules:
+        return
+    threads_per_op = cores if model_width >= WIDE_MODEL else 1
+    if os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(threads_per_op)) == "1":
+        os.environ.setdefault("TF_ONEDNN_THREADPOOL_USE_CALLER_THREAD", "true")
 
 
 def usable_cores() -> int:

@@ -1,7 +1,8 @@
 import numpy as np
+import pytest
 import tensorflow as tf
 
-from tf_introvnmt.layers.linear import Linear
+from tf_introvnmt.layers.linear import COLLIDING_UNITS, Linear, pad_for_search
 from tf_introvnmt.layers.recurrent import GRU
 
 
@@ -21,3 +22,15 @@ def test_a_time_loop_reads_no_weight_inside_it():
     ops = {node.op for node in body.node_def}
     assert "MatMul" in ops
     assert "ReadVariableOp" not in ops
+
+
+@pytest.mark.parametrize("units", [COLLIDING_UNITS, 7])
+def test_padding_for_search_changes_no_result(units):
+    linear, rng = Linear(5, units), np.random.default_rng(0)
+    linear.set_weights([rng.normal(size=weight.shape) for weight in linear.weights])
+    x = tf.constant(rng.normal(size=[2, 3, 5]), tf.float32)
+    wanted = linear(x)
+
+    pad_for_search(linear)
+    assert (linear.padded_kernel is not None) == (units == COLLIDING_UNITS)
+    np.testing.assert_allclose(linear(x), wanted, atol=1e-5)

@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 from tests.helpers import log_softmax
-from tf_introvnmt.search.beam import beam_search
+from tf_introvnmt.search.beam import MARGIN, beam_search
 from tf_introvnmt.search.top_k import IMPOSSIBLE
 from tf_introvnmt.text.vocabulary import BOS, EOS, FIRST_TEXT_ID, PAD
 
@@ -99,7 +99,40 @@ def test_a_search_ends_early_only_for_a_sentence_whose_best_is_all_that_is_wante
 
 
 @pytest.mark.parametrize("count", [1, 2])
-def test_without_a_length_penalty_ending_early_changes_nothing_that_is_wanted(count):
+def test_without_a_length_penalty_only_the_margin_changes_what_is_wanted(count, monkeypatch):
+    monkeypatch.setattr("tf_introvnmt.search.beam.MARGIN", np.inf)
+    monkeypatch.setitem(globals(), "traced_search", traced_search.python_function)
     table = tables(4, 30)
     early, whole = (search(table, [8] * 30, 4, 0.0, [each] * 30) for each in (count, 4))
     assert [found[:count] for found in early] == [found[:count] for found in whole]
+
+
+def garden_path(handicap):
+    """The second word starts that many nats behind the first, and only it has a likely sequel."""
+    first, second, third = WORDS
+    table = np.zeros([VOCAB_SIZE] * 3)
+    table[BOS, BOS] = table[BOS, second] = table[second, third] = -20
+    table[BOS, BOS, [first, second]] = 0, -handicap
+    table[BOS, second, third] = table[second, third, EOS] = 0
+    table[:, first, PAD] = 10  # which no hypothesis may take
+    return log_softmax(table).astype("float32")
+
+
+def test_a_hypothesis_is_given_up_only_if_it_is_far_behind_all_that_are_wanted():
+    _, second, third = WORDS
+    table = np.stack([garden_path(MARGIN + each) for each in (-0.1, 0.1, 0.1)])
+    near, far, also_wanted = (found[0][0] for found in search(table, [3] * 3, 3, wanted=[1, 1, 2]))
+    assert near == also_wanted == (second, third, EOS)
+    assert far[0] != second
+
+
+def test_the_model_does_not_run_on_a_hypothesis_that_was_given_up():
+    rows = []
+
+    def step(last, before_last, table):
+        rows.append(len(last))
+        return tf.gather_nd(table, tf.stack([before_last, last], -1), batch_dims=1), last
+
+    table = np.stack([garden_path(MARGIN - 0.1), garden_path(MARGIN + 0.1)])
+    beam_search(step, tf.fill([2, 1], BOS), table, tf.fill([2], 2), 3, 1.0, tf.fill([2], 1))
+    assert rows == [2, 2 + 1]

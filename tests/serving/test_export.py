@@ -25,9 +25,9 @@ def card_of(export):
 @pytest.mark.slow
 def test_an_export_holds_the_weights_alone_and_says_what_it_is(export, translator):
     stored = [shape for name, shape in tf.train.list_variables(str(export / "variables/variables"))]
-    wanted = [list(weight.shape) for weight in translator._graph.model.weights]
-    # The output layer is transposed, and the scalar is TensorFlow's own index.
-    assert sorted(map(sorted, stored)) == sorted(map(sorted, [*wanted, []]))
+    model = translator._graph.model
+    wanted = [list(weight.shape) for weight in (*model.weights, model.decoder.embedding.columns)]
+    assert sorted(stored) == sorted([*wanted, []])  # the scalar is TensorFlow's own index
     assert manifest_of(export).format_version == FORMAT_VERSION
     card = card_of(export)
     assert (card["system"], card["languages"]) == ("introvnmt", {"source": "en", "target": "de"})

@@ -12,10 +12,7 @@ MASKED_ENERGY = -1e9  # finite, since a filler row is all padding
 
 
 class AttendedSource(NamedTuple):
-    """What attention needs of a source sentence, computed once for all time steps.
-
-    The K hypotheses of a sentence share it, so beam search never copies it.
-    """
+    """What attention needs of a source sentence, computed once for all time steps."""
 
     keys: tf.Tensor  # [B, 1, S, A], or [B, K, S, A] where each hypothesis has its own
     values: tf.Tensor  # [B, S, M]
@@ -27,9 +24,15 @@ def padding_bias(is_text: tf.Tensor) -> tf.Tensor:
     return tf.expand_dims(tf.where(is_text, 0.0, MASKED_ENERGY), 1)
 
 
+def attention_weights(energies: tf.Tensor) -> tf.Tensor:
+    """The softmax over the last axis of float32 `energies`, whose shape changes at every call."""
+    # oneDNN takes over `tf.nn.softmax`, and compiles a kernel for each new shape.
+    return tf.exp(tf.nn.log_softmax(energies))
+
+
 def attend(energies: tf.Tensor, source: AttendedSource) -> tuple[tf.Tensor, tf.Tensor]:
     """From energies [B, K, S] to contexts [B K, M] and float32 weights [B K, S]."""
-    weights = tf.nn.softmax(tf.cast(energies, tf.float32) + source.bias)
+    weights = attention_weights(tf.cast(energies, tf.float32) + source.bias)
     contexts = batch_matmul(tf.cast(weights, source.values.dtype), source.values)
     flat_contexts = tf.reshape(contexts, [-1, source.values.shape[2]])
     flat_weights = tf.reshape(weights, [-1, tf.shape(weights)[2]])

@@ -8,6 +8,8 @@ from tf_introvnmt.layers.base import SizedLayer
 from tf_introvnmt.layers.linear import add_bias, matmul, normal
 from tf_introvnmt.text.vocabulary import BOS
 
+MAX_NUMBERS_HELD_TWICE = 2**22  # 16 MB
+
 
 def previous_ids(ids: tf.Tensor) -> tf.Tensor:
     """The id before each of `ids` [B, T]. Before the first comes BOS."""
@@ -31,7 +33,8 @@ class Embedding(SizedLayer):
         self.table = self.add_weight(shape, normal(1 / self.scale), name="table", autocast=False)
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
-        if self.columns is None:
+        # A lookup is quicker in the table than in its transposed copy, so a small one stays in use.
+        if self.columns is None or self.vocab_size * self.size <= MAX_NUMBERS_HELD_TWICE:
             rows = self._rows(ids)
         else:
             columns = tf.gather(tf.convert_to_tensor(self.columns), ids, axis=1)  # [W, ...]

@@ -11,6 +11,10 @@ import tensorflow as tf
 from tf_introvnmt.layers.base import SizedLayer
 from tf_introvnmt.layers.names import named_layers
 
+# Rows that lie a multiple of 2 KB apart evict each other from a CPU's cache.
+COLLIDING_UNITS = 512
+CACHE_LINE_UNITS = 16
+
 KernelAndBias = tuple[tf.Tensor, tf.Tensor | None]
 
 _read_already: contextvars.ContextVar[dict["Linear", KernelAndBias] | None]
@@ -59,6 +63,7 @@ class Linear(SizedLayer):
         self.units = units
         self.use_bias = use_bias
         self.initializer = keras.initializers.get(initializer)
+        self.padded_kernel: tf.Variable | None = None  # see `pad_for_search`
         self.build_now()
 
     def build(self, input_shape: None = None) -> None:
@@ -70,11 +75,14 @@ class Linear(SizedLayer):
     def call(self, x: tf.Tensor) -> tf.Tensor:
         kernel, bias = (_read_already.get() or {}).get(self) or self.read_weights()
         product = matmul(x, kernel)
+        if self.padded_kernel is not None:
+            product = product[..., : self.units]
         return product if bias is None else add_bias(product, bias)
 
     def read_weights(self) -> KernelAndBias:
         """The kernel and the bias, in the dtype that this layer computes in."""
-        kernel = tf.cast(tf.identity(self.kernel), self.compute_dtype)
+        stored = self.kernel if self.padded_kernel is None else self.padded_kernel
+        kernel = tf.cast(tf.identity(stored), self.compute_dtype)
         bias = tf.cast(tf.identity(self.bias), self.compute_dtype) if self.use_bias else None
         return kernel, bias
 
@@ -87,6 +95,17 @@ def normal(stddev: float) -> keras.Initializer:
     return keras.initializers.RandomNormal(stddev=stddev)
 
 
+def pad_for_search(layer: keras.layers.Layer) -> None:
+    """Gives some `Linear`s of `layer` a wider copy of their kernel, which must not change again.
+
+    For the rows of a batch's beams, a product with that is up to twice as fast.
+    """
+    for linear in _linears_of(layer):
+        if linear.units % COLLIDING_UNITS == 0:
+            padded = tf.pad(linear.kernel, [[0, 0], [0, CACHE_LINE_UNITS]])
+            linear.padded_kernel = tf.Variable(padded, trainable=False)
+
+
 @contextlib.contextmanager
 def reading_weights_once(layer: keras.layers.Layer) -> Iterator[None]:
     """Within this block, each `Linear` of `layer` uses the weights that it has as the block begins.
@@ -94,9 +113,12 @@ def reading_weights_once(layer: keras.layers.Layer) -> Iterator[None]:
     Without it, a loop in bfloat16 would cast each kernel at every step, and keep all those copies
     for its gradient.
     """
-    linears = [each for each in named_layers(layer).values() if isinstance(each, Linear)]
-    token = _read_already.set({linear: linear.read_weights() for linear in linears})
+    token = _read_already.set({linear: linear.read_weights() for linear in _linears_of(layer)})
     try:
         yield
     finally:
         _read_already.reset(token)
+
+
+def _linears_of(layer: keras.layers.Layer) -> list[Linear]:
+    return [each for each in named_layers(layer).values() if isinstance(each, Linear)]

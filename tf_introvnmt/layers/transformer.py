@@ -11,7 +11,7 @@ import keras
 import tensorflow as tf
 
 from tf_introvnmt.config.schema import TransformerConfig
-from tf_introvnmt.layers.attention import padding_bias
+from tf_introvnmt.layers.attention import attention_weights, padding_bias
 from tf_introvnmt.layers.base import SizedLayer
 from tf_introvnmt.layers.encoder import Encoded, masked_mean
 from tf_introvnmt.layers.linear import Linear, batch_matmul
@@ -34,11 +34,19 @@ class KeysAndValues(NamedTuple):
     values: tf.Tensor
 
 
+class LayerNorm(keras.layers.LayerNormalization):
+    """Keras's layer over the last axis, in two thirds of its ops."""
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        centred = inputs - tf.reduce_mean(inputs, -1, keepdims=True)
+        variance = tf.reduce_mean(tf.square(centred), -1, keepdims=True)
+        return centred * tf.math.rsqrt(variance + self.epsilon) * self.gamma + self.beta
+
+
 def norm_layer(size: int, style: TransformerConfig, name: str) -> keras.layers.Layer:
-    kind = keras.layers.RMSNormalization if style.rms_norm else keras.layers.LayerNormalization
+    kind = keras.layers.RMSNormalization if style.rms_norm else LayerNorm
     norm = kind(epsilon=style.norm_epsilon, name=name, dtype="float32")
     norm.build((None, size))
-    norm.axis = -1  # `build` has fixed it for that rank, and a stream may have another
     return norm
 
 
@@ -158,7 +166,7 @@ class MultiHeadAttention(Sublayer):
     ) -> tuple[tf.Tensor, tf.Tensor]:
         products = batch_matmul(queries, attended.keys, transpose=True)
         energies = tf.cast(products, tf.float32) * self.head_size**-0.5
-        weights = tf.nn.softmax(energies if bias is None else energies + bias)
+        weights = attention_weights(energies if bias is None else energies + bias)
         return batch_matmul(tf.cast(weights, queries.dtype), attended.values), weights
 
     def _split_heads(self, x: tf.Tensor) -> tf.Tensor:
@@ -277,6 +285,7 @@ class TransformerEncoder(SizedLayer):
     ) -> Encoded:
         """Encodes `embedded` [B, S, W]. `is_text` [B, S] is False on padding."""
         noise = noise_for(training, noise)
+        is_training = training or noise is not None
         positions = tf.range(tf.shape(is_text)[1])
         x = with_positions(embedded, positions, self.style)
         bias = padding_bias(is_text)[:, None]
@@ -284,6 +293,15 @@ class TransformerEncoder(SizedLayer):
             bias += self.relative_bias(positions, positions)
         for attention, feedforward in zip(self.self_attentions, self.feedforwards, strict=True):
             x = attention(x, bias, noise=noise)
-            x = feedforward(x, noise=noise)
+            x = feedforward(x, noise=noise) if is_training else _on_text(feedforward, x, is_text)
         memory = tf.cast(self.final_norm(x), self.compute_dtype)
         return Encoded(memory, is_text, masked_mean(memory, is_text))
+
+
+def _on_text(feedforward: FeedForward, x: tf.Tensor, is_text: tf.Tensor) -> tf.Tensor:
+    """Spends nothing on the padding of `x` [B, S, W], which can be a third of a request.
+
+    A batch for training has little padding, and a GPU would wait for the count of its words.
+    """
+    places = tf.where(is_text)
+    return tf.tensor_scatter_nd_update(x, places, feedforward(tf.gather_nd(x, places)))

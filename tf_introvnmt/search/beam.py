@@ -1,4 +1,8 @@
-"""Batched beam search in TensorFlow ops, over any step function."""
+"""Batched beam search in TensorFlow ops, over any step function.
+
+Each of B sentences has a beam of K places. The model runs only on the H hypotheses that still have
+a chance, so those are kept in one flat list, and a sentence is done when it has none left.
+"""
 
 import dataclasses
 from collections.abc import Callable
@@ -6,14 +10,16 @@ from typing import Any, NamedTuple, TypeAlias
 
 import tensorflow as tf
 
-from tf_introvnmt.search.top_k import IMPOSSIBLE, best_extensions, safe_log
+from tf_introvnmt.search.top_k import IMPOSSIBLE, Beams, Extensions, best_extensions, safe_log
 from tf_introvnmt.text.vocabulary import BOS, EOS, PAD
 
-FREE_TOKENS = 3  # that a live hypothesis is credited with, before a search is ended early
+# What a hypothesis is allowed, before it is given up.
+FREE_TOKENS = 3  # against the finished ones
+MARGIN = 2.5  # nats, against the live ones
 
 Nest: TypeAlias = Any  # tensors in any structure that `tf.nest` takes
 
-# (last ids [B, K], state [B, K, ...], condition [B, ...]) -> (logits [B, K, V], next state)
+# (last ids [H, 1], state [H, 1, ...], condition [H, ...]) -> (logits [H, 1, V], next state)
 Step = Callable[[tf.Tensor, Nest, Nest], tuple[tf.Tensor, Nest]]
 
 
@@ -25,13 +31,11 @@ class Finished(NamedTuple):
 
 
 class _Live(NamedTuple):
-    """The hypotheses that are still growing, for the sentences that are still being searched."""
+    """The H hypotheses that are still growing."""
 
-    rows: tf.Tensor  # [B], where each of these sentences is in the whole batch
-    ids: tf.Tensor  # [B, K, 1 + t], from BOS on
-    log_probs: tf.Tensor  # [B, K]
+    sentences: tf.Tensor  # [H], which of the B each translates
+    ids: tf.Tensor  # [H, 1 + t], from BOS on
     state: Nest
-    condition: Nest
 
 
 def beam_search(
@@ -45,8 +49,7 @@ def beam_search(
 ) -> Finished:
     """Searches for the likeliest non-empty sequences. A beam of 1 is greedy search.
 
-    A sentence's result does not depend on the rest of the batch: each has its own length limit,
-    and leaves the batch when its own search is over.
+    A sentence's result does not depend on the rest of the batch.
 
     Args:
         step: Gives the logits of the next piece.
@@ -55,30 +58,28 @@ def beam_search(
         max_lengths: [B], the most tokens, EOS included, that each result may have. At least 2.
         beam_size: K. It may be a tensor, so that one graph serves every width.
         length_penalty: The power of the length by which a log-probability is divided.
-        wanted: [B], how many results of each sentence will be used. With fewer than K, its search
-            may end before the others are found. By default all are wanted.
+        wanted: [B], how many results of each sentence will be used. With fewer than K, the others
+            may not be found. By default all are wanted.
     """
-    batch_size = tf.shape(max_lengths)[0]
-    longest = tf.reduce_max(max_lengths)
+    batch_size = tf.size(max_lengths)
     wanted = tf.fill([batch_size], beam_size) if wanted is None else wanted
-    search = _Search(step, max_lengths, longest, beam_size, length_penalty, wanted)
+    search = _Search(step, condition, max_lengths[:, None], length_penalty, wanted[:, None] - 1)
 
-    live = _Live(
-        rows=tf.range(batch_size),
-        ids=tf.fill([batch_size, 1, 1], BOS),
-        log_probs=tf.zeros([batch_size, 1]),
-        state=state,
-        condition=condition,
+    sentences = tf.range(batch_size)
+    live = _Live(sentences, tf.fill([batch_size, 1], BOS), state)
+    beams = Beams(
+        hypotheses=tf.tile(sentences[:, None], [1, beam_size]),
+        log_probs=tf.one_hot(tf.zeros_like(sentences), beam_size, 0.0, IMPOSSIBLE),
     )
     finished = Finished(
-        ids=tf.fill([batch_size, beam_size, longest], PAD),
+        ids=tf.fill([batch_size, beam_size, 0], PAD),
         scores=tf.fill([batch_size, beam_size], IMPOSSIBLE),
     )
-    _, finished = tf.while_loop(
-        lambda live, _: tf.size(live.rows) > 0,
+    _, _, finished = tf.while_loop(
+        lambda live, *_: tf.size(live.sentences) > 0,
         search.advance,
-        (live, finished),
-        shape_invariants=_shape_invariants(state, condition),
+        (live, beams, finished),
+        shape_invariants=_shape_invariants(state),
     )
     return Finished(*finished)
 
@@ -88,112 +89,91 @@ class _Search:
     """One step of the search, with the arguments that stay the same from step to step."""
 
     step: Step
-    max_lengths: tf.Tensor
-    longest: tf.Tensor  # the greatest of `max_lengths`
-    beam_size: tf.Tensor | int
+    condition: Nest
+    max_lengths: tf.Tensor  # [B, 1]
     length_penalty: tf.Tensor | float
-    wanted: tf.Tensor
+    last_wanted: tf.Tensor  # [B, 1], a place in the beam
 
-    def advance(self, live: _Live, finished: Finished) -> tuple[_Live, Finished]:
+    def advance(
+        self, live: _Live, beams: Beams, finished: Finished
+    ) -> tuple[_Live, Beams, Finished]:
         """Gives every live hypothesis one more token, which is either EOS or a piece of text."""
-        length = tf.shape(live.ids)[2]  # of a hypothesis, once this step's token is added
-        at_limit = length >= tf.gather(self.max_lengths, live.rows)
-        logits, state = self.step(live.ids[:, :, -1], live.state, live.condition)
-        probs = tf.nn.softmax(logits)
-        extensions = best_extensions(probs, live.log_probs, self.beam_size)
+        length = tf.shape(live.ids)[1]  # of a hypothesis, once this step's token is added
+        at_limit = length >= self.max_lengths
+        condition = _rows_of(self.condition, live.sentences)
+        logits, state = self.step(live.ids[:, -1:], live.state, condition)
+        probs = tf.nn.softmax(tf.squeeze(logits, 1))
+        extensions = best_extensions(probs, beams)
 
         # A hypothesis ends if its EOS would have made the beam, or if the length limit forces it.
-        end_log_probs = live.log_probs + safe_log(probs[:, :, EOS])
-        makes_beam = _rank_of_endings(end_log_probs, extensions.log_probs) < self.beam_size
-        ends_here = (makes_beam | at_limit[:, None]) & (length > 1)
-        ended_ids = _append(live.ids[:, :, 1:], EOS)
+        end_log_probs = beams.log_probs + tf.gather(safe_log(probs[:, EOS]), beams.hypotheses)
+        may_end = (beams.log_probs > IMPOSSIBLE) & (length > 1)
+        ends_here = may_end & (_makes_beam(end_log_probs, extensions.log_probs) | at_limit)
+        ended_ids = tf.pad(live.ids[:, 1:], [[0, 0], [0, 1]], constant_values=EOS)
         ended = Finished(
-            ids=tf.pad(ended_ids, [[0, 0], [0, 0], [0, self.longest - length]]),
+            ids=tf.gather(ended_ids, beams.hypotheses),
             scores=tf.where(ends_here, end_log_probs / self._penalty(length), IMPOSSIBLE),
         )
-        finished = _keep_best(finished, live.rows, ended)
+        finished = _keep_best(finished, ended)
 
-        # The K best extensions go on, each with the ids and the state of its parent.
-        parent_ids = _select_hypotheses(live.ids, extensions.parents)
-        live = live._replace(
-            ids=_append(parent_ids, extensions.pieces),
-            log_probs=extensions.log_probs,
-            state=_select_hypotheses(state, extensions.parents),
-        )
+        goes_on = self._has_a_chance(extensions.log_probs, finished.scores, length) & ~at_limit
+        live, beams = _extend(live._replace(state=state), extensions, goes_on)
+        return live, beams, finished
 
-        goes_on = self._may_improve(live, finished, length) & ~at_limit
-        return _keep_sentences(live, goes_on), finished
-
-    def _may_improve(self, live: _Live, finished: Finished, length: tf.Tensor) -> tf.Tensor:
-        """Whether each sentence's best live hypothesis has a chance against the finished ones.
-
-        It must beat the worst of K as it is, and the worst wanted one if a few tokens were free.
-        """
-        log_probs = live.log_probs[:, 0]
-        scores = tf.gather(finished.scores, live.rows)
-        worst_wanted = tf.gather(scores, tf.gather(self.wanted - 1, live.rows), batch_dims=1)
-        is_in_the_beam = log_probs / self._penalty(length) > scores[:, -1]
-        is_within_reach = log_probs / self._penalty(length + FREE_TOKENS) > worst_wanted
-        return is_in_the_beam & is_within_reach
+    def _has_a_chance(
+        self, log_probs: tf.Tensor, finished_scores: tf.Tensor, length: tf.Tensor
+    ) -> tf.Tensor:
+        """Which extensions are worth another step. All tensors are [B, K], best first."""
+        wanted_live = tf.gather(log_probs, self.last_wanted, batch_dims=1)
+        wanted_finished = tf.gather(finished_scores, self.last_wanted, batch_dims=1)
+        is_near_the_live = log_probs > tf.maximum(wanted_live - MARGIN, IMPOSSIBLE)
+        is_near_the_finished = log_probs / self._penalty(length + FREE_TOKENS) > wanted_finished
+        best_beats_a_finished = log_probs[:, :1] / self._penalty(length) > finished_scores[:, -1:]
+        return is_near_the_live & is_near_the_finished & best_beats_a_finished
 
     def _penalty(self, length: tf.Tensor) -> tf.Tensor:
         return tf.cast(length, tf.float32) ** self.length_penalty
 
 
 def loose_shape(state: tf.Tensor) -> tf.TensorShape:
-    """The shape invariant of a `state` [B, K, ..., size]: only its rank and that size are fixed."""
-    size = state.shape[2:][-1:]  # which is empty for a state [B, K]
+    """The shape invariant of a `state` [H, 1, ..., size]: only its rank and that size are fixed."""
+    size = state.shape[2:][-1:]  # which is empty for a state [H, 1]
     return tf.TensorShape([None] * (state.shape.rank - size.rank)).concatenate(size)
 
 
-def _shape_invariants(state: Nest, condition: Nest) -> tuple[_Live, Finished]:
-    """The shapes that hold throughout the loop, in which sentences leave and hypotheses grow."""
-    live = _Live(
-        rows=tf.TensorShape([None]),
-        ids=tf.TensorShape([None, None, None]),
-        log_probs=tf.TensorShape([None, None]),
-        state=tf.nest.map_structure(loose_shape, state),
-        condition=tf.nest.map_structure(lambda x: tf.TensorShape([None, *x.shape[1:]]), condition),
-    )
-    finished = Finished(ids=tf.TensorShape([None, None, None]), scores=tf.TensorShape([None, None]))
-    return live, finished
+def _shape_invariants(state: Nest) -> tuple[_Live, Beams, Finished]:
+    """The shapes that hold throughout the loop, in which hypotheses leave and the others grow."""
+    vector, matrix, cube = (tf.TensorShape([None] * rank) for rank in (1, 2, 3))
+    live = _Live(sentences=vector, ids=matrix, state=tf.nest.map_structure(loose_shape, state))
+    return live, Beams(hypotheses=matrix, log_probs=matrix), Finished(ids=cube, scores=matrix)
 
 
-def _rank_of_endings(endings: tf.Tensor, extensions: tf.Tensor) -> tf.Tensor:
-    """Counts the endings and extensions that are likelier than each ending. All are [B, K]."""
+def _makes_beam(endings: tf.Tensor, extensions: tf.Tensor) -> tf.Tensor:
+    """Whether each ending is among the K likeliest endings and extensions. All are [B, K]."""
     candidates = tf.concat([extensions, endings], axis=1)
-    is_likelier = candidates[:, None] > endings[:, :, None]
-    return tf.reduce_sum(tf.cast(is_likelier, tf.int32), axis=2)
+    return endings >= tf.math.top_k(candidates, tf.shape(endings)[1]).values[:, -1:]
 
 
-def _keep_best(finished: Finished, rows: tf.Tensor, ended: Finished) -> Finished:
-    """Merges into `finished` the hypotheses that have just `ended` for the sentences `rows`."""
-    ids = tf.concat([tf.gather(finished.ids, rows), ended.ids], axis=1)
-    scores = tf.concat([tf.gather(finished.scores, rows), ended.scores], axis=1)
-    best_scores, best = tf.math.top_k(scores, tf.shape(finished.scores)[1])
-    best_ids = _select_hypotheses(ids, best)
-    return Finished(
-        ids=tf.tensor_scatter_nd_update(finished.ids, rows[:, None], best_ids),
-        scores=tf.tensor_scatter_nd_update(finished.scores, rows[:, None], best_scores),
+def _keep_best(finished: Finished, ended: Finished) -> Finished:
+    """Merges into `finished` the hypotheses that have just `ended`, which are one token longer."""
+    padded_ids = tf.pad(finished.ids, [[0, 0], [0, 0], [0, 1]], constant_values=PAD)
+    ids = tf.concat([padded_ids, ended.ids], axis=1)
+    scores = tf.concat([finished.scores, ended.scores], axis=1)
+    best_scores, best = tf.math.top_k(scores, tf.shape(ended.scores)[1])
+    return Finished(tf.gather(ids, best, batch_dims=1), best_scores)
+
+
+def _extend(live: _Live, extensions: Extensions, goes_on: tf.Tensor) -> tuple[_Live, Beams]:
+    """The next hypotheses: each extension that `goes_on`, with the ids and state of its parent."""
+    places = tf.cast(tf.where(goes_on), tf.int32)  # [H, 2]
+    live = _rows_of(live, tf.gather_nd(extensions.parents, places))
+    pieces = tf.gather_nd(extensions.pieces, places)
+    beams = Beams(
+        hypotheses=tf.scatter_nd(places, tf.range(tf.size(pieces)), tf.shape(goes_on)),
+        log_probs=tf.where(goes_on, extensions.log_probs, IMPOSSIBLE),
     )
+    return live._replace(ids=tf.concat([live.ids, pieces[:, None]], axis=1)), beams
 
 
-def _select_hypotheses(tensors: Nest, hypotheses: tf.Tensor) -> Nest:
-    """Picks from `tensors` [B, any, ...] the `hypotheses` [B, K] of each sentence."""
-    return tf.nest.map_structure(lambda x: tf.gather(x, hypotheses, batch_dims=1), tensors)
-
-
-def _keep_sentences(live: _Live, goes_on: tf.Tensor) -> _Live:
-    """Drops the sentences that are done. In most steps none is, and then nothing is copied."""
-
-    def drop_the_others() -> Nest:
-        kept = tf.where(goes_on)[:, 0]
-        return tf.nest.map_structure(lambda x: tf.gather(x, kept), live)
-
-    return _Live(*tf.cond(tf.reduce_all(goes_on), lambda: live, drop_the_others))
-
-
-def _append(ids: tf.Tensor, pieces: tf.Tensor | int) -> tf.Tensor:
-    """Adds `pieces` [B, K], or one piece for all, to the end of `ids` [B, K, t]."""
-    pieces = tf.broadcast_to(pieces, tf.shape(ids)[:2])
-    return tf.concat([ids, pieces[:, :, None]], axis=2)
+def _rows_of(tensors: Nest, rows: tf.Tensor) -> Nest:
+    return tf.nest.map_structure(lambda x: tf.gather(x, rows), tensors)

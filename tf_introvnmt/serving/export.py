@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,6 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.inference.interface import functions_of
 from tf_introvnmt.inference.stored import Assembly
-from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.serving.card import write_card
 from tf_introvnmt.serving.signatures import signatures
 from tf_introvnmt.serving.warmup import WARMUP, check_warmup, write_warmup
@@ -99,22 +98,20 @@ def load_export(folder: Path) -> tuple[Any, Manifest]:
 
 def _as_module(graph: InferenceGraph) -> tf.Module:
     """The graph's functions and what they capture, with none of Keras in it."""
+    functions = graph.as_functions()
     module = tf.Module()
-    module.weights = [each for model in graph.ensemble.models for each in _variables_in_use(model)]
+    module.weights = _variables_read_by(functions.values())
     module.tokenizers = [graph.source_tokenizer, graph.target_tokenizer]
     module.matcher = graph.matcher
-    for name, function in graph.as_functions().items():
+    for name, function in functions.items():
         setattr(module, name, function)
     return module
 
 
-def _variables_in_use(model: TranslationModel) -> list[tf.Variable]:
-    """Any transposed copy of the output layer takes the place of its table."""
-    table = model.decoder.output_table()
-    if table.columns is None:
-        return [weight.value for weight in model.weights]
-    replaced = {id(weight) for weight in table.weights}
-    return [table.columns, *(each.value for each in model.weights if id(each) not in replaced)]
+def _variables_read_by(functions: Iterable[Any]) -> list[tf.Variable]:
+    """So a weight is left out if search has a copy of it in another layout."""
+    traces = [function.get_concrete_function() for function in functions]
+    return list({id(each): each for trace in traces for each in trace.variables}.values())
 
 
 def _check_export(folder: Path) -> None:

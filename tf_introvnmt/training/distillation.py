@@ -15,7 +15,7 @@ from tf_introvnmt.config.systems import lineage
 from tf_introvnmt.data.run_languages import language_codes
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.pretrained.ensembles import Members
-from tf_introvnmt.runtime import release_memory, using_tensorflow
+from tf_introvnmt.runtime import choose_threads, release_memory, using_tensorflow
 from tf_introvnmt.storage.folders import CARD, EXPORT_EXTRAS, RUN, TEACHER, has_begun, is_export
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.training import run_folder
@@ -50,6 +50,7 @@ def distill(
         sources: A file of source text, in place of the config's training pairs.
     """
     _check_can_distill(teacher, glossary, config, run)
+    choose_threads(teacher.manifest().model.embedding_size)
     clock = Clock(config.max_minutes and TEACHER_SHARE * config.max_minutes)
     lesson = Lesson.read(config, sources)
     start = run / TEACHER / FIRST_WEIGHTS

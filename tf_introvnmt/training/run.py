@@ -24,7 +24,7 @@ from tf_introvnmt.data.splits import load_splits
 from tf_introvnmt.data.synthetic_pairs import SyntheticPairs
 from tf_introvnmt.data.text_rules import learn_text_rules
 from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
-from tf_introvnmt.runtime import release_memory, using_tensorflow
+from tf_introvnmt.runtime import choose_threads, release_memory, using_tensorflow
 from tf_introvnmt.storage.folders import BACKWARD, RESULTS, latest_stage
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.stage_state import StageState
@@ -63,6 +63,7 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
     given = config.given
     initial = find_initial_model(config, folder)
     config = resolve_config(config, initial)
+    choose_threads(config.model.embedding_size)
     initial_manifest = Manifest.load(initial) if initial else None
     check_directions(config, initial_manifest)
     check_can_back_translate(config, initial_manifest)
