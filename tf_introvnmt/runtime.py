@@ -48,7 +48,8 @@ def import_tensorflow() -> None:
     try:
         with Path(os.devnull).open("wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)
-        import tensorflow as tf
+        with _collector_paused():
+            import tensorflow as tf
 
         tf.config.list_physical_devices()
     finally:
@@ -57,6 +58,18 @@ def import_tensorflow() -> None:
     for library in ("tensorflow", "absl"):
         logging.getLogger(library).setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", module="tensorflow|keras|tf_keras")
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Looking for garbage among what it imports takes a sixth of TensorFlow's start."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def choose_threads(model_width: int = 0) -> None:

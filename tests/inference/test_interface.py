@@ -9,7 +9,7 @@ from tests.conftest import unpack_stored_run
 from tf_introvnmt import Translator
 from tf_introvnmt.inference.checks import offers
 from tf_introvnmt.inference.interface import Graph, functions_of
-from tf_introvnmt.serving.export import load_export
+from tf_introvnmt.serving.saved_model import load_export
 
 DECLARED = {
     name: set(inspect.signature(method).parameters) - {"self"}

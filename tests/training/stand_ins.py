@@ -19,7 +19,7 @@ def script_bleu(monkeypatch, scores):
 def script_validations(monkeypatch, scores=None):
     """Validations still keep the best weights, but run no model. By default all are perfect."""
     script_bleu(monkeypatch, scores or itertools.repeat(100.0))
-    monkeypatch.setattr(validation, "translate_distinct", mock.Mock())
+    monkeypatch.setattr(validation, "translate_held_out", mock.Mock())
     monkeypatch.setattr(stage, "load_translator", mock.Mock())
     monkeypatch.setattr(finishing, "calibrate_stage", mock.Mock())
 

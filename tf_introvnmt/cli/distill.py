@@ -21,12 +21,7 @@ from tf_introvnmt.pretrained.ensembles import locate_members
 
 def define_flags(values: flags.FlagValues) -> None:
     shared_flags.define_ensemble(values)
-    flags.DEFINE_string(
-        "run_dir", None, "The folder for all that the student's run writes.", values
-    )
-    budget = "Time for the whole run, of which the teacher takes up to half."
-    flags.DEFINE_float("max_minutes", None, budget, flag_values=values)
-    flags.DEFINE_integer("seed", None, "Seed of all randomness.", flag_values=values)
+    shared_flags.define_run(values, "of which the teacher takes up to half")
     shared_flags.define_glossary(values)
     shared_flags.define_config(values)
     shared_flags.define_splits(values)

@@ -26,7 +26,7 @@ from tf_introvnmt.evaluation.introspection import inferer_aucs
 from tf_introvnmt.evaluation.latents import diagnostics, some_pairs
 from tf_introvnmt.evaluation.leakage import warn_if_training_set
 from tf_introvnmt.evaluation.metrics import Scores, compare, settled
-from tf_introvnmt.evaluation.translating import translate_distinct
+from tf_introvnmt.evaluation.translating import translate_held_out
 from tf_introvnmt.inference import checks
 from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.pretrained.ensembles import Models, locate_members
@@ -92,7 +92,7 @@ def run(values: flags.FlagValues) -> None:
         translator = api.load(rival.models, rival.langs)
         given = f"{name} given to {rival.name}" if len(rivals) > 1 else name
         warn_if_swapped(list(corpus.pairs()), translator.score, given)
-        translations.append(translate_distinct(translator, corpus.sources, **_search_sizes(values)))
+        translations.append(translate_held_out(translator, corpus.sources, **_search_sizes(values)))
         measures.append(_further_measures(translator, corpus, bleu, values))
 
     names = [rival.name for rival in rivals]

@@ -77,6 +77,13 @@ def define_config(values: flags.FlagValues) -> None:
     flags.DEFINE_multi_string("set", [], change, values)
 
 
+def define_run(values: flags.FlagValues, use_of_time: str) -> None:
+    flags.DEFINE_string("run_dir", None, "The folder for all that the run writes.", values)
+    budget = f"Time for the whole run, {use_of_time}."
+    flags.DEFINE_float("max_minutes", None, budget, flag_values=values)
+    flags.DEFINE_integer("seed", None, "Seed of all randomness.", flag_values=values)
+
+
 def define_corpus(values: flags.FlagValues, role: str = "") -> None:
     formats = "TSV, CSV, xlsx, Parquet, JSON Lines, a JSON array, TMX, XLIFF or gettext PO"
     flags.DEFINE_string("corpus", None, f"Both sides{role}: {formats}.", values)

@@ -27,13 +27,10 @@ from tf_introvnmt.storage.folders import REPORT
 
 def define_flags(values: flags.FlagValues) -> None:
     shared_flags.define_config(values)
-    flags.DEFINE_string("run_dir", None, "The folder for all that the run writes.", values)
+    shared_flags.define_run(values, "which the stages share. Given more, a run goes on")
     flags.DEFINE_string("system", None, f"The last stage to train: {', '.join(SYSTEMS)}.", values)
     init_from = "A pretrained hf://ORG/NAME, a run or a stage to fine-tune. Its sizes are kept."
     flags.DEFINE_string("init_from", None, init_from, values)
-    flags.DEFINE_integer("seed", None, "Seed of all randomness.", flag_values=values)
-    budget = "Time for the whole run, which the stages share. Given more, a run goes on."
-    flags.DEFINE_float("max_minutes", None, budget, flag_values=values)
     plugins.define_flag(values)
     shared_flags.define_splits(values)
     monolingual = "More text in the target language, a sentence per line, to back-translate."

@@ -8,13 +8,13 @@ MIN_BATCHES = 6
 MIN_BATCH_SIZE = 8
 
 
-def translate_distinct(
+def translate_held_out(
     translator: Translator,
     sources: Sequence[str],
     beam_size: int | None = None,
     batch_size: int = DEFAULT_BATCH_SIZE,
 ) -> list[str]:
-    """Gives what `translator.translate` gives, in batches that suit the distinct sources."""
+    """Gives what `translator.translate` gives, in batches that suit the size of the set."""
     batch_size = batch_size_for(len(set(sources)), batch_size)
     return translator.translate(sources, beam_size=beam_size, batch_size=batch_size)
 

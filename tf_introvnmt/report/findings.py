@@ -9,7 +9,7 @@ from tf_introvnmt.data.corpus import Corpus, evenly_spaced
 from tf_introvnmt.evaluation.introspection import Verdicts, verdicts
 from tf_introvnmt.evaluation.latents import some_pairs
 from tf_introvnmt.evaluation.metrics import Scores, intervals, settled
-from tf_introvnmt.evaluation.translating import batch_size_for, translate_distinct
+from tf_introvnmt.evaluation.translating import batch_size_for, translate_held_out
 from tf_introvnmt.inference.details import Details
 from tf_introvnmt.inference.translator import (
     DEFAULT_SEED,
@@ -87,10 +87,10 @@ def examine(stages: Sequence[Path], last: Translator, corpus: Corpus, most: int)
     translations = {}
     for stage in earlier:
         translator = load_translator(stage, languages=last.manifest.languages)
-        translations[stage.name] = translate_distinct(translator, sources)
+        translations[stage.name] = translate_held_out(translator, sources)
         del translator
         release_memory()
-    translations[last_stage.name] = translate_distinct(last, sources)
+    translations[last_stage.name] = translate_held_out(last, sources)
     scores = intervals(list(translations.values()), references, bleu)
     examples = [
         Example(

@@ -1,32 +1,26 @@
-"""Writing and reading SavedModels."""
+"""Writing a SavedModel, and publishing it as a numbered version."""
 
 import contextlib
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
-import tensorflow_text  # noqa: F401 (registers the ops that a SavedModel of ours holds)
 
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.inference.interface import functions_of
 from tf_introvnmt.inference.stored import Assembly
 from tf_introvnmt.serving.card import write_card
+from tf_introvnmt.serving.saved_model import load_export
 from tf_introvnmt.serving.signatures import signatures
 from tf_introvnmt.serving.warmup import WARMUP, check_warmup, write_warmup
 from tf_introvnmt.storage.drafts import draft_in
-from tf_introvnmt.storage.folders import CARD, EXPORT_EXTRAS, manifest_of, next_version
+from tf_introvnmt.storage.folders import CARD, EXPORT_EXTRAS, next_version
 from tf_introvnmt.storage.formats import damaged
-from tf_introvnmt.storage.manifest import Manifest
-from tf_introvnmt.storage.migrations import upgraded_export
-
-# What TensorFlow raises, from one layer or another, for a SavedModel that is cut or garbled.
-_LOAD_ERRORS = OSError, ValueError, LookupError, RuntimeError, AssertionError, tf.errors.OpError
 
 
 def export_version(model: Assembly, export_dir: Path, max_row_bytes: int) -> Path:
@@ -78,22 +72,6 @@ def write_saved_model(model: Assembly, folder: Path, max_row_bytes: int) -> None
     contents = {"functions": functions_of(graph.manifest.parts), "has_judge": bool(graph.matcher)}
     graph.manifest.model_copy(update=contents).save(folder / EXPORT_EXTRAS)
     write_warmup(folder / EXPORT_EXTRAS, all_signatures)
-
-
-def load_export(folder: Path) -> tuple[Any, Manifest]:
-    """Loads an export as an `interface.Graph` that also has `signatures`, and its manifest."""
-    manifest = manifest_of(folder)
-    try:
-        # TensorFlow reads the path as a glob, so it is given one without the user's [ or *.
-        with tempfile.TemporaryDirectory() as scratch:
-            link = Path(scratch) / "model"
-            link.symlink_to(folder.resolve())
-            graph = tf.saved_model.load(os.fspath(link))
-    except _LOAD_ERRORS as error:
-        cause = f"TensorFlow cannot load it: {type(error).__name__}"
-        raise damaged(folder, cause, "Restore it from a copy, or export its run again.") from None
-    functions = manifest.functions or ()
-    return upgraded_export(graph, manifest.format_version, functions, folder), manifest
 
 
 def _as_module(graph: InferenceGraph) -> tf.Module:

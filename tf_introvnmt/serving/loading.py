@@ -36,12 +36,13 @@ def load_translator(
 def load_graph(folder: Path, partners: Sequence[Path] = ()) -> tuple[Any, Manifest]:
     """The `interface.Graph` of the model in `folder`, in its first direction, and its manifest."""
     start_tensorflow()
-    from tf_introvnmt.inference.stored import Assembly
-    from tf_introvnmt.serving.export import load_export
-
     if is_export(folder):
+        from tf_introvnmt.serving.saved_model import load_export
+
         graph, manifest = load_export(folder)
     else:
+        from tf_introvnmt.inference.stored import Assembly
+
         graph = Assembly(folder, partners=partners).graph()
         manifest = graph.manifest
     return graph, with_recorded_languages(manifest, folder)

@@ -11,7 +11,7 @@ from tf_introvnmt.data.run_languages import bleu_settings
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.evaluation.metrics import corpus_scores
 from tf_introvnmt.evaluation.speed import speed_and_bleu
-from tf_introvnmt.evaluation.translating import translate_distinct
+from tf_introvnmt.evaluation.translating import translate_held_out
 from tf_introvnmt.files import write_bytes, write_json
 from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.report.findings import reported_sentences
@@ -130,7 +130,7 @@ def _final_scores(translator: Translator, splits: Splits, config: Config) -> dic
     scores = {}
     for name, corpus in ("dev", splits.dev), ("test", splits.test):
         if corpus is not None:
-            translations = translate_distinct(translator, corpus.sources)
+            translations = translate_held_out(translator, corpus.sources)
             scores[name] = corpus_scores(translations, corpus.references(), bleu_settings(config))
     samples = _samples(translator, splits.dev)
     return {"beam_size": config.search.beam_size, "scores": scores, "samples": samples}

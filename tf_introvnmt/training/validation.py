@@ -7,7 +7,7 @@ from tf_introvnmt.data.readers.reading import Pair
 from tf_introvnmt.evaluation.introspection import inferer_aucs
 from tf_introvnmt.evaluation.latents import diagnostics, some_pairs
 from tf_introvnmt.evaluation.metrics import bleu
-from tf_introvnmt.evaluation.translating import batch_size_for, translate_distinct
+from tf_introvnmt.evaluation.translating import batch_size_for, translate_held_out
 from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.models.weights import Weights, assign_weights
@@ -112,5 +112,5 @@ def _graph_for(run: RunContext, manifest: Manifest) -> InferenceGraph:
 
 
 def _greedy_bleu(translator: Translator, dev: Corpus, manifest: Manifest) -> float:
-    translations = translate_distinct(translator, dev.sources, beam_size=1, batch_size=BATCH_SIZE)
+    translations = translate_held_out(translator, dev.sources, beam_size=1, batch_size=BATCH_SIZE)
     return bleu(translations, dev.references(), manifest.bleu)

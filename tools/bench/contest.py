@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import subprocess
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +76,3 @@ def take_turns(everyone: Mapping[str, Contestant], rounds: int) -> dict[str, lis
 def ratio(ones: Sequence[float], others: Sequence[float]) -> dict[str, float]:
     """Divides each round's figure by the other's of the same round."""
     return spread([one / other for one, other in zip(ones, others, strict=True)])
-
-
-def write_lines(path: Path, lines: Iterable[str]) -> None:
-    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")

@@ -20,8 +20,9 @@ from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
 from tf_introvnmt.evaluation.metrics import bleu
 from tf_introvnmt.runtime import start_tensorflow
 from tf_introvnmt.text.vocabulary import FIRST_TEXT_ID
-from tools.bench.contest import contestants, peer_command, ratio, take_turns, write_lines
+from tools.bench.contest import contestants, peer_command, ratio, take_turns
 from tools.bench.figures import length_ratio, spread
+from tools.files import write_lines
 
 PEERS = "joeynmt", "opennmt_tf"
 MAX_OUTPUT_LENGTH = 60  # pieces; ours follows the source's length

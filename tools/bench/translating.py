@@ -22,8 +22,9 @@ from tf_introvnmt.inference.translator import DEFAULT_BATCH_SIZE
 from tf_introvnmt.pretrained.locating import locate_stage
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.vocabularies import load_vocabularies
-from tools.bench.contest import Report, contestants, peer_command, ratio, take_turns, write_lines
+from tools.bench.contest import Report, contestants, peer_command, ratio, take_turns
 from tools.bench.figures import spread
+from tools.files import write_lines
 
 SINGLE_SHARE = 0.1  # of the sentences, which are also translated one by one
 # The share of its beam that CTranslate2 waits for. With less it ends sooner, and loses BLEU.

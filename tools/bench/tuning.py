@@ -15,9 +15,10 @@ from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.vocabularies import load_vocabularies
 from tf_introvnmt.training.choices import with_chosen_settings
 from tf_introvnmt.training.resolution import resolve_config
-from tools.bench.contest import contestants, peer_command, ratio, take_turns, write_lines
+from tools.bench.contest import contestants, peer_command, ratio, take_turns
 from tools.bench.figures import spread
 from tools.bench.turns import START_UP_STEPS
+from tools.files import write_lines
 
 PRETRAINED = "hf://google-t5/t5-small"
 STEPS = 4  # in a turn

@@ -7,7 +7,7 @@ two runs that use it share one backward model, and each is charged its time. It 
 """
 
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +22,9 @@ from tf_introvnmt.storage.folders import BACKWARD
 from tf_introvnmt.training.run_folder import claim
 from tools.experiments.equal_time import COMPARED_CONFIG
 from tools.experiments.tables import table_header, table_row
+from tools.files import write_lines
 
 REAL_PAIRS = 5000
-
-
-def write_lines(path: Path, lines: Iterable[str]) -> str:
-    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-    return str(path)
 
 
 def write_corpus(folder: Path) -> tuple[dict[str, Any], str]:

@@ -41,7 +41,7 @@ def differences(serve: Any, lines: list[str], seed: int) -> list[tuple[str, str,
 
 def main(_: list[str]) -> None:
     start_tensorflow()
-    from tf_introvnmt.serving.export import load_export
+    from tf_introvnmt.serving.saved_model import load_export
 
     model, _manifest = load_export(find_model(flags.FLAGS.export))
     lines = list(read_lines(flags.FLAGS.input))

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from tools.bench import waiting
+from tools.bench import tenfold, waiting
 
 pytestmark = pytest.mark.slow
 
@@ -19,18 +19,25 @@ def stand_in(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("command", "files"), [("translate", ["input"]), ("score", ["source", "target"])]
+    ("job", "files"), [("translate", ["input"]), ("score", ["source", "target"])]
 )
-def test_a_command_gets_files_of_the_wanted_size(command, files, stand_in, capfd):
+def test_a_command_gets_the_lines_as_files(job, files, stand_in, capfd):
     stand_in(f"for name in {files}: print(open(flags[name]).read().split(), file=sys.stderr)")
-    figures = waiting.time_file(command, "model", ["a", "b"], 3)
-    assert capfd.readouterr().err == "['a', 'b', 'a']\n" * len(files)
+    figures = tenfold.time_job(tenfold.JOBS[job], "model", ["a", "b"])
+    assert capfd.readouterr().err == "['a', 'b']\n" * len(files)
     assert 0.001 < figures["peak_memory_gb"] < 100
+
+
+def test_the_lines_differ_however_often_a_real_one_is_repeated():
+    real = ["a b", "a b", "c d"]
+    assert tenfold.distinct_lines(real, 4) == ["a b", "c d", "a d", "c b"]
+    with pytest.raises(SystemExit, match="too few lines"):
+        tenfold.distinct_lines(real, 5)
 
 
 def test_a_command_that_fails_gives_no_figure(stand_in):
     stand_in("sys.exit(1)")
     with pytest.raises(SystemExit, match=r"introvnmt translate .* failed"):
-        waiting.time_file("translate", "model", ["a"], 1)
+        tenfold.time_job(tenfold.JOBS["translate"], "model", ["a"])
     with pytest.raises(SystemExit, match="gave no line"):
         waiting.first_line_seconds("model", "input")
