@@ -110,6 +110,8 @@ def test_words_are_those_between_spaces_whatever_else_is_in_the_batch(judged, pa
         ("It has 1,000,000 cats.", "Es hat Katzen.", ["1,000,000"], []),
         ("Room 417 is free.", "Das Zimmer ist frei.", ["417"], []),
         ("Hello {name}, %s of %d.", "Hallo {name}, %2$d, %1$s.", [], []),
+        ("The dog sees -15 cats.", "Der Hund sieht 15 Katzen.", ["-"], []),
+        ("The dog sees -15 cats.", "Der Hund sieht minus 15 Katzen.", [], []),
         ("Hello {name}.", "Hallo {Name}.", ["{name}"], ["{Name}"]),
         ("See <b>this</b> 😀", "Sieh <b>das", ["</b>"], []),
         ("The dogs see the horse.", "Die Hunde sehen das Pferd.", ["Ross"], []),

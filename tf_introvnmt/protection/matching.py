@@ -5,6 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tf_introvnmt.protection.numbers import CODE, MYRIAD, SCALE, significant_digits
+from tf_introvnmt.protection.signs import lost_signs
 from tf_introvnmt.protection.source import Kind, SourceWords, is_kept, is_shown, of_kind
 from tf_introvnmt.protection.words import (
     Keys,
@@ -38,9 +39,10 @@ class Match(NamedTuple):
     is_lost: tf.Tensor  # [S]: the model was shown it, must keep it, and did not write it
     is_free: tf.Tensor  # [T]: it is no counterpart
     is_suspect: tf.Tensor  # [T]: it is free, and looks like a kept word that has gone wrong
+    is_lost_sign: tf.Tensor  # [S]: it is a minus sign, and its number was written without it
 
     def faults(self) -> tf.Tensor:
-        lost = tf.math.count_nonzero(self.is_lost, dtype=tf.int32)
+        lost = tf.math.count_nonzero(self.is_lost | self.is_lost_sign, dtype=tf.int32)
         return tf.maximum(lost, tf.cast(tf.reduce_any(self.is_suspect), tf.int32))
 
 
@@ -87,7 +89,8 @@ def match_words(source: SourceWords, target: TargetWords, most_term_words: tf.Te
 
     has_digits_to_keep = tf.reduce_any(has_digits(source)) & ~tf.reduce_any(is_converted)
     is_suspect = is_free & (is_stand_in(source, target) | (target.has_digits & has_digits_to_keep))
-    return Match(counterparts, is_missing & ~is_converted, is_free, is_suspect)
+    is_lost_sign = tf.reduce_any(lost_signs(source, target.texts, counterparts), axis=1)
+    return Match(counterparts, is_missing & ~is_converted, is_free, is_suspect, is_lost_sign)
 
 
 def has_digits(source: SourceWords) -> tf.Tensor:

@@ -17,6 +17,7 @@ from tf_introvnmt.protection.matching import (
     has_digits,
     is_stand_in,
 )
+from tf_introvnmt.protection.signs import lost_signs
 from tf_introvnmt.protection.source import Kind, SourceWords, is_shown, is_tag, of_kind
 from tf_introvnmt.protection.words import after, before, closes_clause, is_spelt, matches, upper
 
@@ -56,6 +57,8 @@ def place_words(
     texts = tf.where(is_shouted, upper(target.texts), _with_own_case(target.texts, source))
     takes_restored = tf.reduce_any(is_counterpart & is_restored, axis=1)
     texts = tf.where(takes_restored, tf.gather(restored, tf.maximum(origins, 0)), texts)
+    signs = tf.where(lost_signs(source, target.texts, counterparts), source.restored[:, None], "")
+    texts = tf.strings.reduce_join(signs, axis=0) + texts
 
     is_corrected = tf.reduce_any(is_counterpart & target.has_digits[:, None], axis=0)
     is_guess = match.is_lost & ~(is_corrected & has_digits(source))

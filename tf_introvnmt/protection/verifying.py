@@ -37,8 +37,9 @@ def verify_words(source: SourceWords, target: TargetWords, most_term_words: tf.T
 
     # A small number that only one side has may be spelt out. Two that differ are a wrong number.
     is_changed = tf.reduce_any(is_lost & is_number) & tf.reduce_any(is_suspect)
+    is_lost &= is_changed | ~matches(source.keys.own, OFTEN_SPELT_OUT)
     return Mismatch(
-        is_missing=is_lost & (is_changed | ~matches(source.keys.own, OFTEN_SPELT_OUT)),
+        is_missing=is_lost | match.is_lost_sign,
         is_stray=is_suspect & (is_changed | ~matches(target.keys.own, OFTEN_SPELT_OUT)),
     )
 

@@ -1,0 +1,40 @@
+"""A negative number stays negative, and no other dash becomes a sign."""
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize(
+    ("source", "written", "mended"),
+    [
+        ("The dog sees -15 cats", "Der Hund sieht 15 Katzen", "Der Hund sieht -15 Katzen"),
+        ("\u22121.5 today", "Heute 1,5", "Heute \u22121,5"),
+        ("The dog costs -$20", "Der Hund kostet 20 $", "Der Hund kostet -20 $"),
+        ("The dog (-15) sees", "Der Hund (51) sieht", "Der Hund (-15) sieht"),
+        ("The dog at -3 and the cat at 3", "Hund um 3, Katze um 3", "Hund um -3, Katze um 3"),
+    ],
+)
+def test_a_lost_sign_is_put_back(source, written, mended, scripted):
+    assert scripted(source, written, {"51": "15"}).text == mended
+
+
+@pytest.mark.parametrize(
+    ("source", "written"),
+    [
+        ("The dog sees -15 cats", "Der Hund sieht \u201315 Katzen"),
+        ("The dog sees -15 cats", "Der Hund sieht minus 15 Katzen"),
+        ("Today -15 degrees", "Heute 15 Grad unter null"),
+        ("The dog costs -$20", "Der Hund kostet -$20"),
+        ("The dog sees 10-15 cats", "Der Hund sieht 10 bis 15 Katzen"),
+        ("Open 9am -11am", "Offen von 9 bis 11 Uhr"),
+        ("The dog - 15 cats", "Der Hund: 15 Katzen"),
+        ("The top-15 dogs", "Die besten 15 Hunde"),
+    ],
+)
+def test_a_sign_in_another_form_or_another_dash_is_left_alone(source, written, scripted):
+    assert scripted(source, written) == (written, pytest.approx(-0.1))
+
+
+def test_a_hypothesis_with_the_sign_wins(scripted):
+    assert scripted("Today -15", ["Heute 15", "Es sind -15"]).text == "Es sind -15"
