@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tf_introvnmt.layers.linear import COLLIDING_UNITS, Linear, pad_for_search
+from tf_introvnmt.layers.linear import COLLIDING_UNITS, Linear
 from tf_introvnmt.layers.recurrent import GRU
 
 
@@ -31,6 +31,6 @@ def test_padding_for_search_changes_no_result(units):
     x = tf.constant(rng.normal(size=[2, 3, 5]), tf.float32)
     wanted = linear(x)
 
-    pad_for_search(linear)
+    linear.pad_for_search()
     assert (linear.padded_kernel is not None) == (units == COLLIDING_UNITS)
     np.testing.assert_allclose(linear(x), wanted, atol=1e-5)

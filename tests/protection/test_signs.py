@@ -11,12 +11,18 @@ pytestmark = pytest.mark.slow
         ("The dog sees -15 cats", "Der Hund sieht 15 Katzen", "Der Hund sieht -15 Katzen"),
         ("\u22121.5 today", "Heute 1,5", "Heute \u22121,5"),
         ("The dog costs -$20", "Der Hund kostet 20 $", "Der Hund kostet -20 $"),
+        ("The dog costs -$20", "Der Hund kostet $20", "Der Hund kostet -$20"),
+        ('The dog sees "-15"', 'Der Hund sieht "15"', 'Der Hund sieht "-15"'),
+        ("At -18 for 20 min", "Um 18 für 20 min", "Um -18 für 20 min"),
+        ("The dog sees -15 cats", "Der Hund sieht Katzen", "Der Hund sieht -15 Katzen"),
         ("The dog (-15) sees", "Der Hund (51) sieht", "Der Hund (-15) sieht"),
         ("The dog at -3 and the cat at 3", "Hund um 3, Katze um 3", "Hund um -3, Katze um 3"),
     ],
 )
 def test_a_lost_sign_is_put_back(source, written, mended, scripted):
-    assert scripted(source, written, {"51": "15"}).text == mended
+    best = scripted(source, written, {"51": "15"})
+    assert best.text == mended
+    assert best.warnings
 
 
 @pytest.mark.parametrize(
@@ -29,6 +35,12 @@ def test_a_lost_sign_is_put_back(source, written, mended, scripted):
         ("The dog sees 10-15 cats", "Der Hund sieht 10 bis 15 Katzen"),
         ("Open 9am -11am", "Offen von 9 bis 11 Uhr"),
         ("The dog - 15 cats", "Der Hund: 15 Katzen"),
+        ("The high is 5 and the low at night is -5", "Nachts -5 und am Tag sind es gut 5"),
+        ("-20 bucks is all I have", "Ich habe nur 20 Dollar"),
+        ("Los niños \u201315 en total\u2013 salieron", "The children, 15 in total, left"),
+        ("Open 9 a.m. -5 p.m.", "Offen von 9 bis 17 Uhr"),
+        ("It costs -$20", "Custa -US$ 20"),
+        ("It is -15", "Es sind \u201415"),
         ("The top-15 dogs", "Die besten 15 Hunde"),
     ],
 )

@@ -136,3 +136,13 @@ def test_the_model_does_not_run_on_a_hypothesis_that_was_given_up():
     table = np.stack([garden_path(MARGIN - 0.1), garden_path(MARGIN + 0.1)])
     beam_search(step, tf.fill([2, 1], BOS), table, tf.fill([2], 2), 3, 1.0, tf.fill([2], 1))
     assert rows == [2, 2 + 1]
+
+
+def test_an_unlikely_ending_does_not_win_because_its_rivals_were_given_up():
+    first, second, third = WORDS
+    table = np.full([1, *[VOCAB_SIZE] * 3], -20.0)
+    table[0, BOS, BOS, first] = table[0, first, second, PAD] = table[0, second, third, EOS] = 0
+    table[0, BOS, first, [second, EOS]] = 0, -MARGIN - 0.5  # the second likeliest is to stop short
+    table[0, first, second, third] = -8  # and a hard word is still to come
+    ((ids, _), *_), *_ = search(log_softmax(table).astype("float32"), [4], 3, wanted=[1])
+    assert ids == (first, second, third, EOS)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tf_introvnmt.inference.graph import InferenceGraph
-from tf_introvnmt.layers.linear import pad_for_search
+from tf_introvnmt.models.search_layout import lay_out_for_search
 from tf_introvnmt.storage.judges import load_judge
 from tf_introvnmt.storage.stages import load_stage
 
@@ -26,8 +26,6 @@ class Assembly(NamedTuple):
             judge = judge.reversed() if judge else None
         partners = [load_stage(partner).model for partner in self.partners]
         for each in model, *partners:
-            if not each.config.has_plugin:  # whose layers might not expect these copies
-                pad_for_search(each.decoder)
-                each.decoder.output_table().transpose_for_search()
+            lay_out_for_search(each)
         manifest = manifest.model_copy(update={"models": 1 + len(partners), "style": self.style})
         return InferenceGraph(model, vocabularies, manifest, self.glossary, judge, partners)

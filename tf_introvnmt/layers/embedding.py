@@ -33,8 +33,7 @@ class Embedding(SizedLayer):
         self.table = self.add_weight(shape, normal(1 / self.scale), name="table", autocast=False)
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
-        # A lookup is quicker in the table than in its transposed copy, so a small one stays in use.
-        if self.columns is None or self.vocab_size * self.size <= MAX_NUMBERS_HELD_TWICE:
+        if self.looks_up_in_table():
             rows = self._rows(ids)
         else:
             columns = tf.gather(tf.convert_to_tensor(self.columns), ids, axis=1)  # [W, ...]
@@ -52,6 +51,10 @@ class Embedding(SizedLayer):
         """
         columns = tf.transpose(self._rows(tf.range(self.vocab_size)))
         self.columns = tf.Variable(columns, trainable=False)
+
+    def looks_up_in_table(self) -> bool:
+        """A lookup is quicker there than in the transposed copy, so a small table stays in use."""
+        return self.columns is None or self.vocab_size * self.size <= MAX_NUMBERS_HELD_TWICE
 
     def logits(self, hidden: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
         """The output layer tied to this table: from `hidden` [..., W] to float32 [..., V]."""

@@ -79,8 +79,17 @@ class Linear(SizedLayer):
             product = product[..., : self.units]
         return product if bias is None else add_bias(product, bias)
 
+    def pad_for_search(self) -> None:
+        """From now on it may use a wider copy of its kernel, so its weights must not change again.
+
+        For the rows of a batch's beams, a product with that is up to twice as fast.
+        """
+        if self.units % COLLIDING_UNITS == 0:
+            padded = tf.pad(self.kernel, [[0, 0], [0, CACHE_LINE_UNITS]])
+            self.padded_kernel = tf.Variable(padded, trainable=False)
+
     def read_weights(self) -> KernelAndBias:
-        """The kernel and the bias, in the dtype that this layer computes in."""
+        """The kernel, or its padded copy, and the bias, in the dtype that the layer computes in."""
         stored = self.kernel if self.padded_kernel is None else self.padded_kernel
         kernel = tf.cast(tf.identity(stored), self.compute_dtype)
         bias = tf.cast(tf.identity(self.bias), self.compute_dtype) if self.use_bias else None
@@ -95,17 +104,6 @@ def normal(stddev: float) -> keras.Initializer:
     return keras.initializers.RandomNormal(stddev=stddev)
 
 
-def pad_for_search(layer: keras.layers.Layer) -> None:
-    """Gives some `Linear`s of `layer` a wider copy of their kernel, which must not change again.
-
-    For the rows of a batch's beams, a product with that is up to twice as fast.
-    """
-    for linear in _linears_of(layer):
-        if linear.units % COLLIDING_UNITS == 0:
-            padded = tf.pad(linear.kernel, [[0, 0], [0, CACHE_LINE_UNITS]])
-            linear.padded_kernel = tf.Variable(padded, trainable=False)
-
-
 @contextlib.contextmanager
 def reading_weights_once(layer: keras.layers.Layer) -> Iterator[None]:
     """Within this block, each `Linear` of `layer` uses the weights that it has as the block begins.
@@ -113,12 +111,12 @@ def reading_weights_once(layer: keras.layers.Layer) -> Iterator[None]:
     Without it, a loop in bfloat16 would cast each kernel at every step, and keep all those copies
     for its gradient.
     """
-    token = _read_already.set({linear: linear.read_weights() for linear in _linears_of(layer)})
+    token = _read_already.set({linear: linear.read_weights() for linear in linears_of(layer)})
     try:
         yield
     finally:
         _read_already.reset(token)
 
 
-def _linears_of(layer: keras.layers.Layer) -> list[Linear]:
+def linears_of(layer: keras.layers.Layer) -> list[Linear]:
     return [each for each in named_layers(layer).values() if isinstance(each, Linear)]

@@ -228,7 +228,7 @@ class CrossAttention(MultiHeadAttention):
     def step(
         self, x: tf.Tensor, beams: tf.Tensor, source: KeysAndValues, bias: tf.Tensor
     ) -> tf.Tensor:
-        """The new stream [B K, W]. The K hypotheses of a sentence share its `source`."""
+        """The new stream [B K, W], for a `source` [B, N, S, W / N]."""
         source, bias = tf.nest.map_structure(lambda each: tf.expand_dims(each, 1), (source, bias))
         change = self.attend_from_beams(self.read_stream(x), beams, source, bias)
         return self.add_to_stream(x, change, noise=None)

@@ -74,7 +74,10 @@ class Decoder(ModelPart, SizedLayer, abc.ABC):
     def step(
         self, previous: tf.Tensor, state: Any, condition: Any, words: WordLatent | None
     ) -> tuple[tf.Tensor, Any]:
-        """From the last ids [B, K] and states [B, K, ...] to logits [B, K, V] and new states."""
+        """From the last ids [B, K] and states [B, K, ...] to logits [B, K, V] and new states.
+
+        Our searches give each hypothesis a row of its own, so that K is 1.
+        """
 
     @abc.abstractmethod
     def call(

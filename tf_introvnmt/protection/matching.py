@@ -89,7 +89,7 @@ def match_words(source: SourceWords, target: TargetWords, most_term_words: tf.Te
 
     has_digits_to_keep = tf.reduce_any(has_digits(source)) & ~tf.reduce_any(is_converted)
     is_suspect = is_free & (is_stand_in(source, target) | (target.has_digits & has_digits_to_keep))
-    is_lost_sign = tf.reduce_any(lost_signs(source, target.texts, counterparts), axis=1)
+    is_lost_sign = tf.reduce_any(lost_signs(source, target.texts, target.keys.own, counterparts), 1)
     return Match(counterparts, is_missing & ~is_converted, is_free, is_suspect, is_lost_sign)
 
 

@@ -17,7 +17,7 @@ from tf_introvnmt.protection.matching import (
     has_digits,
     is_stand_in,
 )
-from tf_introvnmt.protection.signs import lost_signs
+from tf_introvnmt.protection.signs import CURRENCY_SIGN, lost_signs, minus_signs
 from tf_introvnmt.protection.source import Kind, SourceWords, is_shown, is_tag, of_kind
 from tf_introvnmt.protection.words import after, before, closes_clause, is_spelt, matches, upper
 
@@ -57,18 +57,32 @@ def place_words(
     texts = tf.where(is_shouted, upper(target.texts), _with_own_case(target.texts, source))
     takes_restored = tf.reduce_any(is_counterpart & is_restored, axis=1)
     texts = tf.where(takes_restored, tf.gather(restored, tf.maximum(origins, 0)), texts)
-    signs = tf.where(lost_signs(source, target.texts, counterparts), source.restored[:, None], "")
-    texts = tf.strings.reduce_join(signs, axis=0) + texts
+    texts, is_added_sign = _with_signs(texts, source, target, counterparts)
 
     is_corrected = tf.reduce_any(is_counterpart & target.has_digits[:, None], axis=0)
-    is_guess = match.is_lost & ~(is_corrected & has_digits(source))
+    is_guess = is_added_sign | (match.is_lost & ~(is_corrected & has_digits(source)))
     stays = tf.where(~is_dropped)[:, 0]
     placed = Placed(_gaps_after_dropping(target, is_dropped), texts, origins, weights)
     placed = Placed(*(tf.gather(column, stays) for column in placed))
 
     is_missing = match.is_lost & tf.equal(counterparts, NOWHERE)
+    is_missing |= minus_signs(source) & after(is_missing, False)
     is_missing |= of_kind(source.kinds, Kind.POINT)
     return _insert(placed, source, restored, is_missing), is_guess
+
+
+def _with_signs(
+    texts: tf.Tensor, source: SourceWords, target: TargetWords, counterparts: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The `texts` [T] with each lost minus sign, and which of the source's words [S] those are."""
+    is_lost = lost_signs(source, target.texts, target.keys.own, counterparts)
+    signs = tf.strings.reduce_join(tf.where(is_lost, source.restored[:, None], ""), axis=0)  # [T]
+    leads_amount = matches(texts, CURRENCY_SIGN) & after(tf.equal(target.gaps, ""), False)
+    own_signs = tf.where(before(leads_amount, False), "", signs)  # as it is -$5, and not $-5
+    signs = tf.where(leads_amount, after(signs, ""), own_signs)
+    return signs + texts, tf.reduce_any(
+        is_lost, axis=1
+    )
 
 
 def _with_own_case(texts: tf.Tensor, source: SourceWords) -> tf.Tensor:

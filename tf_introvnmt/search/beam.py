@@ -13,9 +13,8 @@ import tensorflow as tf
 from tf_introvnmt.search.top_k import IMPOSSIBLE, Beams, Extensions, best_extensions, safe_log
 from tf_introvnmt.text.vocabulary import BOS, EOS, PAD
 
-# What a hypothesis is allowed, before it is given up.
-FREE_TOKENS = 3  # against the finished ones
-MARGIN = 2.5  # nats, against the live ones
+MARGIN = 2.5  # nats that a hypothesis may lie behind the live ones that are wanted
+FREE_TOKENS = 3  # that it is credited with, when it is compared with the finished ones
 
 Nest: TypeAlias = Any  # tensors in any structure that `tf.nest` takes
 
@@ -54,7 +53,7 @@ def beam_search(
     Args:
         step: Gives the logits of the next piece.
         state: Tensors [B, 1, ...] that follow a hypothesis. They may grow, as `loose_shape` says.
-        condition: Tensors [B, ...] that all hypotheses of a sentence share.
+        condition: Tensors [B, ...] that stay the same for all hypotheses of a sentence.
         max_lengths: [B], the most tokens, EOS included, that each result may have. At least 2.
         beam_size: K. It may be a tensor, so that one graph serves every width.
         length_penalty: The power of the length by which a log-probability is divided.
@@ -92,7 +91,7 @@ class _Search:
     condition: Nest
     max_lengths: tf.Tensor  # [B, 1]
     length_penalty: tf.Tensor | float
-    last_wanted: tf.Tensor  # [B, 1], a place in the beam
+    last_wanted: tf.Tensor  # [B, 1], the index of the last result that will be used
 
     def advance(
         self, live: _Live, beams: Beams, finished: Finished
@@ -104,11 +103,14 @@ class _Search:
         logits, state = self.step(live.ids[:, -1:], live.state, condition)
         probs = tf.nn.softmax(tf.squeeze(logits, 1))
         extensions = best_extensions(probs, beams)
+        last_wanted = tf.gather(extensions.log_probs, self.last_wanted, batch_dims=1)
+        floor = tf.maximum(last_wanted - MARGIN, IMPOSSIBLE)
 
         # A hypothesis ends if its EOS would have made the beam, or if the length limit forces it.
         end_log_probs = beams.log_probs + tf.gather(safe_log(probs[:, EOS]), beams.hypotheses)
-        may_end = (beams.log_probs > IMPOSSIBLE) & (length > 1)
-        ends_here = may_end & (_makes_beam(end_log_probs, extensions.log_probs) | at_limit)
+        makes_beam = _is_among_best(end_log_probs, extensions.log_probs) & (end_log_probs > floor)
+        is_forced = at_limit & (beams.log_probs > IMPOSSIBLE)
+        ends_here = (makes_beam | is_forced) & (length > 1)
         ended_ids = tf.pad(live.ids[:, 1:], [[0, 0], [0, 1]], constant_values=EOS)
         ended = Finished(
             ids=tf.gather(ended_ids, beams.hypotheses),
@@ -116,20 +118,23 @@ class _Search:
         )
         finished = _keep_best(finished, ended)
 
-        goes_on = self._has_a_chance(extensions.log_probs, finished.scores, length) & ~at_limit
+        goes_on = (extensions.log_probs > floor) & ~at_limit
+        goes_on &= self._may_overtake(extensions.log_probs, finished.scores, length)
         live, beams = _extend(live._replace(state=state), extensions, goes_on)
         return live, beams, finished
 
-    def _has_a_chance(
+    def _may_overtake(
         self, log_probs: tf.Tensor, finished_scores: tf.Tensor, length: tf.Tensor
     ) -> tf.Tensor:
-        """Which extensions are worth another step. All tensors are [B, K], best first."""
-        wanted_live = tf.gather(log_probs, self.last_wanted, batch_dims=1)
-        wanted_finished = tf.gather(finished_scores, self.last_wanted, batch_dims=1)
-        is_near_the_live = log_probs > tf.maximum(wanted_live - MARGIN, IMPOSSIBLE)
-        is_near_the_finished = log_probs / self._penalty(length + FREE_TOKENS) > wanted_finished
-        best_beats_a_finished = log_probs[:, :1] / self._penalty(length) > finished_scores[:, -1:]
-        return is_near_the_live & is_near_the_finished & best_beats_a_finished
+        """Which extensions have a chance against the finished. Both are [B, K], best first.
+
+        An extension must beat the last wanted one if a few tokens were free. And a sentence is done
+        once even its best extension, as it is, beats none of K.
+        """
+        last_wanted = tf.gather(finished_scores, self.last_wanted, batch_dims=1)
+        is_within_reach = log_probs / self._penalty(length + FREE_TOKENS) > last_wanted
+        best_beats_one = log_probs[:, :1] / self._penalty(length) > finished_scores[:, -1:]
+        return is_within_reach & best_beats_one
 
     def _penalty(self, length: tf.Tensor) -> tf.Tensor:
         return tf.cast(length, tf.float32) ** self.length_penalty
@@ -148,7 +153,7 @@ def _shape_invariants(state: Nest) -> tuple[_Live, Beams, Finished]:
     return live, Beams(hypotheses=matrix, log_probs=matrix), Finished(ids=cube, scores=matrix)
 
 
-def _makes_beam(endings: tf.Tensor, extensions: tf.Tensor) -> tf.Tensor:
+def _is_among_best(endings: tf.Tensor, extensions: tf.Tensor) -> tf.Tensor:
     """Whether each ending is among the K likeliest endings and extensions. All are [B, K]."""
     candidates = tf.concat([extensions, endings], axis=1)
     return endings >= tf.math.top_k(candidates, tf.shape(endings)[1]).values[:, -1:]

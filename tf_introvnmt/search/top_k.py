@@ -63,15 +63,16 @@ def best_extensions(probs: tf.Tensor, beams: Beams) -> Extensions:
     maxima = tf.gather(maxima, beams.hypotheses)
     group_log_probs = _extended(beams.log_probs, maxima, is_text.any(axis=1))
     _, places, groups = _best_of_beams(group_log_probs, beam_size)
-    parents, parent_log_probs = (tf.gather(each, places, batch_dims=1) for each in beams)
+    parents = tf.gather(beams.hypotheses, places, batch_dims=1)
+    parent_log_probs = tf.gather(beams.log_probs, places, batch_dims=1)
 
     # Every piece in those groups is a candidate [B, K, group_size].
     piece_probs = tf.gather(grouped_probs, parents * GROUPS + groups)
     candidates = _extended(parent_log_probs, piece_probs, tf.gather(is_text, groups))
-    log_probs, places, members = _best_of_beams(candidates, beam_size)
+    log_probs, chosen, members = _best_of_beams(candidates, beam_size)
     return Extensions(
-        parents=tf.gather(parents, places, batch_dims=1),
-        pieces=tf.gather(groups, places, batch_dims=1) * group_size + members,
+        parents=tf.gather(parents, chosen, batch_dims=1),
+        pieces=tf.gather(groups, chosen, batch_dims=1) * group_size + members,
         log_probs=log_probs,
     )
 

@@ -4,9 +4,8 @@ import contextlib
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import tensorflow as tf
 
@@ -14,6 +13,7 @@ from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference.graph import InferenceGraph
 from tf_introvnmt.inference.interface import functions_of
 from tf_introvnmt.inference.stored import Assembly
+from tf_introvnmt.models.search_layout import variables_in_use
 from tf_introvnmt.serving.card import write_card
 from tf_introvnmt.serving.saved_model import load_export
 from tf_introvnmt.serving.signatures import signatures
@@ -76,20 +76,13 @@ def write_saved_model(model: Assembly, folder: Path, max_row_bytes: int) -> None
 
 def _as_module(graph: InferenceGraph) -> tf.Module:
     """The graph's functions and what they capture, with none of Keras in it."""
-    functions = graph.as_functions()
     module = tf.Module()
-    module.weights = _variables_read_by(functions.values())
+    module.weights = [each for model in graph.ensemble.models for each in variables_in_use(model)]
     module.tokenizers = [graph.source_tokenizer, graph.target_tokenizer]
     module.matcher = graph.matcher
-    for name, function in functions.items():
+    for name, function in graph.as_functions().items():
         setattr(module, name, function)
     return module
-
-
-def _variables_read_by(functions: Iterable[Any]) -> list[tf.Variable]:
-    """So a weight is left out if search has a copy of it in another layout."""
-    traces = [function.get_concrete_function() for function in functions]
-    return list({id(each): each for trace in traces for each in trace.variables}.values())
 
 
 def _check_export(folder: Path) -> None:

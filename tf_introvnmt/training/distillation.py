@@ -50,7 +50,8 @@ def distill(
         sources: A file of source text, in place of the config's training pairs.
     """
     _check_can_distill(teacher, glossary, config, run)
-    choose_threads(teacher.manifest().model.embedding_size)
+    student = config.model if config.given is None else teacher.manifest().model
+    choose_threads(student.embedding_size)
     clock = Clock(config.max_minutes and TEACHER_SHARE * config.max_minutes)
     lesson = Lesson.read(config, sources)
     start = run / TEACHER / FIRST_WEIGHTS

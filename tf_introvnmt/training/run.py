@@ -63,7 +63,6 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
     given = config.given
     initial = find_initial_model(config, folder)
     config = resolve_config(config, initial)
-    choose_threads(config.model.embedding_size)
     initial_manifest = Manifest.load(initial) if initial else None
     check_directions(config, initial_manifest)
     check_can_back_translate(config, initial_manifest)
@@ -76,6 +75,7 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
     if given is not None:
         lines = monolingual.line_count if monolingual else 0
         config = with_chosen_settings(config, given, splits, lines)
+    choose_threads(config.model.embedding_size)
     clock.reserve(closing_seconds(config, splits))
     if not is_chief:
         _train_beside_the_chief(config, folder, splits, initial, clock)

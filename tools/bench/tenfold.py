@@ -48,7 +48,7 @@ def translating_a_catalog(folder: Path, lines: list[str]) -> list[str]:
 
 
 def translating_with_a_glossary(folder: Path, lines: list[str]) -> list[str]:
-    """The glossary has a made-up term for each line, and the text keeps its size."""
+    """The text keeps its size. The glossary has a made-up term for each line, and none occurs."""
     terms = (f"term{number}\tBegriff{number}" for number in range(len(lines)))
     glossary = write_lines(folder / "terms.tsv", terms)
     return [*translating(folder, lines[:LINES_UNDER_A_GLOSSARY]), f"--glossary={glossary}"]
