@@ -131,6 +131,23 @@ def test_a_failed_check_is_a_warning_and_lowers_the_quality(
         assert [each.risk for each in found.words if word in each.text] == [1]
 
 
+def test_tags_must_be_nested_if_the_sources_are(judged):
+    cases = [
+        ("<b>The</b> <i>dog</i>", "<i>Der</i> <b>Hund</b>", []),
+        ("<b>The <i>dog</i></b>", "<i>Der <b>Hund</b></i>", []),
+        ("The <b>dog</b>", "Der </b>Hund<b>", ["</b>"]),
+        ("<b>The <i>dog</i></b>", "<b>Der <i>Hund</b></i>", ["</b>", "</i>"]),
+        ("The</b> dog <b>sees", "Der</b> Hund <b>sieht", []),  # a row from the middle of a page
+        ("The <b>dog</b>", "Der Hund</b>", []),  # which has a warning of its own
+        ("The dog", "Der Hund", []),
+    ]
+    sources, targets, misplaced = zip(*cases, strict=True)
+    for found, tags in zip(judged.score(sources, targets), misplaced, strict=True):
+        wanted = [f'The translation has "{tag}" in the wrong order.' for tag in tags]
+        assert [each for each in found.warnings if "order" in each] == wanted
+        assert not wanted or found.quality <= 0.25
+
+
 @pytest.mark.parametrize("text", ["OK", "Bella Luna.", "12:30", "{name}", "😀", ""])
 def test_a_right_copy_is_no_fault(text, judged):
     found = score(judged, text, text)

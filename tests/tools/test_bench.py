@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from tools.bench.compare import headline_ratios
 from tools.bench.contest import contestants, take_turns
 from tools.bench.recurrent import ratios
 from tools.bench.turns import START_UP_STEPS
@@ -46,3 +47,19 @@ def test_ratios_are_taken_within_a_round():
     wanted = {"train_vs_opennmt_tf": 2, "train_float32_vs_opennmt_tf": 1, "intro_step_vs_vnmt": 2}
     wanted |= {"decode_vs_joeynmt": 4, "decode_vs_opennmt_tf": 6}
     assert {key: found[key]["median"] for key in wanted} == wanted
+
+
+@pytest.mark.parametrize(("students_bleu", "wanted"), [(29.0, {"median": 3}), (28.4, None)])
+def test_the_headline_has_our_worse_model_and_only_a_student_that_is_good_enough(
+    students_bleu, wanted
+):
+    def ratios_of(decode, latency):
+        medians = {"decode": decode, "decode_int8": 1, "latency": latency, "latency_int8": 1}
+        return {key: {"median": median} for key, median in medians.items()}
+
+    bleus = {"student": {"bleu": students_bleu}, "int8": {"bleu": 30}}
+    small = {"ratios": ratios_of(2, 0.5) | {"student": {"median": 3}}, "contestants": bleus}
+    found = headline_ratios({"small": small, "t5": {"ratios": ratios_of(1.5, 0.9)}})
+    assert found["decode_vs_ctranslate2"] == {"median": 1.5}
+    assert found["latency_vs_ctranslate2"] == {"median": 0.5}
+    assert found.get("student_vs_ctranslate2") == wanted

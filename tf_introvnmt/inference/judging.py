@@ -1,5 +1,6 @@
 """Judging rows of raw text, sentence by sentence: their scores, their words and their warnings."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -15,9 +16,16 @@ from tf_introvnmt.inference.shown_rows import (
 )
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.protection import warnings
+from tf_introvnmt.protection.marking import Parts
 from tf_introvnmt.protection.matching import read_targets
 from tf_introvnmt.protection.source import SourceWords
-from tf_introvnmt.protection.verifying import Mismatch, is_verified, verify_spans, verify_words
+from tf_introvnmt.protection.verifying import (
+    Mismatch,
+    is_verified,
+    misplaced_tags,
+    verify_spans,
+    verify_words,
+)
 from tf_introvnmt.protection.words import count_by_text, matches, those, words_of_text
 from tf_introvnmt.text.sentence_pairs import SentencePairs, pair_sentences
 from tf_introvnmt.text.spans import INLINE_MARKS
@@ -26,6 +34,8 @@ from tf_introvnmt.tracing import traced_when_needed
 
 # Of a row's quality, however many checks it fails. A person may rightly add or convert a number.
 FAILED_CHECK_FACTOR = 0.25
+
+Warn = Callable[[tf.Tensor], tf.Tensor]  # gives a warning for each word
 
 
 class Shown(NamedTuple):
@@ -87,22 +97,24 @@ class JudgeRows:
         sources, targets, pairs = shown
         row_count = tf.size(sources.texts)
         spans = verify_spans(sources.parts, targets.parts)
+        is_misplaced = misplaced_tags(sources.parts, targets.parts, spans)
+        is_wrong_span = spans.is_stray | is_misplaced
 
-        def by_row(said: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
-            return tf.strings.unsorted_segment_join(said, rows, row_count)
+        def of_words(warn: Warn, faults: Faults) -> tf.Tensor:
+            rows = tf.gather(pairs.rows, faults.pairs)
+            return tf.strings.unsorted_segment_join(warn(faults.texts), rows, row_count)
+
+        def of_spans(warn: Warn, parts: Parts, is_wrong: tf.Tensor) -> tf.Tensor:
+            texts, rows = those(parts.texts, is_wrong), those(parts.rows, is_wrong)
+            return tf.strings.unsorted_segment_join(warn(texts), rows, row_count)
 
         failures = tf.strings.join(
             [
-                by_row(warnings.of_missing(missing.texts), tf.gather(pairs.rows, missing.pairs)),
-                by_row(
-                    warnings.of_missing(those(sources.parts.texts, spans.is_missing)),
-                    those(sources.parts.rows, spans.is_missing),
-                ),
-                by_row(warnings.of_stray(stray.texts), tf.gather(pairs.rows, stray.pairs)),
-                by_row(
-                    warnings.of_stray(those(targets.parts.texts, spans.is_stray)),
-                    those(targets.parts.rows, spans.is_stray),
-                ),
+                of_words(warnings.of_missing, missing),
+                of_spans(warnings.of_missing, sources.parts, spans.is_missing),
+                of_words(warnings.of_stray, stray),
+                of_spans(warnings.of_stray, targets.parts, spans.is_stray),
+                of_spans(warnings.of_misplaced, targets.parts, is_misplaced),
             ]
         )
         results = dict(findings.scores)
@@ -110,7 +122,7 @@ class JudgeRows:
             results["quality"] *= tf.where(tf.equal(failures, ""), 1.0, FAILED_CHECK_FACTOR)
         return results | {
             "words": _words(
-                targets, pairs.targets, pairs.rows, findings.target, stray, spans.is_stray
+                targets, pairs.targets, pairs.rows, findings.target, stray, is_wrong_span
             ),
             "source_words": _words(
                 sources, pairs.sources, pairs.rows, findings.source, missing, spans.is_missing

@@ -80,9 +80,7 @@ def _with_signs(
     leads_amount = matches(texts, CURRENCY_SIGN) & after(tf.equal(target.gaps, ""), False)
     own_signs = tf.where(before(leads_amount, False), "", signs)  # as it is -$5, and not $-5
     signs = tf.where(leads_amount, after(signs, ""), own_signs)
-    return signs + texts, tf.reduce_any(
-        is_lost, axis=1
-    )
+    return signs + texts, tf.reduce_any(is_lost, axis=1)
 
 
 def _with_own_case(texts: tf.Tensor, source: SourceWords) -> tf.Tensor:

@@ -8,7 +8,7 @@ from tf_introvnmt.protection.marking import Parts
 from tf_introvnmt.protection.matching import TargetWords, match_words
 from tf_introvnmt.protection.numbers import CODE, number_keys
 from tf_introvnmt.protection.source import Kind, SourceWords, of_kind
-from tf_introvnmt.protection.words import matches
+from tf_introvnmt.protection.words import before, count_by_text, matches, sums_before, those
 from tf_introvnmt.text import spans
 
 OFTEN_SPELT_OUT = "[0-9]|1[0-2]|[2-9]0|100|1000"  # so that it may be a word on the other side
@@ -64,6 +64,32 @@ def verify_spans(source: Parts, target: Parts) -> Mismatch:
     surplus = tf.gather(tf.math.unsorted_segment_sum(signs, numbers, tf.size(distinct)), numbers)
     is_unmatched = signs * surplus > 0
     return Mismatch(is_unmatched[: tf.size(source_keys)], is_unmatched[tf.size(source_keys) :])
+
+
+def misplaced_tags(source: Parts, target: Parts, spans_found: Mismatch) -> tf.Tensor:
+    """Finds the closing tags [P] of the translations that do not close what was last opened.
+
+    A row is spared if its source has such a tag too, or if it lacks a span or has a stray one.
+    """
+    is_faulty_source = _closes_another(source) | spans_found.is_missing
+    spared = tf.concat(
+        [those(source.rows, is_faulty_source), those(target.rows, spans_found.is_stray)], 0
+    )
+    row_count = tf.reduce_max(tf.concat([source.rows, target.rows, [0]], 0)) + 1
+    is_checked = tf.equal(count_by_text(tf.ones_like(spared), spared, row_count), 0)
+    return _closes_another(target) & tf.gather(is_checked, target.rows)
+
+
+def _closes_another(parts: Parts) -> tf.Tensor:
+    """[P]. Among the tags of one depth, each closing one must follow its own opening one."""
+    opens = tf.cast(tf.equal(parts.marks, spans.OPENING), tf.int32)
+    closes = tf.cast(tf.equal(parts.marks, spans.CLOSING), tf.int32)
+    depths = sums_before(opens - closes, parts.rows) - closes
+    tags = tf.where(opens + closes > 0)
+    tags = tf.gather(tags, tf.argsort(tf.gather_nd(depths, tags), stable=True))
+    keys = tf.gather_nd(_keys(parts), tags)
+    follows_own = tf.equal(before(keys, ""), tf.strings.regex_replace(keys, "</", "<"))
+    return tf.tensor_scatter_nd_update(closes > 0, tags, ~follows_own) & (closes > 0)
 
 
 def _is_compared(parts: Parts) -> tf.Tensor:

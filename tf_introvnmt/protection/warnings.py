@@ -28,6 +28,11 @@ def of_stray(words: tf.Tensor) -> tf.Tensor:
     return "The translation has " + _quoted(words) + ", which the source lacks.\n"
 
 
+def of_misplaced(tags: tf.Tensor) -> tf.Tensor:
+    """A warning [N] for each of a translation's closing `tags` [N] that breaks its nesting."""
+    return "The translation has " + _quoted(tags) + " in the wrong order.\n"
+
+
 def _quoted(words: tf.Tensor) -> tf.Tensor:
     beginnings = tf.strings.substr(words, 0, MAX_QUOTED_CHARACTERS, unit="UTF8_CHAR")
     return '"' + tf.strings.regex_replace(beginnings, r"[\p{Z}\p{Cc}]+", " ") + '"'

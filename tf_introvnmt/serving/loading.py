@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from tf_introvnmt.inference.translator import Translator
-from tf_introvnmt.runtime import start_tensorflow
-from tf_introvnmt.storage.folders import is_export
+from tf_introvnmt.runtime import choose_threads, start_tensorflow
+from tf_introvnmt.storage.folders import is_export, manifest_of
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.recorded_languages import with_recorded_languages
 
@@ -35,6 +35,7 @@ def load_translator(
 
 def load_graph(folder: Path, partners: Sequence[Path] = ()) -> tuple[Any, Manifest]:
     """The `interface.Graph` of the model in `folder`, in its first direction, and its manifest."""
+    choose_threads(manifest_of(folder).model.embedding_size)
     start_tensorflow()
     if is_export(folder):
         from tf_introvnmt.serving.saved_model import load_export

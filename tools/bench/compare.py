@@ -15,9 +15,11 @@ from absl import app, flags
 from tf_introvnmt.config.loading import load_config, parse_override
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.data.splits import load_splits
+from tf_introvnmt.pretrained.ensembles import locate_members
 from tf_introvnmt.pretrained.locating import locate_stage
 from tf_introvnmt.runtime import start_tensorflow
 from tf_introvnmt.training.clock import Clock
+from tf_introvnmt.training.distillation import distill
 from tf_introvnmt.training.run import train_stages
 from tools.bench.contest import ROOT
 from tools.bench.recurrent import compare_recurrent
@@ -26,16 +28,23 @@ from tools.bench.tuning import PRETRAINED, compare_tuning
 
 PARTS = "recurrent", "small", "t5", "tuning"
 SMALL_STEPS = 1000
+STUDENTS_MINUTES = 5
+MAX_STUDENTS_LOSS = 1.5  # BLEU below its teacher, beyond which its speed does not count
 T5_SENTENCES = 128
 TURN_FLAGS = "rounds", "steps", "fit_steps", "search_rounds"
 
 
 def compare_small(splits: Splits, peers: Path, rounds: int) -> dict[str, Any]:
-    """Trains the multi30k preset's Transformer until it writes sentences, and times that."""
+    """Trains the multi30k preset's Transformer until it writes sentences, and a student of that."""
     settings = {"system": "transformer", "stages.transformer.steps": SMALL_STEPS}
     with tempfile.TemporaryDirectory() as scratch:
-        train_stages(load_config("multi30k", settings), Path(scratch), splits, Clock(None))
-        return compare_translating(Path(scratch) / "transformer", splits.dev, peers, rounds)
+        run, student = Path(scratch, "teacher"), Path(scratch, "student")
+        run.mkdir()
+        train_stages(load_config("multi30k", settings), run, splits, Clock(None))
+        stage = run / "transformer"
+        lesson = load_config(None, {"data.name": "multi30k", "max_minutes": STUDENTS_MINUTES})
+        distill(locate_members(stage, None), {}, lesson, student)
+        return compare_translating(stage, splits.dev, peers, rounds, student / "export")
 
 
 def compare_t5(peers: Path, rounds: int) -> dict[str, Any]:
@@ -48,13 +57,15 @@ def headline_ratios(parts: dict[str, Any]) -> dict[str, dict[str, float]]:
     """Against CTranslate2, each is that of the model with which we do worse."""
     found = dict(parts["recurrent"]["ratios"]) if "recurrent" in parts else {}
     if models := [parts[name]["ratios"] for name in ("small", "t5") if name in parts]:
-        for key in models[0]:
+        for key in "decode", "decode_int8", "latency", "latency_int8":
             by_model = (ratios[key] for ratios in models)
             found[f"{key}_vs_ctranslate2"] = min(by_model, key=lambda ratio: ratio["median"])
     if "tuning" in parts:
         found["tune_vs_transformers"] = parts["tuning"]["ratio"]
-    if "student" in parts:
-        found["student_vs_ctranslate2"] = parts["student"]["ratios"]["student"]
+    if "small" in parts:
+        student, teacher = (parts["small"]["contestants"][name] for name in ("student", "int8"))
+        if student["bleu"] >= teacher["bleu"] - MAX_STUDENTS_LOSS:
+            found["student_vs_ctranslate2"] = parts["small"]["ratios"]["student"]
     return found
 
 
@@ -73,8 +84,6 @@ def main(_: Sequence[str]) -> None:
         "tuning": lambda: compare_tuning(splits.train, peers, rounds),
     }
     parts = {name: contests[name]() for name in options.parts}
-    if options.student:
-        parts["student"] = compare_student(Path(options.student), options.teacher, peers, rounds)
 
     ranges = headline_ratios(parts)
     medians = {name: ratio["median"] for name, ratio in ranges.items()}
@@ -83,17 +92,9 @@ def main(_: Sequence[str]) -> None:
     print(json.dumps({"student_vs_ctranslate2": None, **medians, "ranges": ranges, **own, **parts}))
 
 
-def compare_student(run: Path, teacher: str, peers: Path, rounds: int) -> dict[str, Any]:
-    """On the dev set of the student's `run`."""
-    dev = load_splits(load_config(run / "config.yaml")).dev.thinned(T5_SENTENCES)
-    return compare_translating(locate_stage(teacher), dev, peers, rounds, run / "export")
-
-
 if __name__ == "__main__":
     flags.DEFINE_string("peers", None, "The folder of the peers' environments.", required=True)
     flags.DEFINE_multi_enum("parts", PARTS, PARTS, "The contests to hold.")
-    flags.DEFINE_string("student", None, "A run of distill, to time beside its teacher.")
-    flags.DEFINE_string("teacher", PRETRAINED, "That teacher's stage without z.")
     flags.DEFINE_string("config", str(ROOT / "tools/bench/systems.yaml"), "The data and the sizes.")
     flags.DEFINE_multi_string("set", [], "key.path=value, to change the config.")
     flags.DEFINE_integer("rounds", 3, "Turns that each RNN takes at training.", lower_bound=1)

@@ -49,9 +49,14 @@ class Converter:
         return spec
 
     def _table(self) -> np.ndarray:
-        """The model must have one table for its source, its target and its output."""
-        (table,) = (array for name, array in self._weights.items() if "embedding/" in name)
-        return table
+        """The model must have one table for its source, its target and its output.
+
+        A tuned model keeps the rows that were added to it apart.
+        """
+        parts = [name for name in self._weights if "embedding/" in name]
+        (table,) = (name for name in parts if name.endswith("/table"))
+        added = [name for name in parts if name.endswith("/added")]
+        return np.concatenate([self._weights[name] for name in (table, *added)])
 
     def _stack(self, stack: Any, name: str) -> None:
         self._norm(stack.layer_norm, f"{name}/final_norm")
