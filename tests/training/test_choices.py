@@ -12,8 +12,9 @@ from tf_introvnmt.config.dotted_keys import nest
 from tf_introvnmt.config.loading import config_of
 from tf_introvnmt.config.schema import stages_of
 from tf_introvnmt.config.systems import SYSTEMS
+from tf_introvnmt.data.corpus import Corpus, Splits
 from tf_introvnmt.training import run as run_module
-from tf_introvnmt.training.choices import Job, choose
+from tf_introvnmt.training.choices import Job, choose, with_chosen_settings
 
 
 def job(pairs, minutes=30, cores=2, has_gpu=False, characters=100):
@@ -52,6 +53,17 @@ def test_the_model_grows_with_the_corpus_and_shrinks_with_the_budget():
     assert chosen(job(170_000)).model.decoder_size == medium.model.decoder_size
     assert chosen(job(170_000, has_gpu=True)).model.decoder_size > medium.model.decoder_size
     assert chosen(job(170_000)).model.dropout < medium.model.dropout
+
+
+def test_a_student_plans_for_the_time_that_its_teacher_has_left():
+    corpus = Corpus(["a sentence"] * 20_000, ["ein Satz " * 20] * 20_000)
+    splits = Splits(corpus, corpus.thinned(10), None)
+
+    def stages(minutes, teachers_minutes):
+        asked = load_config(overrides={"max_minutes": minutes})
+        return with_chosen_settings(asked, asked.given, splits, 0, teachers_minutes).stages
+
+    assert stages(20, 10) == stages(10, 0) != stages(20, 0)
 
 
 def test_what_is_given_stays_and_the_rest_is_printed_and_stored(tmp_path, monkeypatch, capsys):

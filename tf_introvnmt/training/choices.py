@@ -84,10 +84,16 @@ def with_chosen_dev_size(config: Config, given: Settings) -> Config:
 
 
 def with_chosen_settings(
-    config: Config, given: Settings, splits: Splits, monolingual_lines: int = 0
+    config: Config,
+    given: Settings,
+    splits: Splits,
+    monolingual_lines: int = 0,
+    teachers_minutes: float = 0,
 ) -> Config:
     """The resolved `config`, with our choice for each key that is not `given`. It prints those."""
     job = _job_of(config, splits, monolingual_lines)
+    own_minutes = max(job.minutes - teachers_minutes, job.minutes / 10)  # a teacher may overrun
+    job = job._replace(minutes=own_minutes)
     chosen = {key: value for key, value in choose(config, job).items() if key not in given}
     for name in stages_of(config):
         warmup = f"stages.{name}.warmup_steps"

@@ -72,9 +72,12 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
         config = with_chosen_dev_size(config, given)
     splits = load_splits(config)
     monolingual = check_monolingual(config)
+    teacher = read_teacher(folder)
     if given is not None:
         lines = monolingual.line_count if monolingual else 0
-        config = with_chosen_settings(config, given, splits, lines)
+        config = with_chosen_settings(
+            config, given, splits, lines, teacher.minutes if teacher else 0
+        )
     choose_threads(config.model.embedding_size)
     clock.reserve(closing_seconds(config, splits))
     if not is_chief:
@@ -86,7 +89,7 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
         if (folder / RESULTS).exists():
             return finishing.finished_results(config, folder, splits)
         initial = copy_initial_model(initial, folder)
-        if (teacher := read_teacher(folder)) and not latest_stage(folder):
+        if teacher and not latest_stage(folder):
             clock.add(60 * teacher.minutes)  # which any checkpoint has counted already
         with using_tensorflow():
             # 3. Train, on the real pairs and on any that a backward model makes.
