@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from absl import app, flags
 
+from tf_introvnmt.config.systems import SYSTEMS
 from tf_introvnmt.data.lines import read_lines
 from tools.bench import waiting
 from tools.bench.figures import peak_gigabytes
@@ -55,13 +56,12 @@ def translating_with_a_glossary(folder: Path, lines: list[str]) -> list[str]:
 
 
 def distilling(folder: Path, lines: list[str]) -> list[str]:
-    stages = "rnnsearch", "vnmt", "introvnmt"
     return [
         "distill",
         f"--source={write_lines(folder / 'input', lines)}",
         f"--run_dir={folder / 'student'}",
         "--set=data.held_out=100",
-        *(f"--set=stages.{stage}.steps={STUDENTS_STEPS}" for stage in stages),
+        *(f"--set=stages.{stage}.steps={STUDENTS_STEPS}" for stage in SYSTEMS),
     ]
 
 
@@ -115,7 +115,7 @@ def main(_: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    flags.DEFINE_string("model", None, "A run with a recurrent backbone.", required=True)
+    flags.DEFINE_string("model", None, "A run.", required=True)
     flags.DEFINE_string("input", None, "About a thousand source sentences.", required=True)
     flags.DEFINE_multi_enum("jobs", list(JOBS), list(JOBS), "What to time.")
     app.run(main)
