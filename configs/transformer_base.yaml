@@ -1,6 +1,8 @@
-# The base Transformer of Vaswani et al. (2017) on WMT'14 English-German. It needs GPUs.
+# The size of the base Transformer of Vaswani et al. (2017), on WMT'14 English-German. It needs GPUs.
 # It downloads the published archives, unless you give a corpus of your own.
 # Eight steps make an update of about 25,000 tokens, so each count below is eight times the paper's.
+# Muon, R-Drop, pre-norm and a linear decay are the recipe of docs/results.md#a-longer-run.
+# It has not been run at this size, and the learning rate is an estimate.
 system: transformer
 data:
   name: wmt14
@@ -12,15 +14,16 @@ model:
   feedforward_size: 2048
   layers: 6
   heads: 8
-  norm: post
   shared_embedding: true
   dropout: 0.1
 training:
   batch_size: 2048  # high enough that batch_tokens decides
   batch_tokens: 3200
   accumulate: 8
-  learning_rate: 7.0e-4
-  decay: inverse_sqrt
+  optimizer: muon
+  learning_rate: 1.0e-3
+  weight_decay: 0.1
+  r_drop: 3
   average_steps: 30000
 search:
   beam_size: 4

@@ -1,5 +1,7 @@
 # The Transformer at the size that is usual for IWSLT'14 German-English. It needs a GPU.
 # It downloads the published archives, unless you give a corpus of your own.
+# Muon, R-Drop, pre-norm and a linear decay are the recipe of docs/results.md#a-longer-run.
+# It has not been run at this size, and the learning rate is an estimate.
 system: transformer
 data:
   name: iwslt14
@@ -11,15 +13,15 @@ model:
   feedforward_size: 1024
   layers: 6
   heads: 4
-  norm: post
   shared_embedding: true
   dropout: 0.3
 training:
   batch_size: 2048  # high enough that batch_tokens decides
   batch_tokens: 4096
-  learning_rate: 5.0e-4
-  decay: inverse_sqrt
-  weight_decay: 1.0e-4
+  optimizer: muon
+  learning_rate: 1.0e-3
+  weight_decay: 0.1
+  r_drop: 5
   average_steps: 3000
 bleu:
   lowercase: true

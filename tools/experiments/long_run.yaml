@@ -1,5 +1,5 @@
 # The longest run of docs/results.md: the tiny Transformer, with a recipe for hours of a CPU.
-# Against transformer_tiny it has smaller batches, pre-norm, less dropout, and weight decay.
+# tools.experiments.long_run trains it in both directions first, and then in one with R-Drop.
 system: transformer
 data:
   name: multi30k
@@ -10,11 +10,13 @@ model:
   feedforward_size: 256
   layers: 4
   shared_embedding: true
-  dropout: 0.25
+  dropout: 0.2
 training:
-  batch_size: 128
-  batch_tokens: 3072
+  batch_size: 96
+  batch_tokens: 2304
+  optimizer: muon
   learning_rate: 0.005
   weight_decay: 0.1
+  r_drop: 3
 stages:
-  transformer: {steps: 16000, warmup_steps: 400, validate_every: 1000}
+  transformer: {steps: 100000, warmup_steps: 150, validate_every: 1000, keep: last}
