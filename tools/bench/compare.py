@@ -28,7 +28,8 @@ from tools.bench.tuning import PRETRAINED, compare_tuning
 
 PARTS = "recurrent", "small", "t5", "tuning"
 SMALL_STEPS = 1000
-STUDENTS_MINUTES = 5
+# With only one of the two layers of its teacher's decoder, a student loses 3 BLEU.
+STUDENT = {"data.name": "multi30k", "max_minutes": 5, "model.transformer.decoder_layers": 2}
 MAX_STUDENTS_LOSS = 1.5  # BLEU below its teacher, beyond which its speed does not count
 T5_SENTENCES = 128
 TURN_FLAGS = "rounds", "steps", "fit_steps", "search_rounds"
@@ -42,8 +43,7 @@ def compare_small(splits: Splits, peers: Path, rounds: int) -> dict[str, Any]:
         run.mkdir()
         train_stages(load_config("multi30k", settings), run, splits, Clock(None))
         stage = run / "transformer"
-        lesson = load_config(None, {"data.name": "multi30k", "max_minutes": STUDENTS_MINUTES})
-        distill(locate_members(stage, None), {}, lesson, student)
+        distill(locate_members(stage, None), {}, load_config(None, STUDENT), student)
         return compare_translating(stage, splits.dev, peers, rounds, student / "export")
 
 
