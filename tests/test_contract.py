@@ -1,5 +1,6 @@
 """What holds for every system. A new one is tested here as soon as it is in `SYSTEMS`."""
 
+import functools
 import json
 import shutil
 
@@ -19,10 +20,11 @@ from tests.helpers import (
     tiny_model,
 )
 from tf_introvnmt.config.systems import BUILT_IN_BACKBONES, SYSTEMS
+from tf_introvnmt.layers.embedding import previous_ids
 from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.models.weights import variables_of
 from tf_introvnmt.search.beam import beam_search
-from tf_introvnmt.text.vocabulary import BOS, PAD
+from tf_introvnmt.text.vocabulary import PAD
 
 # The tests of serving export a recurrent model. The others are searched in a graph here, and are
 # exported by `make long-test`.
@@ -47,18 +49,18 @@ def model(request):
 
 def test_step_by_step_equals_the_full_pass(model):
     source, target = batch(target_lengths=(4, 4, 4))
-    other = batch(target_lengths=(4, 4, 4), seed=7)[1]
     epsilon = random_epsilon(model, target)[:, :3]  # the last words are left to the prior's mean
     condition, state = model.start(source, epsilon)
-    previous, stepped = tf.fill([3, 1], BOS), []
-    for ids in tf.unstack(tf.stack([target, other], 1), axis=2):  # two hypotheses a sentence
-        logits, state = model.step(previous, state, condition)
-        stepped.append(tf.broadcast_to(logits, [3, 2, logits.shape[2]]))
-        state = tf.nest.map_structure(lambda x: tf.broadcast_to(x, [3, 2, *x.shape[2:]]), state)
-        previous = ids
-    for k, y in enumerate([target, other]):
-        whole = model.decoder.logits(model.generate(model.inferer(source), y, epsilon))
-        np.testing.assert_allclose(np.stack(stepped, 2)[:, k], whole, atol=1e-5)
+    whole = model.decoder.logits(model.generate(model.inferer(source), target, epsilon)).numpy()
+    rows = np.arange(3)
+    for position, previous in enumerate(previous_ids(target).numpy().T):
+        logits, state = model.step(tf.constant(previous[rows]), state, condition)
+        np.testing.assert_allclose(logits, whole[rows, position], atol=1e-5)
+        parents = [2, 0, 1, 0]  # a search reorders its hypotheses, and copies some
+        rows = rows[parents]
+        state, condition = tf.nest.map_structure(
+            functools.partial(tf.gather, indices=parents), (state, condition)
+        )
 
 
 @pytest.mark.slow

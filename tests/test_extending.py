@@ -374,5 +374,5 @@ def test_a_decoders_read_out_serves_training_and_search(system, base):
 
     model, (x, y) = tiny_model(system, {"model.decoder": "Silent"}), batch()
     condition, state = model.start(x, model.epsilon(y, None))
-    for logits in model((x, y)), model.step(y[:, :1], state, condition)[0]:
+    for logits in model((x, y)), model.step(y[:, 0], state, condition)[0]:
         np.testing.assert_allclose(logits - model.decoder.output_bias, 0, atol=1e-6)

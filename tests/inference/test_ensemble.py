@@ -33,8 +33,8 @@ def test_each_step_has_the_mean_of_the_models_probabilities():
     epsilon = models[0].epsilon(target, None)
     conditions, states = ensemble.start(source, epsilon)
     for position, previous in enumerate(tf.unstack(previous_ids(target), axis=1)):
-        logits, states = ensemble.step(previous[:, None], states, conditions)
-        np.testing.assert_allclose(logits[:, 0], wanted[:, position], atol=1e-4)
+        logits, states = ensemble.step(previous, states, conditions)
+        np.testing.assert_allclose(logits, wanted[:, position], atol=1e-4)
     log_probs, _ = ensemble.explain(source, target, epsilon)
     np.testing.assert_allclose(log_probs, tf.gather(wanted, target, batch_dims=2), atol=1e-4)
 

@@ -51,8 +51,8 @@ def test_search_steps_give_the_logits_of_teacher_forcing(layout, checkpoints):
     for previous, wanted in zip(
         previous_ids(target).numpy().T, tf.unstack(model(inputs), axis=1), strict=True
     ):
-        logits, state = model.step(tf.constant(previous[:, None]), state, condition)
-        np.testing.assert_allclose(logits[:, 0], wanted, atol=1e-4)
+        logits, state = model.step(tf.constant(previous), state, condition)
+        np.testing.assert_allclose(logits, wanted, atol=1e-4)
 
 
 def test_a_language_token_and_the_padding_have_no_probability(checkpoints):

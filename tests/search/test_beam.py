@@ -24,7 +24,7 @@ def traced_search(table, max_lengths, beam_size, penalty, wanted):
     def step(last, before_last, table):
         return tf.gather_nd(table, tf.stack([before_last, last], -1), batch_dims=1), last
 
-    start = tf.fill([tf.shape(table)[0], 1], BOS)
+    start = tf.fill([tf.shape(table)[0]], BOS)
     return beam_search(step, start, table, max_lengths, beam_size, penalty, wanted)
 
 
@@ -134,7 +134,7 @@ def test_the_model_does_not_run_on_a_hypothesis_that_was_given_up():
         return tf.gather_nd(table, tf.stack([before_last, last], -1), batch_dims=1), last
 
     table = np.stack([garden_path(MARGIN - 0.1), garden_path(MARGIN + 0.1)])
-    beam_search(step, tf.fill([2, 1], BOS), table, tf.fill([2], 2), 3, 1.0, tf.fill([2], 1))
+    beam_search(step, tf.fill([2], BOS), table, tf.fill([2], 2), 3, 1.0, tf.fill([2], 1))
     assert rows == [2, 2 + 1]
 
 

@@ -10,10 +10,10 @@ PROBS = np.array([0.1, 0.1, 0.1, 0.2, 0.1, 0.4])  # three reserved ids, EOS, and
 
 def draw(temperature, limits):
     def step(previous, state, _):
-        return tf.broadcast_to(np.log(PROBS).astype("float32"), [len(previous), 1, 6]), state
+        return tf.broadcast_to(np.log(PROBS).astype("float32"), [len(previous), 6]), state
 
     chances = np.random.default_rng(0).uniform(size=(len(limits), max(limits))).astype("float32")
-    state = tf.zeros([len(limits), 1, 1])
+    state = tf.zeros([len(limits), 1])
     found = sample_words(step, state, None, tf.constant(limits), chances, temperature, 1.0)
     return found.ids.numpy()[:, 0], found.scores.numpy()[:, 0]
 

@@ -14,7 +14,7 @@ MASKED_ENERGY = -1e9  # finite, since a filler row is all padding
 class AttendedSource(NamedTuple):
     """What attention needs of a source sentence, computed once for all time steps."""
 
-    keys: tf.Tensor  # [B, 1, S, A], or [B, K, S, A] where each hypothesis has its own
+    keys: tf.Tensor  # [B, S, A]
     values: tf.Tensor  # [B, S, M]
     bias: tf.Tensor  # [B, 1, S], from `padding_bias`
 
@@ -31,12 +31,10 @@ def attention_weights(energies: tf.Tensor) -> tf.Tensor:
 
 
 def attend(energies: tf.Tensor, source: AttendedSource) -> tuple[tf.Tensor, tf.Tensor]:
-    """From energies [B, K, S] to contexts [B K, M] and float32 weights [B K, S]."""
+    """From energies [B, 1, S] to contexts [B, M] and float32 weights [B, S]."""
     weights = attention_weights(tf.cast(energies, tf.float32) + source.bias)
     contexts = batch_matmul(tf.cast(weights, source.values.dtype), source.values)
-    flat_contexts = tf.reshape(contexts, [-1, source.values.shape[2]])
-    flat_weights = tf.reshape(weights, [-1, tf.shape(weights)[2]])
-    return flat_contexts, flat_weights
+    return tf.squeeze(contexts, 1), tf.squeeze(weights, 1)
 
 
 class AdditiveAttention(SizedLayer):
@@ -56,11 +54,10 @@ class AdditiveAttention(SizedLayer):
         self.energy = Linear(self.units, 1, use_bias=False, name="energy", dtype=dtype)
 
     def prepare(self, source: Encoded) -> AttendedSource:
-        keys = tf.expand_dims(self.key(source.memory), 1)
-        return AttendedSource(keys, source.memory, padding_bias(source.mask))
+        return AttendedSource(self.key(source.memory), source.memory, padding_bias(source.mask))
 
     def call(self, state: tf.Tensor, source: AttendedSource) -> tuple[tf.Tensor, tf.Tensor]:
-        """From states [B K, query_size] to contexts [B K, M] and weights [B K, S]."""
-        queries = tf.reshape(self.query(state), [tf.shape(source.keys)[0], -1, 1, self.units])
+        """From states [B, query_size] to contexts [B, M] and weights [B, S]."""
+        queries = tf.expand_dims(self.query(state), 1)
         energies = self.energy(tf.tanh(source.keys + queries))
-        return attend(tf.squeeze(energies, -1), source)
+        return attend(tf.reshape(energies, tf.shape(source.bias)), source)

@@ -1,4 +1,4 @@
-"""The time loop of the recurrent layers, and the reshaping that a step of search needs."""
+"""The time loop of the recurrent layers."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -49,26 +49,6 @@ def unroll(
             lambda *_: True, advance, (0, state, output_arrays), maximum_iterations=length
         )
     return {name: _swap_batch_and_time(array.stack()) for name, array in output_arrays.items()}
-
-
-def merge_beams(tensors: Any) -> Any:
-    """Each of `tensors` [B, K, ..., size] as [B K, ..., size]."""
-
-    def merge(x: tf.Tensor) -> tf.Tensor:
-        rows, hypotheses, *middle, _ = tf.unstack(tf.shape(x))
-        return tf.reshape(x, [rows * hypotheses, *middle, x.shape[-1]])
-
-    return tf.nest.map_structure(merge, tensors)
-
-
-def split_beams(tensors: Any, beams: tf.Tensor) -> Any:
-    """Undoes `merge_beams`. `beams` holds B and K."""
-
-    def split(x: tf.Tensor) -> tf.Tensor:
-        _, *middle, _ = tf.unstack(tf.shape(x))
-        return tf.reshape(x, [*tf.unstack(beams), *middle, x.shape[-1]])
-
-    return tf.nest.map_structure(split, tensors)
 
 
 def _by_position(x: tf.Tensor, length: tf.Tensor) -> tf.TensorArray:

@@ -150,16 +150,16 @@ class MultiHeadAttention(Sublayer):
         contexts, weights = self._look_up(self._split_heads(self.query(x)), attended, bias)
         return self.result(self._merge_heads(contexts)), weights
 
-    def attend_from_beams(
-        self, x: tf.Tensor, beams: tf.Tensor, attended: KeysAndValues, bias: tf.Tensor | None
+    def attend_from_position(
+        self, x: tf.Tensor, attended: KeysAndValues, bias: tf.Tensor | None
     ) -> tf.Tensor:
-        """`attend` for one position `x` [B K, W] of each hypothesis. `beams` holds B and K."""
-        contexts, _ = self._look_up(self.heads_of_beams(self.query(x), beams), attended, bias)
+        """`attend` for one position `x` [B, W]. While that is flat, no product needs a reshape."""
+        contexts, _ = self._look_up(self.heads_of_position(self.query(x)), attended, bias)
         return self.result(tf.reshape(contexts, [-1, self.heads * self.head_size]))
 
-    def heads_of_beams(self, x: tf.Tensor, beams: tf.Tensor) -> tf.Tensor:
-        """From [B K, W] to [B, K, N, 1, W / N]. With one position, that moves no number."""
-        return tf.reshape(x, [*tf.unstack(beams), self.heads, 1, self.head_size])
+    def heads_of_position(self, x: tf.Tensor) -> tf.Tensor:
+        """From [B, W] to [B, N, 1, W / N], which moves no number."""
+        return tf.reshape(x, [-1, self.heads, 1, self.head_size])
 
     def _look_up(
         self, queries: tf.Tensor, attended: KeysAndValues, bias: tf.Tensor | None
@@ -197,16 +197,16 @@ class SelfAttention(MultiHeadAttention):
         return self.add_to_stream(x, change, noise_for(training, noise))
 
     def step(
-        self, x: tf.Tensor, beams: tf.Tensor, cache: KeysAndValues, bias: tf.Tensor | None
+        self, x: tf.Tensor, cache: KeysAndValues, bias: tf.Tensor | None
     ) -> tuple[tf.Tensor, KeysAndValues]:
-        """The new stream [B K, W], and the `cache` [B, K, N, T, W / N] with this position added."""
+        """The new stream [B, W], and the `cache` [B, N, T, W / N] with this position added."""
         inputs = self.read_stream(x)
         key, value = tf.split(self.key_value(inputs), 2, -1)
         cache = KeysAndValues(
-            keys=tf.concat([cache.keys, self.heads_of_beams(key, beams)], 3),
-            values=tf.concat([cache.values, self.heads_of_beams(value, beams)], 3),
+            keys=tf.concat([cache.keys, self.heads_of_position(key)], 2),
+            values=tf.concat([cache.values, self.heads_of_position(value)], 2),
         )
-        change = self.attend_from_beams(inputs, beams, cache, bias)
+        change = self.attend_from_position(inputs, cache, bias)
         return self.add_to_stream(x, change, noise=None), cache
 
 
@@ -225,12 +225,9 @@ class CrossAttention(MultiHeadAttention):
         change, weights = self.attend(self.read_stream(x), source, bias)
         return self.add_to_stream(x, change, noise_for(training, noise)), weights
 
-    def step(
-        self, x: tf.Tensor, beams: tf.Tensor, source: KeysAndValues, bias: tf.Tensor
-    ) -> tf.Tensor:
-        """The new stream [B K, W], for a `source` [B, N, S, W / N]."""
-        source, bias = tf.nest.map_structure(lambda each: tf.expand_dims(each, 1), (source, bias))
-        change = self.attend_from_beams(self.read_stream(x), beams, source, bias)
+    def step(self, x: tf.Tensor, source: KeysAndValues, bias: tf.Tensor) -> tf.Tensor:
+        """The new stream [B, W]."""
+        change = self.attend_from_position(self.read_stream(x), source, bias)
         return self.add_to_stream(x, change, noise=None)
 
 

@@ -90,15 +90,14 @@ class DotAttention(SizedLayer):
     def prepare(self, source: Encoded) -> AttendedSource:
         keys, values = tf.split(source.memory, 2, -1)
         # Our embeddings have unit variance, so unscaled the softmax would begin saturated.
-        return AttendedSource(keys[:, None] * self.width**-0.5, values, padding_bias(source.mask))
+        return AttendedSource(keys * self.width**-0.5, values, padding_bias(source.mask))
 
     def call(
         self, state: tf.Tensor, word: tf.Tensor, source: AttendedSource
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """From states [B K, H] and words [B K, W] to contexts [B K, W] and weights [B K, S]."""
-        keys = tf.squeeze(source.keys, 1)
-        queries = tf.reshape(self.query(state) + word, [tf.shape(keys)[0], -1, self.width])
-        return attend(tf.matmul(queries, keys, transpose_b=True), source)
+        """From states [B, state_size] and words [B, W] to contexts [B, W] and weights [B, S]."""
+        queries = tf.expand_dims(self.query(state) + word, 1)
+        return attend(tf.matmul(queries, source.keys, transpose_b=True), source)
 
 
 class ConvDecoder(RecurrentDecoder):

@@ -22,7 +22,7 @@ class WordLatent:
 
     # From the decoder's features and one position of `inputs` to that position's z.
     draw: Callable[[tf.Tensor, Tensors], tf.Tensor]
-    inputs: Tensors  # each [B, T, size] or, for one step of search, [B, K, size]
+    inputs: Tensors  # each [B, T, size] or, for one step of search, [B, size]
 
 
 class Decoder(ModelPart, SizedLayer, abc.ABC):
@@ -74,9 +74,9 @@ class Decoder(ModelPart, SizedLayer, abc.ABC):
     def step(
         self, previous: tf.Tensor, state: Any, condition: Any, words: WordLatent | None
     ) -> tuple[tf.Tensor, Any]:
-        """From the last ids [B, K] and states [B, K, ...] to logits [B, K, V] and new states.
+        """From the last ids [B] and states [B, ...] to logits [B, V] and new states.
 
-        Our searches give each hypothesis a row of its own, so that K is 1.
+        A search gives each hypothesis a row of its own, in the state and in the condition.
         """
 
     @abc.abstractmethod

@@ -34,7 +34,7 @@ class Ensemble:
     def step(
         self, previous: tf.Tensor, states: OfEach, conditions: OfEach
     ) -> tuple[tf.Tensor, OfEach]:
-        """From the last ids [B, K] to logits [B, K, V]."""
+        """From the last ids [B] to logits [B, V]."""
         steps = [
             model.step(previous, state, condition)
             for model, state, condition in zip(self.models, states, conditions, strict=True)

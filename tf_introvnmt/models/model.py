@@ -221,13 +221,12 @@ class TranslationModel(ModelPart, keras.Model):
         z = self._draw_from_prior(encoded, for_sentence)
         condition, state = self.decoder.start(self._attended(encoded, z), z)
         position = tf.zeros([tf.shape(source)[0]], tf.int32)
-        one_hypothesis = tf.nest.map_structure(lambda x: x[:, None], (state, position))
-        return (condition, for_words), one_hypothesis
+        return (condition, for_words), (state, position)
 
     def step(
         self, previous: tf.Tensor, state: tuple[Any, tf.Tensor], condition: tuple[Any, tf.Tensor]
     ) -> tuple[tf.Tensor, tuple[Any, tf.Tensor]]:
-        """`generate` for one position of K hypotheses: from ids [B, K] to logits [B, K, V]."""
+        """`generate` for one position: from the last ids [B] to logits [B, V]."""
         decoder_state, position = state
         decoder_condition, epsilon = condition
         row = tf.minimum(position, tf.shape(epsilon)[1] - 1)

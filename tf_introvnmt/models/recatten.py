@@ -35,10 +35,7 @@ class RecAttenDecoder(GRUDecoder):
 
     def recurrence(self, state: Tensors, position: Position) -> tuple[Tensors, Tensors]:
         source = position.source
-        rows, _, length, _ = tf.unstack(tf.shape(source.keys))
-        history_keys = self.history_key(state["d"])  # [B K, S, A]
-        history_keys = tf.reshape(history_keys, [rows, -1, length, self.config.attention_size])
-        source = source._replace(keys=source.keys + history_keys)
+        source = source._replace(keys=source.keys + self.history_key(state["d"]))
         s, c, attention = self.conditional_gru(state["s"], position.gates, source)
         d, cell = self._advance_history(state["d"], state["cell"], attention)
         return {"s": s, "d": d, "cell": cell}, {"s": s, "c": c, "attention": attention}
@@ -46,7 +43,7 @@ class RecAttenDecoder(GRUDecoder):
     def _advance_history(
         self, d: tf.Tensor, cell: tf.Tensor, attention: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The next `d` and `cell` [B K, S, size]. To the LSTM, each source word is a row."""
+        """The next `d` and `cell` [B, S, size]. To the LSTM, each source word is a row."""
         length, size = tf.shape(d)[1], self.config.history_size
         gates = self.history.input_gates(_windows(attention))
         d, cell = self.history.step(tf.reshape(d, [-1, size]), tf.reshape(cell, [-1, size]), gates)
@@ -54,7 +51,7 @@ class RecAttenDecoder(GRUDecoder):
 
 
 def _windows(weights: tf.Tensor) -> tf.Tensor:
-    """From [B K, S] to each word's neighbourhood [B K S, WINDOW], with zeros past the ends."""
+    """From [B, S] to each word's neighbourhood [B S, WINDOW], with zeros past the ends."""
     length = tf.shape(weights)[1]
     padded = tf.pad(weights, [[0, 0], [REACH, REACH]])
     return tf.stack([tf.reshape(padded[:, i : i + length], [-1]) for i in range(WINDOW)], 1)

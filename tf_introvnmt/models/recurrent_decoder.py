@@ -11,7 +11,7 @@ from tf_introvnmt.layers.attention import AdditiveAttention, AttendedSource
 from tf_introvnmt.layers.embedding import previous_ids
 from tf_introvnmt.layers.encoder import Encoded
 from tf_introvnmt.layers.linear import Linear
-from tf_introvnmt.layers.loop import Tensors, merge_beams, split_beams, unroll
+from tf_introvnmt.layers.loop import Tensors, unroll
 from tf_introvnmt.layers.noise import Noise, dropout, noise_for
 from tf_introvnmt.models.decoder import Decoder, WordLatent
 
@@ -20,7 +20,7 @@ class RecurrentCondition(NamedTuple):
     """What stays fixed while a sentence is decoded."""
 
     source: AttendedSource
-    latent_gates: tf.Tensor  # [B, 1, gates], what a sentence's z adds at every step
+    latent_gates: tf.Tensor  # [B, gates], what a sentence's z adds at every step
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,16 +33,16 @@ class Position:
 
     @property
     def gates(self) -> tf.Tensor:
-        """[B K, gates], what the last word and the sentence's z give to the gates of `word_rnn`."""
+        """[B, gates], what the last word and the sentence's z give to the gates of `word_rnn`."""
         return self.inputs["gates"]
 
     @property
     def embedded(self) -> tf.Tensor:
-        """[B K, W], the last word. Only a decoder that sets `LOOP_READS_WORD` has it."""
+        """[B, W], the last word. Only a decoder that sets `LOOP_READS_WORD` has it."""
         return self.inputs["embedded"]
 
     def draw_z(self, features: tf.Tensor) -> tf.Tensor:
-        """This word's z [B K, Z], in a model that has one for each word."""
+        """This word's z [B, Z], in a model that has one for each word."""
         assert self.words is not None
         return tf.cast(self.words.draw(features, self.inputs), features.dtype)
 
@@ -66,7 +66,7 @@ class RecurrentDecoder(Decoder):
 
     @abc.abstractmethod
     def recurrence(self, state: Tensors, position: Position) -> tuple[Tensors, Tensors]:
-        """The next state and the outputs, each [B K, size]. One output is the `attention`."""
+        """The next state and the outputs, each [B, size]. One output is the `attention`."""
 
     @abc.abstractmethod
     def output_sizes(self) -> dict[str, int]:
@@ -111,7 +111,7 @@ class RecurrentDecoder(Decoder):
         gates = self.sentence_gates(z)
         if gates is None:
             gates = self.zeros(source, self.word_rnn.input_gates.units)
-        condition = RecurrentCondition(self.attention.prepare(source), gates[:, None])
+        condition = RecurrentCondition(self.attention.prepare(source), gates)
         return condition, self.first_state(source, z)
 
     def step(
@@ -122,11 +122,8 @@ class RecurrentDecoder(Decoder):
         words: WordLatent | None,
     ) -> tuple[tf.Tensor, Tensors]:
         embedded = self.embedding(previous)
-        inputs = merge_beams(self._loop_inputs(embedded, condition, words))
-        position = Position(condition.source, inputs, words)
-        state, outputs = self.recurrence(merge_beams(state), position)
-        outputs = {name: outputs[name] for name in self.output_sizes()}
-        state, outputs = split_beams((state, outputs), tf.shape(previous))
+        inputs = self._loop_inputs(embedded, condition.latent_gates, words)
+        state, outputs = self.recurrence(state, Position(condition.source, inputs, words))
         return self.logits(outputs | {"embedded": embedded}), state
 
     def call(
@@ -142,7 +139,7 @@ class RecurrentDecoder(Decoder):
         noise = noise_for(training, noise)
         condition, state = self.start(source, z)
         embedded = dropout(self.embedding(previous_ids(target)), self.config.dropout, noise)
-        inputs = self._loop_inputs(embedded, condition, words)
+        inputs = self._loop_inputs(embedded, condition.latent_gates[:, None], words)
         sizes: dict[str, int | None] = {**self.output_sizes()}
         if keep_attention:
             sizes["attention"] = None
@@ -160,9 +157,9 @@ class RecurrentDecoder(Decoder):
         return tf.zeros([tf.shape(source.mask)[0], size], self.compute_dtype)
 
     def _loop_inputs(
-        self, embedded: tf.Tensor, condition: RecurrentCondition, words: WordLatent | None
+        self, embedded: tf.Tensor, latent_gates: tf.Tensor, words: WordLatent | None
     ) -> Tensors:
-        inputs = {"gates": self.word_rnn.input_gates(embedded) + condition.latent_gates}
+        inputs = {"gates": self.word_rnn.input_gates(embedded) + latent_gates}
         if self.LOOP_READS_WORD:
             inputs["embedded"] = embedded
         return inputs | words.inputs if words else inputs

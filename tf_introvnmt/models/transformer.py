@@ -15,7 +15,7 @@ from tf_introvnmt.layers.attention import MASKED_ENERGY, padding_bias
 from tf_introvnmt.layers.embedding import Embedding, previous_ids
 from tf_introvnmt.layers.encoder import Encoded
 from tf_introvnmt.layers.linear import Linear
-from tf_introvnmt.layers.loop import Tensors, split_beams
+from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.layers.noise import Noise, dropout, noise_for
 from tf_introvnmt.layers.positions import relative_bias, with_positions
 from tf_introvnmt.layers.transformer import (
@@ -37,7 +37,7 @@ class TransformerCondition(NamedTuple):
 
     sources: Sequence[KeysAndValues]  # for each layer, [B, N, S, W / N]
     padding_bias: tf.Tensor  # [B, 1, 1, S]
-    latent_input: tf.Tensor  # [B, 1, W], what z adds to every position's input
+    latent_input: tf.Tensor  # [B, W], what z adds to every position's input
 
 
 class TransformerInferer(VNMTInferer):
@@ -99,7 +99,7 @@ class TransformerDecoder(Decoder):
         sources = [attention.keys_and_values(source.memory) for attention in self.source_attentions]
         latent_input = tf.zeros_like(source.summary) if z is None else self.latent(z)
         condition = TransformerCondition(
-            sources, padding_bias(source.mask)[:, None], tf.cast(latent_input, tf.float32)[:, None]
+            sources, padding_bias(source.mask)[:, None], tf.cast(latent_input, tf.float32)
         )
         no_positions = sources[0].keys[:, :, :0]
         return condition, [KeysAndValues(no_positions, no_positions)] * len(sources)
@@ -111,18 +111,16 @@ class TransformerDecoder(Decoder):
         condition: TransformerCondition,
         words: WordLatent | None,
     ) -> tuple[tf.Tensor, Cache]:
-        beams = tf.shape(previous)
-        position = tf.shape(state[0].keys)[3]
+        position = tf.shape(state[0].keys)[2]
         x = self._stream(self.embedding(previous), position, condition.latent_input)
-        x = tf.reshape(x, [-1, x.shape[-1]])  # while it is flat, no product needs a reshape
         bias = self._with_relative_bias(None, position[None], tf.range(position + 1))
         new_state = []
         for layer, source in enumerate(condition.sources):
-            x, cache = self.self_attentions[layer].step(x, beams, state[layer], bias)
-            x = self.source_attentions[layer].step(x, beams, source, condition.padding_bias)
+            x, cache = self.self_attentions[layer].step(x, state[layer], bias)
+            x = self.source_attentions[layer].step(x, source, condition.padding_bias)
             x = self.feedforwards[layer](x)
             new_state.append(cache)
-        return split_beams(self.logits({"stream": x}), beams), new_state
+        return self.logits({"stream": x}), new_state
 
     def call(
         self,
@@ -141,7 +139,7 @@ class TransformerDecoder(Decoder):
         causal_bias = tf.where(positions > positions[:, None], MASKED_ENERGY, 0.0)
         bias = self._with_relative_bias(causal_bias, positions, positions)
         embedded = dropout(self.embedding(previous_ids(target)), self.config.dropout, noise)
-        x = self._stream(embedded, positions, condition.latent_input)
+        x = self._stream(embedded, positions, condition.latent_input[:, None])
         attentions = []
         for layer, attended in enumerate(condition.sources):
             x = self.self_attentions[layer](x, bias, noise=noise)

@@ -17,7 +17,7 @@ def greedy(model: TranslationModel, source: tf.Tensor, y: tf.Tensor) -> tf.Tenso
     """What the model now gives for `source` [B, S], with no dropout and z at the prior's mean."""
     # Search's own loops grow their tensors, which XLA cannot compile.
     condition, state = model.start(source, model.epsilon(y, None))
-    last_position = _lengths(y) + MAX_SPAN - 1
+    last_position = _lengths(y)[:, 0] + MAX_SPAN - 1
     no_ids = tf.zeros_like(_widened(y))
 
     def has_ended(piece: tf.Tensor) -> tf.Tensor:
@@ -26,10 +26,10 @@ def greedy(model: TranslationModel, source: tf.Tensor, y: tf.Tensor) -> tf.Tenso
     def advance(position: tf.Tensor, previous: tf.Tensor, ids: tf.Tensor, state: Any) -> Any:
         logits, state = model.step(previous, state, condition)
         # The ids below EOS are never written.
-        likeliest = EOS + tf.argmax(logits[:, :, EOS:], -1, output_type=tf.int32)
+        likeliest = EOS + tf.argmax(logits[:, EOS:], -1, output_type=tf.int32)
         piece = tf.where(position < last_position, likeliest, EOS)
         piece = tf.where(has_ended(previous), PAD, piece)
-        ids = tf.where(tf.range(tf.shape(ids)[1]) == position, piece, ids)
+        ids = tf.where(tf.range(tf.shape(ids)[1]) == position, piece[:, None], ids)
         return position + 1, piece, ids, state
 
     start = tf.constant(0), tf.fill(tf.shape(last_position), BOS), no_ids, state

@@ -18,7 +18,7 @@ FREE_TOKENS = 3  # that it is credited with, when it is compared with the finish
 
 Nest: TypeAlias = Any  # tensors in any structure that `tf.nest` takes
 
-# (last ids [H, 1], state [H, 1, ...], condition [H, ...]) -> (logits [H, 1, V], next state)
+# (last ids [H], state [H, ...], condition [H, ...]) -> (logits [H, V], next state)
 Step = Callable[[tf.Tensor, Nest, Nest], tuple[tf.Tensor, Nest]]
 
 
@@ -52,7 +52,7 @@ def beam_search(
 
     Args:
         step: Gives the logits of the next piece.
-        state: Tensors [B, 1, ...] that follow a hypothesis. They may grow, as `loose_shape` says.
+        state: Tensors [B, ...] that follow a hypothesis. They may grow, as `loose_shape` says.
         condition: Tensors [B, ...] that stay the same for all hypotheses of a sentence.
         max_lengths: [B], the most tokens, EOS included, that each result may have. At least 2.
         beam_size: K. It may be a tensor, so that one graph serves every width.
@@ -100,8 +100,8 @@ class _Search:
         length = tf.shape(live.ids)[1]  # of a hypothesis, once this step's token is added
         at_limit = length >= self.max_lengths
         condition = _rows_of(self.condition, live.sentences)
-        logits, state = self.step(live.ids[:, -1:], live.state, condition)
-        probs = tf.nn.softmax(tf.squeeze(logits, 1))
+        logits, state = self.step(live.ids[:, -1], live.state, condition)
+        probs = tf.nn.softmax(logits)
         extensions = best_extensions(probs, beams)
         last_wanted = tf.gather(extensions.log_probs, self.last_wanted, batch_dims=1)
         floor = tf.maximum(last_wanted - MARGIN, IMPOSSIBLE)
@@ -141,8 +141,8 @@ class _Search:
 
 
 def loose_shape(state: tf.Tensor) -> tf.TensorShape:
-    """The shape invariant of a `state` [H, 1, ..., size]: only its rank and that size are fixed."""
-    size = state.shape[2:][-1:]  # which is empty for a state [H, 1]
+    """The shape invariant of a `state` [H, ..., size]: only its rank and that size are fixed."""
+    size = state.shape[1:][-1:]  # which is empty for a state [H]
     return tf.TensorShape([None] * (state.shape.rank - size.rank)).concatenate(size)
 
 

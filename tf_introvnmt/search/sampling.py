@@ -59,8 +59,8 @@ def sample_words(
 
     def advance(samples: _Samples, state: Nest) -> tuple[_Samples, Nest]:
         length = tf.shape(samples.ids)[1]  # once this step's token is added
-        logits, state = step(samples.ids[:, -1:], state, condition)
-        log_probs = tf.nn.log_softmax(logits[:, 0])
+        logits, state = step(samples.ids[:, -1], state, condition)
+        log_probs = tf.nn.log_softmax(logits)
         allowed_log_probs = _ban_reserved_ids(log_probs, may_end=length > 1)
         pieces = _draw(allowed_log_probs, temperature, chances[:, length - 1, None])
         pieces = tf.where(length >= max_lengths, EOS, pieces)
@@ -72,11 +72,13 @@ def sample_words(
         log_probs=tf.zeros([batch_size]),
         has_ended=tf.zeros([batch_size], tf.bool),
     )
+    vector, matrix = tf.TensorShape([None]), tf.TensorShape([None, None])
+    sample_shapes = _Samples(ids=matrix, log_probs=vector, has_ended=vector)
     samples, _ = tf.while_loop(
         lambda samples, _: ~tf.reduce_all(samples.has_ended),
         advance,
         (samples, state),
-        shape_invariants=tf.nest.map_structure(loose_shape, (samples, state)),
+        shape_invariants=(sample_shapes, tf.nest.map_structure(loose_shape, state)),
     )
 
     tokens = tf.math.count_nonzero(samples.ids[:, 1:], axis=1, dtype=tf.int32)
