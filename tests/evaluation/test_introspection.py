@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tf_introvnmt.data.datasets.demo import demo_splits
-from tf_introvnmt.evaluation.introspection import auc, inferer_aucs, verdicts
+from tf_introvnmt.evaluation.introspection import inferer_aucs, verdicts
 from tf_introvnmt.inference.translator import Hypothesis
+from tf_introvnmt.quality.auc import auc
 from tf_introvnmt.quality.pair_score import PairScore
 
 DEV = demo_splits().dev

@@ -18,12 +18,12 @@ from tf_introvnmt.data.batching import training_batches
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.data.preparation import encode_corpus
 from tf_introvnmt.data.vocabulary_learning import learn_vocabularies
-from tf_introvnmt.evaluation.introspection import auc
 from tf_introvnmt.inference.preprocessor import Preprocessor
 from tf_introvnmt.layers.latent import kl_divergence
 from tf_introvnmt.layers.noise import Noise
 from tf_introvnmt.objectives import contrastive, fakes
 from tf_introvnmt.objectives.contrastive import contrastive_loss
+from tf_introvnmt.quality.auc import auc
 from tf_introvnmt.text.cleaning import DEFAULT_CLEANING
 from tf_introvnmt.text.vocabulary import PAD
 from tf_introvnmt.training.team import default_strategy

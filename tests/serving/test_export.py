@@ -7,11 +7,14 @@ import tensorflow as tf
 
 import tf_introvnmt
 from tests.conftest import unpack_stored_run
+from tests.helpers import tiny_model
 from tests.inference.test_interface import traced_functions
 from tests.stored_results import write_results
 from tf_introvnmt.config.schema import DataConfig
 from tf_introvnmt.data.run_languages import languages
 from tf_introvnmt.inference.stored import Assembly
+from tf_introvnmt.layers.linear import COLLIDING_UNITS
+from tf_introvnmt.models.search_layout import lay_out_for_search, variables_in_use
 from tf_introvnmt.serving import export as export_module
 from tf_introvnmt.serving.card import write_card
 from tf_introvnmt.storage.folders import manifest_of
@@ -33,6 +36,16 @@ def test_an_export_holds_the_weights_alone_and_says_what_it_is(export, translato
     assert (card["system"], card["languages"]) == ("introvnmt", {"source": "en", "target": "de"})
     assert card["versions"]["tensorflow"] == tf.__version__
     assert card["glossary_terms"] == 1
+
+
+def test_a_kernel_that_is_padded_for_search_is_exported_once():
+    model = tiny_model("transformer", {"model.feedforward_size": COLLIDING_UNITS})
+    lay_out_for_search(model)
+    hidden = model.decoder.feedforwards[0].hidden
+    exported = set(map(id, variables_in_use(model)))
+    assert id(hidden.padded_kernel) in exported
+    assert id(hidden.kernel.value) not in exported
+    assert id(model.inferer.encoder.feedforwards[0].hidden.kernel.value) in exported
 
 
 def test_an_export_that_cannot_take_a_glossary_refuses_one(tmp_path):

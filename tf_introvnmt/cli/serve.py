@@ -20,9 +20,8 @@ from tf_introvnmt.console import note
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference.checks import check_range
 from tf_introvnmt.pretrained.locating import locate_model, parse_langs
-from tf_introvnmt.runtime import choose_threads, start_tensorflow
+from tf_introvnmt.serving.loading import start_tensorflow_for
 from tf_introvnmt.serving.protocol import MODEL_NAME
-from tf_introvnmt.storage.folders import manifest_of
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -47,8 +46,7 @@ def run(values: flags.FlagValues) -> None:
         from tf_introvnmt.serving.preview.lanes import TENSORFLOW_THREADS
 
         os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(TENSORFLOW_THREADS))
-        choose_threads(manifest_of(folder).model.embedding_size)
-        start_tensorflow()
+        start_tensorflow_for(folder)
         from tf_introvnmt.serving.preview.app import create_server
         from tf_introvnmt.serving.preview.model import load_servable
 

@@ -8,6 +8,7 @@ import numpy as np
 from tf_introvnmt.data.readers.reading import Pair
 from tf_introvnmt.inference.checks import is_surely_short
 from tf_introvnmt.inference.translator import Translator
+from tf_introvnmt.quality.auc import auc
 from tf_introvnmt.text.cleaning import clean_line
 
 
@@ -20,14 +21,6 @@ class Verdicts(NamedTuple):
     def auc(self) -> float:
         """The chance that a reference has a lower KL than a rival."""
         return auc(-self.real, -self.rival)
-
-
-def auc(good: np.ndarray, bad: np.ndarray) -> float:
-    """The chance that one of the scores `good` is above one of `bad`. A tie counts half."""
-    ranked = np.sort(bad)
-    wins = np.searchsorted(ranked, good, "left")
-    wins_and_ties = np.searchsorted(ranked, good, "right")
-    return float(np.mean(wins + wins_and_ties) / (2 * len(bad)))
 
 
 def verdicts(

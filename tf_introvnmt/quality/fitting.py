@@ -9,6 +9,7 @@ import tensorflow as tf
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.models.model import TranslationModel
+from tf_introvnmt.quality.auc import auc
 from tf_introvnmt.quality.examples import Example, examples_of
 from tf_introvnmt.quality.features import Examination, Examiner, odd_length, sentence_features
 from tf_introvnmt.quality.id_batches import SIDES, TARGET, of_like_length, padded_ids
@@ -93,7 +94,7 @@ def _fit_weights(batches: Sequence[Examined]) -> JudgeWeights:
 
     words = [_fit_words(batches, side) for side in SIDES]
     columns = [_sentence_columns(batches, side, words[side]) for side in SIDES]
-    length_weight, sentences, auc = _fit_quality(odd_lengths, columns, is_sound)
+    length_weight, sentences, fits_auc = _fit_quality(odd_lengths, columns, is_sound)
     source, target = (
         SideWeights(
             words=words[side],
@@ -103,7 +104,11 @@ def _fit_weights(batches: Sequence[Examined]) -> JudgeWeights:
         for side in SIDES
     )
     return JudgeWeights(
-        source=source, target=target, usual_ratios=(low, high), odd_length=length_weight, auc=auc
+        source=source,
+        target=target,
+        usual_ratios=(low, high),
+        odd_length=length_weight,
+        auc=fits_auc,
     )
 
 
@@ -139,7 +144,6 @@ def _fit_quality(
     table["lengths"] = odd_lengths
     whole = Regression.fit(table, is_sound, counts)
     log_odds = whole.log_odds(table)
-    auc = float(np.mean(log_odds[is_sound, None] > log_odds[~is_sound]))
 
     source, target = ({n: whole.weights[f"{side} {n}"] for n in fitted[side]} for side in SIDES)
     usual_log_prob = float(columns[TARGET]["log_prob"][is_sound].mean())
@@ -149,7 +153,7 @@ def _fit_quality(
             weights=target | {"log_prob": LOG_PROB_WEIGHT}, bias=-LOG_PROB_WEIGHT * usual_log_prob
         ),
     ]
-    return whole.weights["lengths"], parts, auc
+    return whole.weights["lengths"], parts, auc(log_odds[is_sound], log_odds[~is_sound])
 
 
 def _fit_familiarity(batches: Sequence[Examined], side: int, is_sound: np.ndarray) -> Familiarity:

@@ -35,8 +35,7 @@ def load_translator(
 
 def load_graph(folder: Path, partners: Sequence[Path] = ()) -> tuple[Any, Manifest]:
     """The `interface.Graph` of the model in `folder`, in its first direction, and its manifest."""
-    choose_threads(manifest_of(folder).model.embedding_size)
-    start_tensorflow()
+    start_tensorflow_for(folder)
     if is_export(folder):
         from tf_introvnmt.serving.saved_model import load_export
 
@@ -47,3 +46,9 @@ def load_graph(folder: Path, partners: Sequence[Path] = ()) -> tuple[Any, Manife
         graph = Assembly(folder, partners=partners).graph()
         manifest = graph.manifest
     return graph, with_recorded_languages(manifest, folder)
+
+
+def start_tensorflow_for(folder: Path) -> None:
+    """Starts TensorFlow with the threads that suit the model in `folder`."""
+    choose_threads(manifest_of(folder).model.embedding_size)
+    start_tensorflow()

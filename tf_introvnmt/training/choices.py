@@ -91,9 +91,7 @@ def with_chosen_settings(
     teachers_minutes: float = 0,
 ) -> Config:
     """The resolved `config`, with our choice for each key that is not `given`. It prints those."""
-    job = _job_of(config, splits, monolingual_lines)
-    own_minutes = max(job.minutes - teachers_minutes, job.minutes / 10)  # a teacher may overrun
-    job = job._replace(minutes=own_minutes)
+    job = _job_of(config, splits, monolingual_lines, teachers_minutes)
     chosen = {key: value for key, value in choose(config, job).items() if key not in given}
     for name in stages_of(config):
         warmup = f"stages.{name}.warmup_steps"
@@ -232,7 +230,7 @@ def _dropout(epochs: float) -> float:
     return 0.3 if epochs > 20 else 0.2 if epochs > 4 else 0.1
 
 
-def _job_of(config: Config, splits: Splits, monolingual_lines: int) -> Job:
+def _job_of(config: Config, splits: Splits, monolingual_lines: int, teachers_minutes: float) -> Job:
     sample = clean_sample(splits.train, SAMPLED_PAIRS)
     characters_per_target = sum(len(target) for _, target in sample) / max(len(sample), 1)
     if config.max_minutes:  # which may well end the translating of a larger text
@@ -240,13 +238,14 @@ def _job_of(config: Config, splits: Splits, monolingual_lines: int) -> Job:
     directions = 2 if config.training.both_directions else 1
     pairs = directions * max(len(splits.train) + monolingual_lines, 1)
     share = 1 - config.back_translation.share if monolingual_lines else 1
+    minutes = share * (config.max_minutes or math.inf)
     # Workers must all make the same choices. They have equally many GPUs, but any cores.
     is_alone = this_task().total == 1
     return Job(
         pairs=pairs,
         tokens=pairs * (1 + characters_per_target / CHARACTERS_PER_TOKEN),
         characters=len({character for pair in sample for text in pair for character in text}),
-        minutes=share * (config.max_minutes or math.inf),
+        minutes=max(minutes - teachers_minutes, minutes / 10),  # a teacher may overrun its share
         cores=usable_cores() if is_alone else MAX_USEFUL_CORES,
         has_gpu=_has_gpu(),
     )

@@ -13,7 +13,7 @@ from absl import app, flags
 
 import tf_introvnmt
 from tf_introvnmt.runtime import release_memory
-from tools.experiments.tables import table_header, table_row
+from tools.experiments.tables import SCORE_TITLES, score_cells, table_header, table_row
 
 CONFIG = Path(__file__).with_suffix(".yaml")
 BOTH_DIRECTIONS = {
@@ -35,14 +35,12 @@ def main(_: Sequence[str]) -> None:
             "max_minutes": options.second_minutes,
         },
     }
-    print(table_header("Directions", ["Minutes", "Steps", "Dev BLEU", "Test BLEU", "Test chrF"]))
+    print(table_header("Directions", ["Minutes", "Steps", *SCORE_TITLES]))
     for name, settings in runs.items():
         results = tf_introvnmt.train(tf_introvnmt.load_config(CONFIG, settings), folder / name)
         release_memory()
-        dev, test = results["scores"]["dev"], results["scores"]["test"]
-        scores = [f"{each['score']:.2f}" for each in (dev["BLEU"], test["BLEU"], test["chrF"])]
         effort = f"{results['minutes']:.0f}", f"{results['stages']['transformer']['steps']:,}"
-        print(table_row(name.capitalize(), [*effort, *scores]), flush=True)
+        print(table_row(name.capitalize(), [*effort, *score_cells(results)]), flush=True)
 
 
 if __name__ == "__main__":

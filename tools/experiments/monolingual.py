@@ -21,7 +21,7 @@ from tf_introvnmt.data.splits import read_splits
 from tf_introvnmt.storage.folders import BACKWARD
 from tf_introvnmt.training.run_folder import claim
 from tools.experiments.equal_time import COMPARED_CONFIG
-from tools.experiments.tables import table_header, table_row
+from tools.experiments.tables import SCORE_TITLES, score_cells, table_header, table_row
 from tools.files import write_lines
 
 REAL_PAIRS = 5000
@@ -58,15 +58,16 @@ def main(_: Sequence[str]) -> None:
         "without": {},
         "unfiltered": {"data.monolingual": monolingual, "back_translation.threshold": 0},
     }
-    print(table_header("Back-translation", ["Minutes", "Dev BLEU", "Test BLEU", "Test chrF"]))
+    print(table_header("Back-translation", ["Minutes", *SCORE_TITLES]))
     for name in options.runs:
         config = tf_introvnmt.load_config(options.config, settings | rivals[name])
         if name == "unfiltered":
             borrow_backward_model(folder / "filtered", folder / name, config)
         results = tf_introvnmt.train(config, folder / name)
-        dev, test = results["scores"]["dev"], results["scores"]["test"]
-        scores = [f"{each['score']:.2f}" for each in (dev["BLEU"], test["BLEU"], test["chrF"])]
-        print(table_row(name.capitalize(), [f"{results['minutes']:.1f}", *scores]), flush=True)
+        print(
+            table_row(name.capitalize(), [f"{results['minutes']:.1f}", *score_cells(results)]),
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

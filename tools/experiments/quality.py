@@ -22,7 +22,7 @@ import tf_introvnmt
 from tf_introvnmt.data.datasets.downloads import data_root
 from tf_introvnmt.data.splits import read_splits
 from tf_introvnmt.evaluation.held_out import held_out_set
-from tf_introvnmt.evaluation.introspection import auc
+from tf_introvnmt.quality.auc import auc
 from tf_introvnmt.quality.pair_score import PairScore
 from tf_introvnmt.storage.folders import BEST, JUDGE, RUN, VOCABULARIES, find_stage
 from tf_introvnmt.storage.manifest import MANIFEST

@@ -1,6 +1,9 @@
 """The Markdown tables in which the experiments print their results."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+SCORE_TITLES = "Dev BLEU", "Test BLEU", "Test chrF"
 
 
 def table_header(first_title: str, number_titles: Collection[str]) -> str:
@@ -11,3 +14,9 @@ def table_header(first_title: str, number_titles: Collection[str]) -> str:
 
 def table_row(name: str, cells: Iterable[str]) -> str:
     return f"| {name} | {' | '.join(cells)} |"
+
+
+def score_cells(results: Mapping[str, Any]) -> list[str]:
+    """The cells under `SCORE_TITLES`, from what `train` gives."""
+    dev, test = results["scores"]["dev"], results["scores"]["test"]
+    return [f"{each['score']:.2f}" for each in (dev["BLEU"], test["BLEU"], test["chrF"])]
