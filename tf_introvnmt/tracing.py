@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import tensorflow as tf
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
 
 IDS = tf.TensorSpec([None, None], tf.int32)
 TEXT = tf.TensorSpec([None], tf.string)
@@ -21,11 +22,8 @@ def traced_once(method: Callable[..., Any], **specs: Any) -> Any:
         method: What is traced.
         **specs: The `tf.TensorSpec` of each of its arguments, or a nest of them, by name.
     """
-    # TensorFlow counts a bare method's traces over all models, and warns of retracing.
-    own = functools.partial(method)
-    own.__name__ = method.__name__  # type: ignore[attr-defined]
     signature = [specs[name] for name in inspect.signature(method).parameters]
-    return tf.function(own, input_signature=signature, autograph=False)
+    return _tf_function(method, input_signature=signature)
 
 
 def traced_when_needed(function: Function) -> Function:
@@ -46,6 +44,26 @@ def traced_when_needed(function: Function) -> Function:
         return traced[0](*arguments)
 
     return cast(Function, call)
+
+
+def rare_cond(
+    is_needed: tf.Tensor, rare: Callable[[], Result], usual: Callable[[], Result]
+) -> Result:
+    """`tf.cond`, for a `rare` branch that is large and that most requests do not take.
+
+    That branch stays a function of its own. Merged into its caller, each of its ops would be
+    optimized before the first request, and visited in every request only to be skipped.
+    """
+    if not tf.executing_eagerly():
+        rare = _tf_function(rare, experimental_attributes={"_noinline": True})
+    return cast(Result, tf.cond(is_needed, rare, usual))
+
+
+def _tf_function(method: Callable[..., Any], **options: Any) -> Any:
+    # TensorFlow counts a bare method's traces over all models, and warns of retracing.
+    own = functools.partial(method)
+    own.__name__ = method.__name__  # type: ignore[attr-defined]
+    return tf.function(own, autograph=False, **options)
 
 
 def _spec_of_any_size(tensor: tf.Tensor | tf.RaggedTensor) -> tf.TypeSpec:

@@ -24,7 +24,7 @@ def arguments_of(graph, names):
 
 
 def traced_functions(graph):
-    kind = tf.types.experimental.PolymorphicFunction
+    kind = tf.types.experimental.Callable
     return {name for name, value in vars(graph).items() if isinstance(value, kind)}
 
 
@@ -36,8 +36,10 @@ def test_a_built_graph_takes_the_declared_arguments(translator):
 @pytest.mark.slow
 def test_an_export_takes_the_declared_arguments_and_lists_its_functions(exported_translator):
     graph = exported_translator._graph
-    assert arguments_of(graph, DECLARED) == DECLARED
-    assert sorted(exported_translator.manifest.functions) == sorted(traced_functions(graph))
+    functions = traced_functions(graph)
+    assert functions == set(exported_translator.manifest.functions)
+    arguments = {name: set(getattr(graph, name).function_type.parameters) for name in functions}
+    assert arguments == DECLARED
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ from tf_introvnmt.protection.entities import escaped
 from tf_introvnmt.protection.mending import count_faults, mend
 from tf_introvnmt.protection.source import Kind, is_kept, is_shown
 from tf_introvnmt.search.top_k import IMPOSSIBLE
-from tf_introvnmt.tracing import traced_when_needed
+from tf_introvnmt.tracing import rare_cond, traced_when_needed
 
 # Both are taken from a score. The scores of one beam lie closer together than either.
 FAULT_PENALTY = 1.0  # for each word that is lost, and for a loop
@@ -80,13 +80,13 @@ def choose(
 
     Most segments have nothing to keep, and most others have kept it. They cost nothing here.
     """
-    faults = tf.cond(
+    faults = rare_cond(
         tf.size(request.words.kinds) > 0,
         lambda: _faults(request, candidates, most_term_words),
         lambda: tf.zeros_like(candidates.hypotheses),
     )
     best, unfinished = _best(request, candidates, faults, count)
-    return tf.cond(  # type: ignore[no-any-return]
+    return rare_cond(
         tf.size(unfinished) > 0,
         lambda: _mended(request, best, unfinished, attend, most_term_words),
         lambda: best,

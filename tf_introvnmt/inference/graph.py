@@ -32,7 +32,7 @@ from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.text.splitter import Splitter
 from tf_introvnmt.text.tokenizer import Tokenizer
 from tf_introvnmt.text.vocabulary import PAD, Vocabularies
-from tf_introvnmt.tracing import IDS, TEXT, traced_once, traced_when_needed
+from tf_introvnmt.tracing import IDS, TEXT, rare_cond, traced_once, traced_when_needed
 
 EXTRA_LENGTH = 10  # on top of the length ratio, which alone is too tight for a short sentence
 
@@ -284,7 +284,7 @@ class InferenceGraph:
         def searched() -> Finished:
             return beam_search(step, state, condition, limits, beam_size, length_penalty, wanted)
 
-        return Finished(*tf.cond(temperature > 0, drawn, searched))
+        return rare_cond(temperature > 0, drawn, searched)
 
     def _max_lengths(self, segments: tf.RaggedTensor) -> tf.Tensor:
         """The most tokens [N] that the translation of each segment may have."""

@@ -30,7 +30,7 @@ from tf_introvnmt.protection.words import count_by_text, matches, those, words_o
 from tf_introvnmt.text.sentence_pairs import SentencePairs, pair_sentences
 from tf_introvnmt.text.spans import INLINE_MARKS
 from tf_introvnmt.text.splitter import Splitter
-from tf_introvnmt.tracing import traced_when_needed
+from tf_introvnmt.tracing import rare_cond, traced_when_needed
 
 # Of a row's quality, however many checks it fails. A person may rightly add or convert a number.
 FAILED_CHECK_FACTOR = 0.25
@@ -76,7 +76,7 @@ class JudgeRows:
         may_have_checks = matches(sentences, r".*\p{Nd}.*") | (tf.size(terms["hashes"]) > 0)
         special = tf.cast(tf.where(may_have_checks)[:, 0], tf.int32)
         words = self._read.words(sentences, special, tf.zeros([0], tf.string), terms)
-        missing, stray = tf.cond(
+        missing, stray = rare_cond(
             tf.size(special) > 0,
             lambda: _verify_words(words, shown.pairs.targets, terms["most_words"]),
             lambda: (Faults.none(), Faults.none()),

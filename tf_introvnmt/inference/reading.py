@@ -22,7 +22,7 @@ from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.text.layout import MARGIN, Layout, join_lines, join_sentences
 from tf_introvnmt.text.splitter import Sentences, Splitter
 from tf_introvnmt.text.tokenizer import Tokenizer, valid_utf8
-from tf_introvnmt.tracing import traced_when_needed
+from tf_introvnmt.tracing import rare_cond, traced_when_needed
 
 MAX_UNSHOWN_SPANS = 200  # tags and emoji in one sentence; each pair of tags is a search of its own
 BYTES = 2**32  # more than any sentence has
@@ -75,7 +75,7 @@ class Reader:
         self, sentences: tf.Tensor, special: tf.Tensor, inline_spans: tf.Tensor, terms: Tensors
     ) -> SourceWords:
         """The words of those of the clean `sentences` [N] that `special` lists."""
-        return tf.cond(  # type: ignore[no-any-return]
+        return rare_cond(
             tf.size(special) > 0,
             lambda: self._traced_words(sentences, special, inline_spans, terms),
             no_words,

@@ -79,6 +79,7 @@ def beam_search(
         search.advance,
         (live, beams, finished),
         shape_invariants=_shape_invariants(state),
+        parallel_iterations=1,  # each step needs the last, and making room for more takes time
     )
     return Finished(*finished)
 

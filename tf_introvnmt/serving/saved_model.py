@@ -29,5 +29,8 @@ def load_export(folder: Path) -> tuple[Any, Manifest]:
     except _LOAD_ERRORS as error:
         cause = f"TensorFlow cannot load it: {type(error).__name__}"
         raise damaged(folder, cause, "Restore it from a copy, or export its run again.") from None
+    for direction in [graph, graph.reverse] if manifest.has_both_directions else [graph]:
+        # A `tf.function` takes half a millisecond at each call to find the trace that suits it.
+        direction.search = direction.search.get_concrete_function()
     functions = manifest.functions or ()
     return upgraded_export(graph, manifest.format_version, functions, folder), manifest

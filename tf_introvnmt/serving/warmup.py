@@ -11,7 +11,8 @@ from tf_introvnmt.storage.formats import damaged
 
 WARMUP = "tf_serving_warmup_requests"  # the name that TF Serving looks for
 
-_ROWS = {tf.string: ["A first request, to warm up.", "OK"], tf.int64: [1, 2]}
+# The number and the tag set up the protections, which plain text does not reach.
+_ROWS = {tf.string: ["A first request, to warm up.", "<b>Room</b> 12"], tf.int64: [1, 2]}
 
 
 def warmup_inputs(signature: str) -> dict[str, tf.Tensor]:
