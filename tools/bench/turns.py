@@ -67,7 +67,7 @@ class Turns:
         """In each turn, translates the whole dev set in batches, and a part of it one by one."""
         lines = Path("dev.src").read_text(encoding="utf-8").split("\n")[:-1]
         singles = lines[:: self.plan["single_every"]]
-        translate(singles)
+        translate(lines)  # untimed, since a first call sets things up
         self.end_turn()
         while True:
             translations = list(translate(lines))
