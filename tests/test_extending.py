@@ -370,7 +370,7 @@ def test_a_decoders_read_out_serves_training_and_search(system, base):
     @extending.register
     class Silent(base):
         def read_out(self, outputs, noise=None):
-            return 0 * super().read_out(outputs, noise)
+            return 0 * super().read_out(outputs, noise)[:, :, :]  # it has three axes in both
 
     model, (x, y) = tiny_model(system, {"model.decoder": "Silent"}), batch()
     condition, state = model.start(x, model.epsilon(y, None))

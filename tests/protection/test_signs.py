@@ -17,6 +17,12 @@ pytestmark = pytest.mark.slow
         ("The dog sees -15 cats", "Der Hund sieht Katzen", "Der Hund sieht -15 Katzen"),
         ("The dog (-15) sees", "Der Hund (51) sieht", "Der Hund (-15) sieht"),
         ("The dog at -3 and the cat at 3", "Hund um 3, Katze um 3", "Hund um -3, Katze um 3"),
+        ("Keep it below -15", "Halte es unter 15", "Halte es unter -15"),
+        ("At least -18", "Al menos 18", "Al menos -18"),
+        ("The top dog has -15", "Der Top-Hund hat 15", "Der Top-Hund hat -15"),
+        ("At -15 for 20 minutes", "Für 20 min auf 15", "Für 20 min auf -15"),
+        ("Vor- und Nachmittag bei -15", "All day at 15", "All day at -15"),
+        ("The dog costs -$20", "Custa US$20", "Custa US$-20"),
     ],
 )
 def test_a_lost_sign_is_put_back(source, written, mended, scripted):
@@ -42,6 +48,14 @@ def test_a_lost_sign_is_put_back(source, written, mended, scripted):
         ("It costs -$20", "Custa -US$ 20"),
         ("It is -15", "Es sind \u201415"),
         ("The top-15 dogs", "Die besten 15 Hunde"),
+        ("Wait 13\u221215 days", "Warte 13 bis 15 Tage"),
+        ("From noon -5 pm", "Von Mittag bis 17 Uhr"),
+        ("Sizes A4 -15", "Größen A4 bis 15"),
+        ("Thanks \u201415 more days", "Danke, noch 15 Tage"),
+        ("Die „Top“-15", "The top 15"),
+        ("• -15 eggs", "• 15 Eier"),
+        ("It is -15", "Il fait moins 15"),
+        ("It is -15", "Es sind 15 Grad unter dem Gefrierpunkt"),
     ],
 )
 def test_a_sign_in_another_form_or_another_dash_is_left_alone(source, written, scripted):

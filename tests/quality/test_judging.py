@@ -139,6 +139,8 @@ def test_tags_must_be_nested_if_the_sources_are(judged):
         ("<b>The <i>dog</i></b>", "<b>Der <i>Hund</b></i>", ["</b>", "</i>"]),
         ("The</b> dog <b>sees", "Der</b> Hund <b>sieht", []),  # a row from the middle of a page
         ("The <b>dog</b>", "Der Hund</b>", []),  # which has a warning of its own
+        ('The <icon id="a"> <b>dog</b>', '<b>Der <icon id="a"> Hund</b>', []),  # never closed
+        ("<B>The <I>dog</I></B>", "<b>Der <i>Hund</b></i>", ["</b>", "</i>"]),
         ("The dog", "Der Hund", []),
     ]
     sources, targets, misplaced = zip(*cases, strict=True)
@@ -146,6 +148,17 @@ def test_tags_must_be_nested_if_the_sources_are(judged):
         wanted = [f'The translation has "{tag}" in the wrong order.' for tag in tags]
         assert [each for each in found.warnings if "order" in each] == wanted
         assert not wanted or found.quality <= 0.25
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        ("<B>The dog</B><BR>sees", "<b>Der Hund</b><br>sieht"),
+        ("<b>The dog sees <username></b>", "<b><username> sieht der Hund</b>"),
+    ],
+)
+def test_tags_that_are_all_there_get_no_warning(source, target, judged):
+    assert not [each for each in score(judged, source, target).warnings if "<" in each]
 
 
 @pytest.mark.parametrize("text", ["OK", "Bella Luna.", "12:30", "{name}", "😀", ""])

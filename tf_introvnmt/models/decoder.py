@@ -98,7 +98,7 @@ class Decoder(ModelPart, SizedLayer, abc.ABC):
 
     @abc.abstractmethod
     def read_out(self, outputs: Tensors, noise: Noise | None = None) -> tf.Tensor:
-        """What the output layer reads [..., W], in training and in search alike."""
+        """What the output layer reads [B, T, W], in training and in search alike."""
 
     def output_layer(self, hidden: tf.Tensor) -> tf.Tensor:
         """From the result [..., W] of `read_out` to float32 logits [..., V]."""
@@ -111,6 +111,11 @@ class Decoder(ModelPart, SizedLayer, abc.ABC):
     def logits(self, outputs: Tensors, noise: Noise | None = None) -> tf.Tensor:
         """Float32 logits [..., V], from the outputs of `call`."""
         return self.output_layer(self.read_out(outputs, noise))
+
+    def step_logits(self, outputs: Tensors) -> tf.Tensor:
+        """Logits [B, V] for one position's outputs [B, size]. To `read_out` they have a T of 1."""
+        hidden = self.read_out({name: tf.expand_dims(x, 1) for name, x in outputs.items()})
+        return self.output_layer(tf.squeeze(hidden, 1))
 
     def z_projection(self, units: int, name: str) -> Linear:
         """A map from z to `units`, which at first adds little."""

@@ -124,7 +124,7 @@ class RecurrentDecoder(Decoder):
         embedded = self.embedding(previous)
         inputs = self._loop_inputs(embedded, condition.latent_gates, words)
         state, outputs = self.recurrence(state, Position(condition.source, inputs, words))
-        return self.logits(outputs | {"embedded": embedded}), state
+        return self.step_logits(outputs | {"embedded": embedded}), state
 
     def call(
         self,

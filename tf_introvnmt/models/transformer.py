@@ -120,7 +120,7 @@ class TransformerDecoder(Decoder):
             x = self.source_attentions[layer].step(x, source, condition.padding_bias)
             x = self.feedforwards[layer](x)
             new_state.append(cache)
-        return self.logits({"stream": x}), new_state
+        return self.step_logits({"stream": x}), new_state
 
     def call(
         self,

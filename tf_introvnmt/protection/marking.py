@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_introvnmt.protection.words import before, is_first, those
+from tf_introvnmt.protection.words import before, is_first, lower, matches, those
 from tf_introvnmt.text import spans
 from tf_introvnmt.text.layout import CUT, cut_up
 from tf_introvnmt.text.tokenizer import valid_utf8
@@ -35,6 +35,8 @@ def cut_at_spans(rows: tf.Tensor) -> Parts:
     replace = tf.strings.regex_replace
     rows = replace(valid_utf8(rows), CUT, " ")
     parts, owners = cut_up(replace(rows, _SPAN, rf"{CUT}\0{CUT}"))
+    parts, wholes = cut_up(_with_unlike_tags_apart(parts))
+    owners = tf.gather(owners, wholes)
 
     marks = tf.fill(tf.shape(parts), "")
     for mark, pattern in reversed(spans.KINDS.items()):
@@ -73,6 +75,15 @@ def with_blocks_restored(endings: tf.Tensor, block_spans: tf.Tensor) -> tf.Tenso
     """The endings [L] of lines. A block's mark ends a line, so it can only be the last of one."""
     without_marks = tf.strings.regex_replace(endings, spans.BLOCK, "")
     return without_marks + spans_of_marks(tf.not_equal(without_marks, endings), block_spans)
+
+
+def _with_unlike_tags_apart(parts: tf.Tensor) -> tf.Tensor:
+    """Cuts up the likes of <username></b>, which a pattern cannot tell from an empty element."""
+    replace = tf.strings.regex_replace
+    first_names = replace(parts, r"(?s)^<([^\s>]*).*", r"\1")
+    last_names = replace(parts, r"(?s).*</([^\s>]*)\s*>$", r"\1")
+    is_unlike = matches(parts, spans.EMPTY_ELEMENT) & (lower(first_names) != lower(last_names))
+    return tf.where(is_unlike, replace(parts, "( *)(</[^<]*)$", rf"{CUT}\1{CUT}\2"), parts)
 
 
 def _is_placeholder_in_brackets(parts: tf.Tensor, marks: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tf_introvnmt.protection.numbers import CODE, MYRIAD, SCALE, significant_digits
-from tf_introvnmt.protection.signs import lost_signs
+from tf_introvnmt.protection.signs import lost_signs, written_signs
 from tf_introvnmt.protection.source import Kind, SourceWords, is_kept, is_shown, of_kind
 from tf_introvnmt.protection.words import (
     Keys,
@@ -89,7 +89,8 @@ def match_words(source: SourceWords, target: TargetWords, most_term_words: tf.Te
 
     has_digits_to_keep = tf.reduce_any(has_digits(source)) & ~tf.reduce_any(is_converted)
     is_suspect = is_free & (is_stand_in(source, target) | (target.has_digits & has_digits_to_keep))
-    is_lost_sign = tf.reduce_any(lost_signs(source, target.texts, target.keys.own, counterparts), 1)
+    is_signed = written_signs(target.gaps, target.texts)
+    is_lost_sign = tf.reduce_any(lost_signs(source, is_signed, target.keys.own, counterparts), 1)
     return Match(counterparts, is_missing & ~is_converted, is_free, is_suspect, is_lost_sign)
 
 

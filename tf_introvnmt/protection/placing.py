@@ -17,7 +17,7 @@ from tf_introvnmt.protection.matching import (
     has_digits,
     is_stand_in,
 )
-from tf_introvnmt.protection.signs import CURRENCY_SIGN, lost_signs, minus_signs
+from tf_introvnmt.protection.signs import CURRENCY_SIGN, lost_signs, minus_signs, written_signs
 from tf_introvnmt.protection.source import Kind, SourceWords, is_shown, is_tag, of_kind
 from tf_introvnmt.protection.words import after, before, closes_clause, is_spelt, matches, upper
 
@@ -75,9 +75,12 @@ def _with_signs(
     texts: tf.Tensor, source: SourceWords, target: TargetWords, counterparts: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """The `texts` [T] with each lost minus sign, and which of the source's words [S] those are."""
-    is_lost = lost_signs(source, target.texts, target.keys.own, counterparts)
+    is_signed = written_signs(target.gaps, target.texts)
+    is_lost = lost_signs(source, is_signed, target.keys.own, counterparts)
     signs = tf.strings.reduce_join(tf.where(is_lost, source.restored[:, None], ""), axis=0)  # [T]
-    leads_amount = matches(texts, CURRENCY_SIGN) & after(tf.equal(target.gaps, ""), False)
+    touches = tf.equal(target.gaps, "")
+    ends_name = touches & before(is_spelt(texts), False)  # such as US$
+    leads_amount = matches(texts, CURRENCY_SIGN) & after(touches, False) & ~ends_name
     own_signs = tf.where(before(leads_amount, False), "", signs)  # as it is -$5, and not $-5
     signs = tf.where(leads_amount, after(signs, ""), own_signs)
     return signs + texts, tf.reduce_any(is_lost, axis=1)

@@ -8,7 +8,7 @@ from tf_introvnmt.protection.marking import Parts
 from tf_introvnmt.protection.matching import TargetWords, match_words
 from tf_introvnmt.protection.numbers import CODE, number_keys
 from tf_introvnmt.protection.source import Kind, SourceWords, of_kind
-from tf_introvnmt.protection.words import before, count_by_text, matches, sums_before, those
+from tf_introvnmt.protection.words import before, count_by_text, lower, matches, sums_before, those
 from tf_introvnmt.text import spans
 
 OFTEN_SPELT_OUT = "[0-9]|1[0-2]|[2-9]0|100|1000"  # so that it may be a word on the other side
@@ -82,13 +82,15 @@ def misplaced_tags(source: Parts, target: Parts, spans_found: Mismatch) -> tf.Te
 
 def _closes_another(parts: Parts) -> tf.Tensor:
     """[P]. Among the tags of one depth, each closing one must follow its own opening one."""
-    opens = tf.cast(tf.equal(parts.marks, spans.OPENING), tf.int32)
+    distinct, names = tf.unique(tf.strings.regex_replace(_keys(parts), "</", "<"))
     closes = tf.cast(tf.equal(parts.marks, spans.CLOSING), tf.int32)
+    is_ever_closed = tf.gather(count_by_text(closes, names, tf.size(distinct)), names) > 0
+    opens = tf.cast(tf.equal(parts.marks, spans.OPENING) & is_ever_closed, tf.int32)
     depths = sums_before(opens - closes, parts.rows) - closes
     tags = tf.where(opens + closes > 0)
     tags = tf.gather(tags, tf.argsort(tf.gather_nd(depths, tags), stable=True))
-    keys = tf.gather_nd(_keys(parts), tags)
-    follows_own = tf.equal(before(keys, ""), tf.strings.regex_replace(keys, "</", "<"))
+    names = tf.gather_nd(names, tags)
+    follows_own = tf.equal(before(names, -1), names) & before(tf.gather_nd(opens, tags) > 0, False)
     return tf.tensor_scatter_nd_update(closes > 0, tags, ~follows_own) & (closes > 0)
 
 
@@ -101,6 +103,7 @@ def _keys(parts: Parts) -> tf.Tensor:
     """Each span with its row, and without what a translator may rightly change in it."""
     replace = tf.strings.regex_replace
     keys = replace(parts.texts, r"(?s)^(</?[^\s/>]+).*", r"\1")  # a tag's attributes
+    keys = tf.where(matches(keys, "</?[A-Za-z].*"), lower(keys), keys)  # and its case
     keys = replace(keys, r"(?s)^(\{[^,{}]*),.*", r"\1")  # the branches of a plural
     keys = replace(keys, r"%[0-9]+\$", "%")  # the number that lets %s move
     return tf.strings.as_string(parts.rows) + " " + keys

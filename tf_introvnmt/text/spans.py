@@ -49,7 +49,7 @@ _WORD_TAG = _any_of(
     f"<{_VOID_NAMES}{_ATTRIBUTES}>",
     f"<(?:{_NAME}|[0-9]+){_ATTRIBUTES}/>",
 )
-_EMPTY_ELEMENT = rf"{OPENING_TAG} *{CLOSING_TAG}"
+EMPTY_ELEMENT = rf"{OPENING_TAG} *{CLOSING_TAG}"  # if the two have one name
 COMMENT = "(?s:<!--.*?(?:-->|$))"
 ENTITY = "&(?:[A-Za-z][A-Za-z0-9]*|#[0-9]+|#[xX][0-9A-Fa-f]+);"
 
@@ -120,7 +120,7 @@ _EMOJI = f"(?:{_PICTOGRAPH}[\u200d\ufe0e\ufe0f\U000e0020-\U000e007f]*)+"
 KINDS = {
     BLOCK: BLOCK_TAG,
     SLOT: _any_of(_WORD_TAG, _WINDOWS_PATH, _ADDRESS, _PLACEHOLDERS, _NAME_IN_CODE),
-    POINT: _any_of(COMMENT, _EMPTY_ELEMENT, _EMOJI),
+    POINT: _any_of(COMMENT, EMPTY_ELEMENT, _EMOJI),
     OPENING: OPENING_TAG,
     CLOSING: CLOSING_TAG,
 }
