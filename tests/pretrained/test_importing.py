@@ -196,6 +196,12 @@ def test_a_model_of_ours_refuses_another_direction(checkpoints, tmp_path):
         tf_introvnmt.load(stage, langs="de,en")
 
 
+@pytest.mark.slow
+def test_a_symbol_that_the_vocabulary_lacks_is_kept(checkpoints):
+    translator = tf_introvnmt.load(checkpoints / "t5", langs="en,de")
+    assert "≤" in translator.translate(["the dog ≤ a cat"], beam_size=1)[0]
+
+
 def test_the_origin_of_a_local_model_has_its_licence_and_not_its_path(checkpoints):
     origin = Manifest.load(locate_model(checkpoints / "flan")).origin
     assert origin == Origin(name="flan", revision=None, licence="mit")

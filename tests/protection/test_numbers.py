@@ -85,3 +85,15 @@ def test_a_price_that_was_left_out_goes_beside_its_neighbour_with_a_warning(scri
 def test_a_repeated_number_is_kept_as_often_as_it_stands(scripted):
     best = scripted("The dog sees 3 and the cat costs 3", "der Hund sieht 3 und Katze kostet")
     assert best.text == "der Hund sieht 3 und Katze kostet 3"
+
+
+@pytest.mark.parametrize(
+    ("source", "written", "mended"),
+    [
+        ("The dog costs .5 today", "Der Hund kostet 5 heute", "Der Hund kostet .5 heute"),
+        ("The dog costs $.50", "Der Hund kostet 0,50 $", "Der Hund kostet 0,50 $"),
+        ("The dog sees...15 cats", "Der Hund sieht 15 Katzen", "Der Hund sieht 15 Katzen"),
+    ],
+)
+def test_a_fraction_without_its_zero_keeps_its_value(source, written, mended, scripted):
+    assert scripted(source, written).text == mended

@@ -23,6 +23,8 @@ pytestmark = pytest.mark.slow
         ("At -15 for 20 minutes", "Für 20 min auf 15", "Für 20 min auf -15"),
         ("Vor- und Nachmittag bei -15", "All day at 15", "All day at -15"),
         ("The dog costs -$20", "Custa US$20", "Custa US$-20"),
+        ("The dog sees -$20", "Der Hund sieht", "Der Hund sieht -$20"),
+        ("The dog sees -.5 cats", "Der Hund sieht Katzen", "Der Hund sieht -.5 Katzen"),
     ],
 )
 def test_a_lost_sign_is_put_back(source, written, mended, scripted):
@@ -60,6 +62,14 @@ def test_a_lost_sign_is_put_back(source, written, mended, scripted):
 )
 def test_a_sign_in_another_form_or_another_dash_is_left_alone(source, written, scripted):
     assert scripted(source, written) == (written, pytest.approx(-0.1))
+
+
+def test_a_sign_whose_brackets_are_lost_joins_no_word(scripted):
+    assert " -17 " in scripted("The dog (-17) sees", "Der Hund sieht").text
+
+
+def test_a_price_that_has_lost_its_currency_gets_one_sign(scripted):
+    assert scripted("The dog sees -$20", "Der Hund sieht 20").text.count("-") == 1
 
 
 def test_a_hypothesis_with_the_sign_wins(scripted):

@@ -8,6 +8,7 @@ PLACEHOLDERS = [
     *("%s", "%1$s", "%(name)s", "%-8.2f", "%@", "%1", "%USER%", "%d:%02d", "%%"),
     *("{name}", "{0}", "{}", "{{ user.name }}", "${name}", "%{name}", "{n, number}", "$t(a.b)"),
     *("<x id='1'/>", '<img src="a.png" alt="A dog">', "<code>the dog</code>", "<username>"),
+    *("H<sub>2</sub>O", "CO<sub>2</sub>", "m<sup>2</sup>", "10<sup>-3</sup>", "x<sub>i</sub>"),
 ]
 ADDRESSES = [
     *("https://example.org/the_(dog)?id=7&a=b", "www.example.org/dog", "example.co.uk"),
@@ -136,3 +137,9 @@ def test_a_loop_is_cut_and_told(scripted):
 def test_what_the_source_repeats_is_no_loop(scripted):
     best = scripted(" ".join(["cat"] * 12))
     assert (best.text, best.warnings) == (" ".join(["Katze"] * 12), ())
+
+
+@pytest.mark.parametrize(("word", "translation"), [("dog", "Hund"), ("NATO", "NATO")])
+def test_a_word_with_a_footnote_is_translated_and_keeps_it(word, translation, scripted):
+    best = scripted(f"The {word}<sup>1</sup> sees")
+    assert best.text == f"der {translation} <sup>1</sup> sieht"

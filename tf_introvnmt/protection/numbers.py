@@ -37,12 +37,13 @@ def number_keys(numbers: tf.Tensor, following: tf.Tensor) -> tuple[tf.Tensor, tf
     date with day and month swapped, or of the same hour on the 24-hour clock.
 
     Args:
-        numbers: [N], each matches `NUMBER`.
+        numbers: [N], each matches `NUMBER`, or is a fraction such as .5.
         following: [N], the next few words in lower case, with a space after each.
     """
     replace = tf.strings.regex_replace
     matches = tf.strings.regex_full_match
-    groups = replace(replace(_with_ascii_digits(numbers), "^[^0-9]+", ""), "[^0-9]+", ".")
+    groups = replace(_with_ascii_digits(numbers), r"^\.", "0.")
+    groups = replace(replace(groups, "^[^0-9]+", ""), "[^0-9]+", ".")
     groups = replace(groups, r"^(\d{4})\.(\d\d?)\.(\d\d?)$", r"\3.\2.\1")  # year first
     groups = replace(groups, r"^0(\d\.)", r"\1")
     groups = replace(groups, r"^(\d\d?)\.0(\d\.\d+)$", r"\1.\2")

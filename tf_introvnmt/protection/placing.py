@@ -66,7 +66,8 @@ def place_words(
     placed = Placed(*(tf.gather(column, stays) for column in placed))
 
     is_missing = match.is_lost & tf.equal(counterparts, NOWHERE)
-    is_missing |= minus_signs(source) & after(is_missing, False)
+    lacks_amount = is_missing & (of_kind(source.kinds, Kind.NUMBER) | after(is_missing, False))
+    is_missing |= minus_signs(source) & after(lacks_amount, False)
     is_missing |= of_kind(source.kinds, Kind.POINT)
     return _insert(placed, source, restored, is_missing), is_guess
 
@@ -100,7 +101,7 @@ def _replace_lost(
     lost = tf.cast(tf.where(match.is_lost)[:, 0], tf.int32)
     places = tf.range(tf.size(target.texts))
     best_sources = _best_sources(weights)
-    is_word = matches(target.texts, r"[\p{L}\p{N}&+(].+|[\p{L}\p{N}]")
+    is_word = matches(target.texts, r"[\p{L}\p{N}&+(.].+|[\p{L}\p{N}]")
     is_joiner = matches(target.texts, "[-/]") & tf.equal(target.gaps, "")
     is_garbled = match.is_suspect & tf.gather(has_digits(source), best_sources)
 
@@ -166,7 +167,8 @@ def _insert(
     is_sign |= of_kind(source.kinds, Kind.POINT)
     gaps_after = _of_next_word(source.gaps, " ", source.kinds)
     follows_sign = before(is_sign & is_missing, False)
-    gaps_before = tf.where(is_sign | follows_sign, source.gaps, " ")
+    keeps_gap = (is_sign & ~minus_signs(source)) | follows_sign
+    gaps_before = tf.where(keeps_gap, source.gaps, " ")
     clings_to_next = is_sign & tf.not_equal(source.gaps, "") & tf.equal(gaps_after, "")
     clings_to_next &= ~_of_next_word(is_missing, False, source.kinds)
 

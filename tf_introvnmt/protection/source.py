@@ -31,8 +31,10 @@ from tf_introvnmt.text import spans
 from tf_introvnmt.text.lookup import ABSENT, is_among
 from tf_introvnmt.text.rules import TextRules
 from tf_introvnmt.text.tokenizer import Tokenizer
+from tf_introvnmt.text.vocabulary import UNK, Vocabulary
 
 NAME = r"\p{L}{4,}"  # a shorter word, such as "In", is often one of the target language too
+SYMBOLS = list("<>~^≤≥≠≈±×÷")  # whose loss changes the meaning  # noqa: RUF001
 
 
 class Kind(enum.IntEnum):
@@ -86,6 +88,7 @@ def is_tag(kinds: tf.Tensor) -> tf.Tensor:
 def is_ordinary(sentences: tf.Tensor) -> tf.Tensor:
     """Whether each clean sentence [N] has nothing to keep but terms, and no capitals to change."""
     special = rf"[{spans.INLINE_MARKS}\p{{Nd}}\p{{Sc}}]|{spans.ENTITY}|(?:\p{{Lu}}\p{{M}}*){{3}}"
+    special += f"|[{''.join(SYMBOLS)}]"
     may_be_title = matches(sentences, r"(?:\P{Lu}*\p{Lu}){3}.*")
     may_be_title &= ~matches(sentences, r"(?:.*[^\p{L}\p{M}])?\p{Ll}.*")
     return ~matches(sentences, f".*(?:{special}).*") & ~may_be_title
@@ -123,7 +126,9 @@ def read_source(
     written = tf.where(is_mark, spans_of_marks(is_mark, inline_spans), words.texts)
     decoded = decoded_entities(words.texts, tokenizer.vocabulary.pieces)
     translations = _of_terms(terms["targets"], term_rows)
-    kinds = _kinds(words.texts, decoded, tf.not_equal(term_rows, ABSENT), translations)
+    is_unreadable = is_among(words.texts, _unreadable_symbols(tokenizer.vocabulary))
+    is_given = tf.not_equal(term_rows, ABSENT) | is_unreadable
+    kinds = _kinds(words.texts, decoded, is_given, translations)
 
     is_term = of_kind(kinds, Kind.TERM)
     is_slot = of_kind(kinds, Kind.SLOT)
@@ -163,15 +168,18 @@ def read_source(
 
 
 def _kinds(
-    texts: tf.Tensor, decoded: tf.Tensor, is_term: tf.Tensor, translations: tf.Tensor
+    texts: tf.Tensor, decoded: tf.Tensor, is_given: tf.Tensor, translations: tf.Tensor
 ) -> tf.Tensor:
-    """The `Kind` [W] of each word. A later rule outweighs an earlier one."""
+    """The `Kind` [W] of each word. A later rule outweighs an earlier one.
+
+    The model has no say in a word that `is_given`, which becomes its translation or else stays.
+    """
     is_part_of_word = matches(decoded, "\\p{L}|['\u2019]|&apos;")  # as in caf&eacute; or don&#39;t
     rules = [
         (Kind.NUMBER, is_number(texts)),
         (Kind.CURRENCY, matches(texts, r"\p{Sc}")),
         (Kind.LITERAL, matches(texts, CODE) | (matches(texts, spans.ENTITY) & ~is_part_of_word)),
-        (Kind.SLOT, tf.equal(texts, spans.SLOT) | is_term),
+        (Kind.SLOT, tf.equal(texts, spans.SLOT) | is_given),
         (Kind.TERM, tf.not_equal(translations, "")),
         (Kind.POINT, tf.equal(texts, spans.POINT) | matches(texts, SPACE_ENTITY)),
         (Kind.OPENING, tf.equal(texts, spans.OPENING)),
@@ -181,6 +189,12 @@ def _kinds(
     for kind, applies in rules:
         kinds = tf.where(applies, int(kind), kinds)
     return kinds
+
+
+def _unreadable_symbols(vocabulary: Vocabulary) -> list[str]:
+    """Those of `SYMBOLS` that the model reads as its unknown piece, and so cannot write."""
+    ids = vocabulary.encode(SYMBOLS)
+    return [symbol for symbol, its_ids in zip(SYMBOLS, ids, strict=True) if UNK in its_ids]
 
 
 def _of_terms(column: tf.Tensor, term_rows: tf.Tensor) -> tf.Tensor:
@@ -198,6 +212,8 @@ def _gaps_as_shown(
     parts_words = of_kind(kinds, Kind.POINT)
     parts_words |= of_kind(kinds, Kind.CLOSING) & after(of_kind(kinds, Kind.OPENING), False)
     parts_words |= is_name | before(is_name, False)
+    # Joined to the word before it, a footnote's number would come back as a part of that word.
+    parts_words |= of_kind(kinds, Kind.NUMBER, Kind.LITERAL) & before(is_tag(kinds), False)
     skipped = ~is_shown(kinds)
     is_parted = _gaps_across(words._replace(gaps=tf.where(parts_words, " ", "")), skipped)
 

@@ -20,9 +20,9 @@ class Mismatch(NamedTuple):
 
 
 def is_verified(source: SourceWords) -> tf.Tensor:
-    """Whether each word [W] is a number, a code or a term. A slot here is an untranslated term."""
+    """Whether each word [W] is a number, a code or a term, be it one that stays untranslated."""
     is_code = of_kind(source.kinds, Kind.LITERAL) & matches(source.restored, CODE)
-    return of_kind(source.kinds, Kind.NUMBER, Kind.TERM, Kind.SLOT) | is_code
+    return of_kind(source.kinds, Kind.NUMBER) | is_code | tf.not_equal(source.patterns, "")
 
 
 def verify_words(source: SourceWords, target: TargetWords, most_term_words: tf.Tensor) -> Mismatch:

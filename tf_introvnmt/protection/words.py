@@ -17,7 +17,9 @@ Table = TypeVar("Table", bound=tuple[Any, ...])  # a named tuple of tensors that
 
 SPACED_LETTER = rf"[^\P{{L}}{UNSPACED}]"
 _LETTERS = rf"{SPACED_LETTER}(?:{SPACED_LETTER}|[\p{{M}}\x{{200C}}\x{{200D}}])*"
-_WORD = rf"\p{{Zs}}?(?:{ENTITY}|{CODE}|{NUMBER}|{_LETTERS}|\p{{L}}\p{{M}}*|.)"
+_FRACTION = rf"(?:^|\p{{Zs}}|{CUT})\.[0-9]+"  # .5, unless its stop may end a sentence
+_SIGN_AND_FRACTION = "([-\u2212+(=\\p{Sc}])(\\.[0-9])"
+_WORD = rf"{_FRACTION}|\p{{Zs}}?(?:{ENTITY}|{CODE}|{NUMBER}|{_LETTERS}|\p{{L}}\p{{M}}*|.)"
 _CURRENCY_AND_AMOUNT = rf"\b({CURRENCY})([0-9][0-9.,]*(?:[^-\w]|$))"
 _FOLLOWING_WORDS = 5  # enough for the "to 8 p.m." after a 7
 
@@ -47,6 +49,7 @@ class Keys(NamedTuple):
 
 def split_words(texts: tf.Tensor) -> Words:
     texts = tf.strings.regex_replace(texts, _CURRENCY_AND_AMOUNT, rf"\1{CUT}\2")
+    texts = tf.strings.regex_replace(texts, _SIGN_AND_FRACTION, rf"\1{CUT}\2")
     parts, owners = cut_up(tf.strings.regex_replace(texts, _WORD, rf"\0{CUT}"))
     gaps = tf.strings.regex_replace(parts, r"^(\p{Zs}?).*", r"\1")
     return Words(gaps, tf.strings.regex_replace(parts, r"^\p{Zs}", ""), owners)
@@ -83,7 +86,7 @@ def phrases(
 
 
 def is_number(texts: tf.Tensor) -> tf.Tensor:
-    return matches(texts, r"[+(]?\p{Nd}.*")
+    return matches(texts, r"[+(.]?\p{Nd}.*")
 
 
 def is_spelt(texts: tf.Tensor) -> tf.Tensor:

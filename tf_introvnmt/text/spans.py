@@ -49,6 +49,13 @@ _WORD_TAG = _any_of(
     f"<{_VOID_NAMES}{_ATTRIBUTES}>",
     f"<(?:{_NAME}|[0-9]+){_ATTRIBUTES}/>",
 )
+_INDEX = "[-+\u2212]?[0-9]+[-+\u2212]?|[-+\u2212a-z]"
+_ELEMENTS = "(?:[A-Z][a-z]?)"
+# A longer word before a superscript is language, with a footnote.
+_FORMULA = _any_of(
+    rf"\b(?:(?:{_ELEMENTS}+|[a-z])<sub>(?:{_INDEX})</sub>)+{_ELEMENTS}*",
+    rf"\b(?:[0-9][0-9.,]*|[A-Za-z]|[cdkm]m|ft)<sup>(?:{_INDEX})</sup>",
+)
 EMPTY_ELEMENT = rf"{OPENING_TAG} *{CLOSING_TAG}"  # if the two have one name
 COMMENT = "(?s:<!--.*?(?:-->|$))"
 ENTITY = "&(?:[A-Za-z][A-Za-z0-9]*|#[0-9]+|#[xX][0-9A-Fa-f]+);"
@@ -119,7 +126,7 @@ _EMOJI = f"(?:{_PICTOGRAPH}[\u200d\ufe0e\ufe0f\U000e0020-\U000e007f]*)+"
 # Where a span could be of several kinds, it is of the first.
 KINDS = {
     BLOCK: BLOCK_TAG,
-    SLOT: _any_of(_WORD_TAG, _WINDOWS_PATH, _ADDRESS, _PLACEHOLDERS, _NAME_IN_CODE),
+    SLOT: _any_of(_WORD_TAG, _FORMULA, _WINDOWS_PATH, _ADDRESS, _PLACEHOLDERS, _NAME_IN_CODE),
     POINT: _any_of(COMMENT, EMPTY_ELEMENT, _EMOJI),
     OPENING: OPENING_TAG,
     CLOSING: CLOSING_TAG,
