@@ -71,7 +71,7 @@ def test_each_command_has_help_of_its_own_with_an_example(name, capsys):
         ("translate --server=http://h --quality --format=jsonl", "give --model"),
         ("translate --server=localhost:8501", "http://HOST:8501"),
         ("translate --server=http://h --model=m", "one or the other"),
-        ("translate --server=http://h --beam_size=2", "cannot change --beam_size"),
+        ("translate --server=http://h --beam_size=2", "--beam_size cannot be sent"),
         ("translate --server=http://h --timeout=0", "timeout is 0"),
         ("translate --model=absent --timeout=5", "applies to a server alone"),
         ("train --config=demo --run_dir=run --langs=en", "as in en,de"),

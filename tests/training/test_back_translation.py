@@ -47,6 +47,14 @@ def test_without_a_config_the_backward_model_is_sized_for_the_real_pairs_alone(t
     assert backward_run(forward, None, SPLITS, tmp_path).config.model == backward.model
 
 
+def test_a_budget_that_would_leave_no_time_for_training_is_refused(tmp_path):
+    (tmp_path / "mono.de").write_text("Der Hund sieht die Katze.")
+    settings = {"data.monolingual": str(tmp_path / "mono.de"), "max_minutes": 2}
+    with pytest.raises(tf_introvnmt.UserError, match=r"Give --max_minutes=[4-7] or more"):
+        tf_introvnmt.train(load_config("demo", settings), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
 def test_an_initial_model_learns_the_way_back_beside_its_own(stored_run, tmp_path):
     stage = stored_run / "vnmt"
     tuning = resolve_config(load_config("demo", {**MONOLINGUAL, "init_from": str(stage)}), stage)

@@ -81,6 +81,13 @@ def test_more_time_goes_to_the_earliest_stage_that_it_suffices_for(
     assert found.state.progress == pytest.approx(progress)
 
 
+def test_no_time_goes_to_a_later_stage_while_an_earlier_one_has_hardly_begun(run_copy):
+    run = cut_short(run_copy, 10, step=1)
+    with pytest.raises(UserError, match=r"give --max_minutes=1[0-9] or more"):
+        plan(run, 13)
+    assert plan(run, 20).stage == "rnnsearch"
+
+
 @given(minutes=st.floats(10.01, 1000))
 def test_no_stage_ends_with_less_time_than_it_had(minutes, ten_minute_run):
     stage, state = plan(ten_minute_run, minutes)

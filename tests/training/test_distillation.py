@@ -19,6 +19,7 @@ from tf_introvnmt.inference.translator import Hypothesis
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.stages import load_weights
 from tf_introvnmt.training import distillation, pair_writer, teaching
+from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.student import write_student
 from tf_introvnmt.training.teaching import Lesson
 
@@ -85,6 +86,25 @@ def test_the_teacher_resumes_and_its_judge_filters(distill, tmp_path):
     assert config.max_minutes == 10
 
 
+def test_a_translation_with_a_term_is_kept_if_the_one_without_is_sound(tmp_path):
+    def translator(writes, sound_lines):
+        model = mock.Mock()
+        model.n_best = lambda lines, *_, **__: [[Hypothesis(writes, 0)] for _ in lines]
+        model.qualities = lambda lines, *_, **__: [[float(x in sound_lines)] for x in lines]
+        return model
+
+    with_terms, plain = translator("Mieze", ["dog"]), translator("Katze", ["cat"])
+    pairs = SyntheticPairs(tmp_path, "", "")
+    writer = pair_writer.PairWriter(with_terms, True, None, "target", without_glossary=plain)
+    writer.write(["dog", "noise", "cat"], pairs, Clock(None))
+    assert list(pairs.sound_pairs(0.5)) == [("dog", "Mieze"), ("cat", "Mieze")]
+
+
+def test_text_that_the_judge_keeps_nothing_of_is_explained(distill, capsys):
+    assert distill(["bad"]) == 1
+    assert "keeps 0 of its 1 translations. Check that the text" in capsys.readouterr().err
+
+
 def test_other_text_and_another_run_are_refused(distill, run_copy, capsys):
     assert distill(["one", "two"]) == 1  # `run_copy` lies in that folder
     assert "is not a student's" in capsys.readouterr().err
@@ -97,13 +117,13 @@ def test_other_text_and_another_run_are_refused(distill, run_copy, capsys):
     assert run(["train", "--config=demo", f"--run_dir={run_copy}"]) == 1
     assert "not a run's" in capsys.readouterr().err
     assert distill(["one", "three"]) == 1
-    assert "its teacher or its text has changed" in capsys.readouterr().err
+    assert "its teacher, glossary or text has changed" in capsys.readouterr().err
 
 
 @pytest.mark.long
 def test_a_student_follows_its_teacher_and_has_its_glossary_and_a_judge(judged_run, tmp_path):
     source = write_lines(tmp_path / "text.en", demo_splits(train=900).train.sources)
-    terms = write_lines(tmp_path / "terms.tsv", ["en\tde", "zebra\tStreifenpferd"])
+    terms = write_lines(tmp_path / "terms.tsv", ["en\tde", "zebra\tStreifenpferd", "horse\tRoss"])
     folder = tmp_path / "run"
     flags = [f"--model={judged_run}", f"--source={source}", f"--glossary={terms}"]
     assert run(["distill", *flags, f"--run_dir={folder}"]) == 0
@@ -111,6 +131,7 @@ def test_a_student_follows_its_teacher_and_has_its_glossary_and_a_judge(judged_r
     figures = json.loads((folder / "results.json").read_bytes())["distillation"]
     assert (figures["teacher"]["bleu"], figures["student"]["beam_size"]) == (pytest.approx(100), 1)
     assert figures["student"]["bleu"] > 70
+    assert "Ross" in (folder / "teacher/train.target").read_text("utf-8")
     assert "Beside its teacher" in (folder / "report.html").read_text("utf-8")
     student = tf_introvnmt.load(folder / "export")
     assert "Streifenpferd" in student.translate(["The zebra sees the cat."])[0]

@@ -131,7 +131,9 @@ def _check_model_or_server(values: flags.FlagValues) -> None:
     else:
         for name in MODEL_FLAGS:
             if values[name].present:
-                raise UserError(f"A server cannot change --{name}. Leave it out, or give --model.")
+                raise UserError(
+                    f"--{name} cannot be sent to a server. Leave it out, or give --model."
+                )
 
 
 def _check_output_ending(values: flags.FlagValues) -> None:

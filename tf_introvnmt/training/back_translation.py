@@ -18,17 +18,19 @@ from tf_introvnmt.serving.loading import load_translator
 from tf_introvnmt.storage.folders import JUDGE, RUN, latest_stage
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.records import read_record, write_record
-from tf_introvnmt.training.budget import seconds_spent
+from tf_introvnmt.training.budget import closing_seconds, seconds_spent
 from tf_introvnmt.training.calibrating import calibrate_stage
 from tf_introvnmt.training.choices import with_chosen_settings
 from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.cluster import this_task
+from tf_introvnmt.training.cost import overhead_seconds
 from tf_introvnmt.training.directions import check_directions
 from tf_introvnmt.training.pair_writer import PairWriter
 from tf_introvnmt.training.resumption import read_states, recover_checkpoints
 from tf_introvnmt.training.stage_choices import Settings
 
 TRAINING_SHARE = 2 / 3  # of `back_translation.share`; the rest is for its judge and for translating
+MIN_TRAINING_MINUTES = 1  # that must be left for the run's own stages
 
 
 class BackwardRun(NamedTuple):
@@ -53,6 +55,18 @@ def check_can_back_translate(config: Config, initial: Manifest | None) -> None:
         check_directions(_backward_config(config), initial)
     except UserError as error:
         raise UserError(f"For data.monolingual, init_from learns both ways. {error}") from None
+
+
+def check_has_time(config: Config, splits: Splits) -> None:
+    """Refuses a budget that back-translation and the run's fixed costs would use up."""
+    fixed_seconds = closing_seconds(config, splits) + overhead_seconds(config, [*stages_of(config)])
+    own_share = 1 - config.back_translation.share
+    least = math.ceil((fixed_seconds / 60 + MIN_TRAINING_MINUTES) / own_share)
+    if config.max_minutes is not None and config.max_minutes < least:
+        raise UserError(
+            f"max_minutes={config.max_minutes:g} would leave no time to train after "
+            f"back-translating. Give --max_minutes={least} or more, or no monolingual text."
+        )
 
 
 def backward_run(

@@ -134,6 +134,8 @@ def plan_continuation(run: Path, config: Config, clock: Clock) -> Continuation |
         needed = total_share * min(as_whole_run, max(spent, _recorded_seconds(run)) / all_shares)
         if available <= needed:
             shortfalls.append(needed - available)
+            if states[stage].step < settings[stage].warmup_steps:
+                break  # it has hardly begun to learn, so more time for a later stage is wasted
             continue
         allotted = available * shares[stage] / total_share
         progress_by_time = seconds_trained[stage] / allotted

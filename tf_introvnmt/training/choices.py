@@ -98,7 +98,7 @@ def with_chosen_settings(
         if f"stages.{name}.steps" in given and warmup in chosen:
             chosen[warmup] = min(chosen[warmup], config.stage(name).steps // 10)
     budget = f"{config.max_minutes:g} minutes" if config.max_minutes else "no limit of time"
-    machine = "a GPU" if job.has_gpu else f"{job.cores} cores"
+    machine = "a GPU" if job.has_gpu else f"{job.cores} {'core' if job.cores == 1 else 'cores'}"
     lines = [f"  {section}: {values}" for section, values in _by_section(chosen).items()]
     note(
         f"No --config was given. For {len(splits.train):,} pairs, a dev set of "

@@ -12,6 +12,7 @@ from tf_introvnmt.training.clock import Clock
 
 LINES_AT_ONCE = 512  # after which the work is saved, and the clock is read
 BATCH_SIZE = 128
+DOUBT = 0.5  # a lower quality says that a translation is likelier to be faulty than sound
 
 
 class PairWriter(NamedTuple):
@@ -19,6 +20,7 @@ class PairWriter(NamedTuple):
     is_judged: bool  # whether its `quality` is a probability
     beam_size: int | None
     writes: Side  # of each pair; the line is the other
+    without_glossary: Translator | None = None  # the same model, if `translator` has a glossary
 
     def write(self, lines: Iterable[str], into: SyntheticPairs, clock: Clock) -> bool:
         """Goes on from where the file stopped, and finishes it. False if the time ran out first."""
@@ -32,11 +34,23 @@ class PairWriter(NamedTuple):
         return not chunk
 
     def _pairs(self, lines: list[str]) -> list[SyntheticPair]:
-        found = self.translator.n_best(lines, 1, beam_size=self.beam_size, batch_size=BATCH_SIZE)
-        qualities: list[list[float | None]] = [[None]] * len(lines)
-        if self.is_judged:
-            qualities = self.translator.qualities(lines, found, batch_size=BATCH_SIZE)
-        rows = zip(lines, found, qualities, strict=True)
-        if self.writes == "source":
-            return [SyntheticPair(best.text, line, quality) for line, (best,), (quality,) in rows]
-        return [SyntheticPair(line, best.text, quality) for line, (best,), (quality,) in rows]
+        texts, qualities = self._translate(self.translator, lines)
+        if self.without_glossary:
+            # The judge doubts a term that the model would not have chosen, so it is asked again.
+            doubted = [i for i, each in enumerate(qualities) if each is not None and each < DOUBT]
+            _, plain_qualities = self._translate(self.without_glossary, [lines[i] for i in doubted])
+            for row, quality in zip(doubted, plain_qualities, strict=True):
+                qualities[row] = quality
+        sources, targets = (texts, lines) if self.writes == "source" else (lines, texts)
+        return list(map(SyntheticPair, sources, targets, qualities))
+
+    def _translate(
+        self, translator: Translator, lines: list[str]
+    ) -> tuple[list[str], list[float | None]]:
+        """The translation of each line, and its quality."""
+        found = translator.n_best(lines, 1, beam_size=self.beam_size, batch_size=BATCH_SIZE)
+        texts = [best.text for (best,) in found]
+        if not self.is_judged:
+            return texts, [None] * len(lines)
+        qualities = translator.qualities(lines, found, batch_size=BATCH_SIZE)
+        return texts, [quality for (quality,) in qualities]

@@ -38,6 +38,7 @@ from tf_introvnmt.training.back_translation import (
     BackwardRun,
     backward_run,
     check_can_back_translate,
+    check_has_time,
     time_for_back_translation,
     translate_back,
 )
@@ -78,6 +79,8 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
         config = with_chosen_settings(
             config, given, splits, lines, teacher.minutes if teacher else 0
         )
+    if monolingual and not latest_stage(folder):
+        check_has_time(config, splits)
     choose_threads(config.model.embedding_size)
     clock.reserve(closing_seconds(config, splits))
     if not is_chief:

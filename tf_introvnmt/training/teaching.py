@@ -25,9 +25,8 @@ from tf_introvnmt.serving.loading import load_translator
 from tf_introvnmt.storage.folders import BEST, TEACHER, is_calibrated, is_export
 from tf_introvnmt.storage.teacher import TeacherRecord, read_teacher
 from tf_introvnmt.training.clock import Clock
-from tf_introvnmt.training.pair_writer import PairWriter
+from tf_introvnmt.training.pair_writer import DOUBT, PairWriter
 
-THRESHOLD = 0.5  # the quality that a translation must reach
 SIDES = "source", "target"
 
 
@@ -77,7 +76,9 @@ def teach(
         )
     folder = run / TEACHER
     folder.mkdir(exist_ok=True)
-    pairs = SyntheticPairs(folder, _checksum(teacher, glossary, lesson), "teacher or its text")
+    pairs = SyntheticPairs(
+        folder, _checksum(teacher, glossary, lesson), "teacher, glossary or text"
+    )
     if read_teacher(run):
         return
 
@@ -85,7 +86,10 @@ def teach(
     first = teacher.first
     with using_tensorflow():
         translator = load_translator(first.folder, glossary or None, first.langs, teacher.partners)
-        writer = PairWriter(translator, is_calibrated(first.folder), None, writes="target")
+        plain = None
+        if glossary and is_calibrated(first.folder):
+            plain = load_translator(first.folder, {}, first.langs, teacher.partners)
+        writer = PairWriter(translator, is_calibrated(first.folder), None, "target", plain)
         if not pairs.progress.finished:
             note("The teacher translates the sources.")
             if not writer.write(lesson.sources(config.text.max_length), pairs, clock):
@@ -124,10 +128,13 @@ def _report_filter(pairs: SyntheticPairs, is_judged: bool) -> None:
     if not is_judged:
         note("The teacher has no judge, so all its translations are kept.")
         return
-    kept = sum(1 for _ in pairs.sound_pairs(THRESHOLD))
+    kept = sum(1 for _ in pairs.sound_pairs(DOUBT))
     account = f"The teacher's judge keeps {kept:,} of its {pairs.progress.lines:,} translations."
+    advice = "Check that the text is in its source language, and like what it knows."
+    if not kept:
+        raise UserError(f"{account} {advice} For other text, give a new --run_dir.")
     if kept < SUSPECT_SHARE * pairs.progress.lines:
-        warn(f"{account} Check that the text is in its source language, and like what it knows.")
+        warn(f"{account} {advice}")
     else:
         note(account)
 
@@ -135,7 +142,7 @@ def _report_filter(pairs: SyntheticPairs, is_judged: bool) -> None:
 def _write_corpus(run: Path, pairs: SyntheticPairs, lesson: Lesson, config: Config) -> Corpus:
     """Writes the student's training, dev and test sets, and gives the dev set."""
     hold_out = None if lesson.dev else (config.data.held_out, config.seed)
-    train, held_out = cache_corpus(lambda: pairs.sound_pairs(THRESHOLD), None, hold_out)
+    train, held_out = cache_corpus(lambda: pairs.sound_pairs(DOUBT), None, hold_out)
     dev = lesson.dev or held_out
     assert dev is not None
     splits: dict[Split, Pairs | None] = {"train": train, "dev": dev, "test": lesson.test}

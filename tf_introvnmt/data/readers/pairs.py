@@ -60,8 +60,8 @@ def read_for_model(path: StrPath, languages: tuple[str, str] | None, use: str) -
         if " --" not in str(error):
             raise
         raise UserError(
-            f"{error} For {use}, do this instead: save it as UTF-8, under a header that names the "
-            "model's two languages."
+            f"{error} Those flags do not apply to {use}: give one UTF-8 table with a column for "
+            "each of the model's two languages, under a header that names them."
         ) from None
 
 

@@ -28,7 +28,8 @@ class Cause(enum.Enum):
     )
     REFUSED = (
         "The server at {server} refused the request ({detail}). If the batch is too large, lower "
-        "--batch_size; if a signature is missing, export the model's run again."
+        "--batch_size; if a signature is missing, export the model's run again. Only a model of "
+        "both directions has the reverse signatures."
     )
     TLS = (
         "No secure connection to {server} could be made ({detail}). Use http if it has no TLS, or "
