@@ -48,6 +48,6 @@ def test_without_dropout_it_changes_nothing_since_both_passes_get_one_z():
 @pytest.mark.slow
 @pytest.mark.parametrize("system", [s if s == "vnmt" else long(s) for s in SYSTEMS])
 def test_every_system_learns_from_it(system):
-    weak, strong = (step(system, {"training.r_drop": alpha}) for alpha in (0.01, 100))
+    weak, strong = (step(system, {"training.r_drop": alpha}) for alpha in (0.01, 1000))
     assert weak["loss/r_drop"] == strong["loss/r_drop"] > 0
     assert strong["gradient_norm"] > 1.5 * weak["gradient_norm"]

@@ -158,7 +158,7 @@ def test_a_preset_has_the_usual_size(preset, millions):
     "preset", ["transformer_tiny", "transformer_iwslt", "transformer_base", "iwslt14", "wmt14"]
 )
 def test_a_large_preset_takes_a_step(preset):
-    config = load_config(preset)
+    config = load_config(preset, {"training.accumulate": 1})  # so that one batch makes an update
     sizes = vocab_sizes_of(config)
     trainer = build_trainer(config.system, config, sizes, tf.distribute.get_strategy())
     watched = trainer.model.encoder.weights[0], trainer.model.decoder.output_bias
