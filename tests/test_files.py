@@ -66,11 +66,13 @@ def test_a_draft_is_no_more_readable_than_its_file(tmp_path):
         assert [path.stat().st_mode & 0o777 for path in tmp_path.iterdir()] == [0o600, 0o600]
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
 def test_a_replaced_file_keeps_its_owner_and_group(tmp_path):
     path = tmp_path / "out"
     path.touch(0o640)
-    os.chown(path, 1234, 5678)
+    try:
+        os.chown(path, 1234, 5678)
+    except OSError:
+        pytest.skip("only root can give a file away, and not in Bazel's sandbox")
     write(path)
     assert (path.stat().st_uid, path.stat().st_gid, path.stat().st_mode & 0o777) == (
         1234,
