@@ -12,7 +12,9 @@ from tests.helpers import write_lines
 from tf_introvnmt import api
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.data.datasets.demo import demo_splits
+from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.protection import warnings
+from tf_introvnmt.protection.terms import term_table
 from tf_introvnmt.quality.copies import Copies
 from tf_introvnmt.quality.features import Examiner
 from tf_introvnmt.quality.pair_score import DOUBTFUL_RISK
@@ -129,6 +131,31 @@ def test_a_failed_check_is_a_warning_and_lowers_the_quality(
     assert not wanted or found.quality <= 0.25
     for word in stray:
         assert [each.risk for each in found.words if word in each.text] == [1]
+
+
+@pytest.mark.parametrize("term", ["Mieze", "Kleine Samtpfote", "Haus-und-Hof-Tiger"])
+def test_a_glossarys_term_is_beyond_doubt_and_the_other_words_are_not(term, judged):
+    with_term = Translator(judged._graph, judged.manifest, term_table({"cat": term}))
+    right, wrong = (f"{subject} sieht die {term}." for subject in ("Der Hund", "Das Pferd"))
+    assert score(judged, SOURCE, right).quality < 0.5
+
+    # The pairs are of several lengths, since the judge takes them in the order of those.
+    sources = ["The dog sees 12.", SOURCE, f"{SOURCE} {SOURCE}", SOURCE]
+    targets = ["Der Hund sieht 12.", right, f"{right} {right}", wrong]
+    _, alone, twice, mistaken = with_term.score(sources, targets)
+    for found in alone, twice:
+        assert (doubted(found.words), doubted(found.source_words), found.warnings) == ([], [], ())
+        assert found.quality > 0.5
+    assert alone.log_prob == pytest.approx(score(judged, SOURCE, right).log_prob, abs=1e-3)
+    assert mistaken.quality < 0.5
+    assert "Pferd" in doubted(mistaken.words)
+
+
+def test_a_term_is_spared_only_as_often_as_its_source_has_it(judged):
+    with_term = Translator(judged._graph, judged.manifest, term_table({"cat": "Mieze"}))
+    found = score(with_term, SOURCE, "Die Mieze sieht die Mieze.")
+    assert found.quality < 0.5
+    assert doubted(found.words)[-1] == "Mieze."
 
 
 def test_tags_must_be_nested_if_the_sources_are(judged):

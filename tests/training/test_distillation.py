@@ -19,7 +19,6 @@ from tf_introvnmt.inference.translator import Hypothesis
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.stages import load_weights
 from tf_introvnmt.training import distillation, pair_writer, teaching
-from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.student import write_student
 from tf_introvnmt.training.teaching import Lesson
 
@@ -84,20 +83,6 @@ def test_the_teacher_resumes_and_its_judge_filters(distill, tmp_path):
     assert (config.system, config.first_stage) == ("introvnmt", "rnnsearch")
     assert (config.search.beam_size, config.data.source) == (1, str(folder / "train.source"))
     assert config.max_minutes == 10
-
-
-def test_a_translation_with_a_term_is_kept_if_the_one_without_is_sound(tmp_path):
-    def translator(writes, sound_lines):
-        model = mock.Mock()
-        model.n_best = lambda lines, *_, **__: [[Hypothesis(writes, 0)] for _ in lines]
-        model.qualities = lambda lines, *_, **__: [[float(x in sound_lines)] for x in lines]
-        return model
-
-    with_terms, plain = translator("Mieze", ["dog"]), translator("Katze", ["cat"])
-    pairs = SyntheticPairs(tmp_path, "", "")
-    writer = pair_writer.PairWriter(with_terms, True, None, "target", without_glossary=plain)
-    writer.write(["dog", "noise", "cat"], pairs, Clock(None))
-    assert list(pairs.sound_pairs(0.5)) == [("dog", "Mieze"), ("cat", "Mieze")]
 
 
 def test_text_that_the_judge_keeps_nothing_of_is_explained(distill, capsys):

@@ -5,28 +5,15 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_introvnmt.inference.chunks import in_chunks
 from tf_introvnmt.inference.pair_judging import Findings, JudgePairs, Risks
 from tf_introvnmt.inference.reading import Reader
-from tf_introvnmt.inference.shown_rows import (
-    ShownRows,
-    places_of,
-    show_rows,
-    words_as_json,
-)
+from tf_introvnmt.inference.shown_rows import ShownRows, places_of, show_rows, words_as_json
+from tf_introvnmt.inference.word_checks import PlacedWords, WordChecks, check_words
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.protection import warnings
 from tf_introvnmt.protection.marking import Parts
-from tf_introvnmt.protection.matching import read_targets
-from tf_introvnmt.protection.source import SourceWords
-from tf_introvnmt.protection.verifying import (
-    Mismatch,
-    is_verified,
-    misplaced_tags,
-    verify_spans,
-    verify_words,
-)
-from tf_introvnmt.protection.words import count_by_text, matches, those, words_of_text
+from tf_introvnmt.protection.verifying import misplaced_tags, verify_spans
+from tf_introvnmt.protection.words import matches, those
 from tf_introvnmt.text.sentence_pairs import SentencePairs, pair_sentences
 from tf_introvnmt.text.spans import INLINE_MARKS
 from tf_introvnmt.text.splitter import Splitter
@@ -44,18 +31,6 @@ class Shown(NamedTuple):
     pairs: SentencePairs
 
 
-class Faults(NamedTuple):
-    """Words [N] of one side that have failed a check, and where each lies."""
-
-    pairs: tf.Tensor
-    places: tf.Tensor  # in that pair's sentence
-    texts: tf.Tensor
-
-    @classmethod
-    def none(cls) -> "Faults":
-        return cls(tf.zeros([0], tf.int32), tf.zeros([0], tf.int32), tf.zeros([0], tf.string))
-
-
 class JudgeRows:
     """`Graph.judge`. Each step is traced when it is first needed."""
 
@@ -70,18 +45,17 @@ class JudgeRows:
 
     def __call__(self, source: tf.Tensor, target: tf.Tensor, terms: Tensors) -> Tensors:
         shown = self.show(source, target)
-        findings = self._judge_pairs(shown.pairs, tf.size(source))
-
         sentences = tf.strings.regex_replace(shown.pairs.sources, f"[{INLINE_MARKS}]", "")
         may_have_checks = matches(sentences, r".*\p{Nd}.*") | (tf.size(terms["hashes"]) > 0)
         special = tf.cast(tf.where(may_have_checks)[:, 0], tf.int32)
         words = self._read.words(sentences, special, tf.zeros([0], tf.string), terms)
-        missing, stray = rare_cond(
+        checks = rare_cond(
             tf.size(special) > 0,
-            lambda: _verify_words(words, shown.pairs.targets, terms["most_words"]),
-            lambda: (Faults.none(), Faults.none()),
+            lambda: check_words(words, shown.pairs.targets, terms["most_words"]),
+            WordChecks.none,
         )
-        return self._traced_rows(shown, findings, missing, stray)
+        findings = self._judge_pairs(shown.pairs, checks, tf.size(source))
+        return self._traced_rows(shown, findings, checks.missing, checks.stray)
 
     def _show(self, source: tf.Tensor, target: tf.Tensor) -> Shown:
         # Any other model reads the text as it is written, so that its scores keep their meaning.
@@ -93,14 +67,16 @@ class JudgeRows:
         sentences = split_sources(sources.texts), split_targets(targets.texts)
         return Shown(sources, targets, pair_sentences(*sentences, tf.size(source)))
 
-    def _rows(self, shown: Shown, findings: Findings, missing: Faults, stray: Faults) -> Tensors:
+    def _rows(
+        self, shown: Shown, findings: Findings, missing: PlacedWords, stray: PlacedWords
+    ) -> Tensors:
         sources, targets, pairs = shown
         row_count = tf.size(sources.texts)
         spans = verify_spans(sources.parts, targets.parts)
         is_misplaced = misplaced_tags(sources.parts, targets.parts, spans)
         is_wrong_span = spans.is_stray | is_misplaced
 
-        def of_words(warn: Warn, faults: Faults) -> tf.Tensor:
+        def of_words(warn: Warn, faults: PlacedWords) -> tf.Tensor:
             rows = tf.gather(pairs.rows, faults.pairs)
             return tf.strings.unsorted_segment_join(warn(faults.texts), rows, row_count)
 
@@ -131,39 +107,12 @@ class JudgeRows:
         }
 
 
-@traced_when_needed
-def _verify_words(
-    source: SourceWords, translations: tf.Tensor, most_term_words: tf.Tensor
-) -> tuple[Faults, Faults]:
-    """The missing words of the sources, and the stray words of their `translations` [P]."""
-    counts = count_by_text(is_verified(source), source.owners, tf.size(translations))
-    verified = tf.cast(tf.where(counts > 0)[:, 0], tf.int32)
-    target = read_targets(tf.gather(translations, verified))
-
-    def verify_one(chunk: slice) -> Mismatch:
-        own_source = words_of_text(source, verified[chunk.start])
-        return verify_words(own_source, words_of_text(target, chunk.start), most_term_words)
-
-    found = in_chunks(verify_one, tf.size(verified), lambda _: 1, Mismatch(tf.bool, tf.bool))
-    is_of_verified = tf.gather(counts, source.owners) > 0
-    of_sources = source.owners, places_of(source.written, source.owners), source.restored
-    of_targets = (
-        tf.gather(verified, target.owners),
-        places_of(target.texts, target.owners),
-        target.texts,
-    )
-    return (
-        Faults(*(those(those(each, is_of_verified), found.is_missing) for each in of_sources)),
-        Faults(*(those(each, found.is_stray) for each in of_targets)),
-    )
-
-
 def _words(
     side: ShownRows,
     sentences: tf.Tensor,
     rows: tf.Tensor,
     risks: Risks,
-    faults: Faults,
+    faults: PlacedWords,
     is_wrong_span: tf.Tensor,
 ) -> tf.Tensor:
     """One side's words as JSON [B]. A word has its highest risk, and 1 if it fails a check.

@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from tf_introvnmt.inference.chunks import in_chunks
 from tf_introvnmt.inference.shown_rows import count_visible
+from tf_introvnmt.inference.word_checks import WordChecks, is_inside
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.protection import warnings
@@ -27,6 +28,9 @@ LOGITS_AT_ONCE = 2**24  # padding included. With more, a large vocabulary is slo
 MAX_PIECES_AT_ONCE = 2048
 STAND_IN = "X"  # for a model that has learned no name. It has no digit, which would be checked.
 
+NUMBERS = tf.TensorSpec([None], tf.int32)
+TERM_EDGES = (tf.TensorSpec([None], tf.int64),) * 2  # `PlacedWords.edges` of the two sides' terms
+
 
 class Risks(NamedTuple):
     """The pieces [N] of one side of the pairs, each with the risk of its word."""
@@ -47,6 +51,7 @@ class _Pieces(NamedTuple):
     """One side of a chunk of pairs."""
 
     ids: tf.Tensor  # [B, T], with EOS and padding
+    is_term: tf.Tensor  # [B, T], whether it is in a term that is translated as the glossary says
     pairs: tf.Tensor  # [N], of each piece that shows something
     positions: tf.Tensor  # [N], in its row of `ids`
     places: tf.Tensor  # [N]
@@ -69,11 +74,13 @@ class JudgePairs:
         self.has_judge = judge is not None
         self.vocabularies = Vocabularies(*(tokenizer.vocabulary for tokenizer in tokenizers))
         self.stand_in = next(iter(manifest.text.stand_ins), STAND_IN)
-        self._traced_chunk = traced_once(self._judge_chunk, sources=TEXT, targets=TEXT)
+        self._traced_chunk = traced_once(
+            self._judge_chunk, sources=TEXT, targets=TEXT, numbers=NUMBERS, term_edges=TERM_EDGES
+        )
         self._traced_findings = traced_when_needed(self._findings)
 
-    def __call__(self, pairs: SentencePairs, row_count: tf.Tensor) -> Findings:
-        return self._traced_findings(pairs, row_count)
+    def __call__(self, pairs: SentencePairs, checks: WordChecks, row_count: tf.Tensor) -> Findings:
+        return self._traced_findings(pairs, checks, row_count)
 
     def longer_side(self, sources: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         """Counts the pieces [P] on the longer side of each pair of clean strings."""
@@ -81,8 +88,8 @@ class JudgePairs:
         counts = source_tokenizer.count_pieces(sources), target_tokenizer.count_pieces(targets)
         return tf.cast(tf.maximum(*counts), tf.int32)
 
-    def _findings(self, pairs: SentencePairs, row_count: tf.Tensor) -> Findings:
-        of_pairs, source_risks, target_risks = self._in_chunks(pairs)
+    def _findings(self, pairs: SentencePairs, checks: WordChecks, row_count: tf.Tensor) -> Findings:
+        of_pairs, source_risks, target_risks = self._in_chunks(pairs, checks)
         scores: Tensors = {
             name: tf.math.unsorted_segment_sum(of_pairs[name], pairs.rows, row_count)
             for name in ("log_prob", "tokens", "kl")
@@ -103,17 +110,17 @@ class JudgePairs:
             scores["quality"] = without_judge.row_quality(pairs, of_pairs, row_count, calibration)
         return Findings(scores, said, source_risks, target_risks)
 
-    def _in_chunks(self, pairs: SentencePairs) -> tuple[Tensors, Risks, Risks]:
+    def _in_chunks(self, pairs: SentencePairs, checks: WordChecks) -> tuple[Tensors, Risks, Risks]:
         """Takes the longest pairs first, so that a long one pads few others."""
         lengths = self.longer_side(pairs.sources, pairs.targets)
         lengths, order = tf.math.top_k(lengths, tf.size(lengths))
         most_pieces = min(LOGITS_AT_ONCE // len(self.vocabularies.target), MAX_PIECES_AT_ONCE)
+        term_edges = checks.source_terms.edges(), checks.target_terms.edges()
 
         def judge_chunk(chunk: slice) -> tuple[Tensors, Risks, Risks]:
             numbers = order[chunk]
-            of_pairs, *sides = self._traced_chunk(
-                sources=tf.gather(pairs.sources, numbers), targets=tf.gather(pairs.targets, numbers)
-            )
+            texts = tf.gather(pairs.sources, numbers), tf.gather(pairs.targets, numbers)
+            of_pairs, *sides = self._traced_chunk(*texts, numbers, term_edges)
             source, target = (side._replace(pairs=tf.gather(numbers, side.pairs)) for side in sides)
             return of_pairs, source, target
 
@@ -128,10 +135,18 @@ class JudgePairs:
         of_pairs = {name: tf.gather(values, places) for name, values in of_pairs.items()}
         return of_pairs, source_risks, target_risks
 
-    def _judge_chunk(self, sources: tf.Tensor, targets: tf.Tensor) -> tuple[Tensors, Risks, Risks]:
+    def _judge_chunk(
+        self,
+        sources: tf.Tensor,
+        targets: tf.Tensor,
+        numbers: tf.Tensor,
+        term_edges: tuple[tf.Tensor, tf.Tensor],
+    ) -> tuple[Tensors, Risks, Risks]:
+        """Judges the pairs that have these `numbers` [B] in their request."""
         source_tokenizer, target_tokenizer = self._tokenizers
-        source = _pieces(source_tokenizer, sources)
-        target = _pieces(target_tokenizer, targets)
+        source_terms, target_terms = term_edges
+        source = _pieces(source_tokenizer, sources, numbers, source_terms)
+        target = _pieces(target_tokenizer, targets, numbers, target_terms)
         model = self._model
         prediction = predict(model, with_prefix(source.ids, self.vocabularies.source), target.ids)
         of_pairs = pair_scores(model, prediction)
@@ -144,7 +159,8 @@ class JudgePairs:
             target_risks = tf.gather(word_risks, words.word_of_piece, batch_dims=1)
         else:
             weights, matcher = self._judge
-            examination = Examiner(model, self.vocabularies, matcher)(source.ids, prediction)
+            examine = Examiner(model, self.vocabularies, matcher)
+            examination = examine(source.ids, prediction, (source.is_term, target.is_term))
             copies = Copies.of(sources, targets, self.stand_in, source_tokenizer)
             verdict = verdict_on(examination, weights, copies)
             of_pairs["quality"] = verdict.quality
@@ -154,7 +170,9 @@ class JudgePairs:
         return of_pairs, _risks(source, source_risks), _risks(target, target_risks)
 
 
-def _pieces(tokenizer: Tokenizer, sentences: tf.Tensor) -> _Pieces:
+def _pieces(
+    tokenizer: Tokenizer, sentences: tf.Tensor, numbers: tf.Tensor, term_edges: tf.Tensor
+) -> _Pieces:
     ids, piece_bytes = tokenizer.encode_with_bytes(sentences)
     pairs = tf.cast(ids.value_rowids(), tf.int32)
     own_sentences = tf.gather(sentences, pairs)
@@ -164,9 +182,13 @@ def _pieces(tokenizer: Tokenizer, sentences: tf.Tensor) -> _Pieces:
     ends = tf.where(is_last, tf.strings.length(own_sentences), after(starts, 0))
     visible = count_visible(tf.strings.substr(own_sentences, starts, ends - starts))
     positions = sums_before(tf.ones_like(pairs), pairs)
+    places = sums_before(visible, pairs)
+    padded = tf.concat([ids, tf.fill([ids.nrows(), 1], EOS)], axis=1).to_tensor()
+    is_term = is_inside(term_edges, tf.gather(numbers, pairs), places)
     return _Pieces(
-        tf.concat([ids, tf.fill([ids.nrows(), 1], EOS)], axis=1).to_tensor(),
-        *(those(each, visible > 0) for each in (pairs, positions, sums_before(visible, pairs))),
+        padded,
+        ids.with_flat_values(is_term).to_tensor(shape=tf.shape(padded)),
+        *(those(each, visible > 0) for each in (pairs, positions, places)),
     )
 
 

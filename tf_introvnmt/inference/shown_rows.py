@@ -38,8 +38,8 @@ class ShownRows(NamedTuple):
 
     def words_at(self, rows: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
         """The word [N] that has each of these `places` [N] of the shown `rows` [N], or else -1."""
-        starts = _on_one_scale(self.words.rows, self.words.places)
-        words = tf.searchsorted(starts, _on_one_scale(rows, places), side="right") - 1
+        starts = on_one_scale(self.words.rows, self.words.places)
+        words = tf.searchsorted(starts, on_one_scale(rows, places), side="right") - 1
         row_of_word = tf.gather(tf.concat([[-1], self.words.rows], 0), words + 1)
         return tf.where(tf.equal(row_of_word, rows), words, -1)
 
@@ -99,9 +99,10 @@ def words_as_json(words: RowWords, risks: tf.Tensor, row_count: tf.Tensor) -> tf
     return "[" + tf.strings.unsorted_segment_join(objects, words.rows, row_count, ", ") + "]"
 
 
+def on_one_scale(rows: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+    """One number [N] for each of the `places` of those `rows`, which sorts as the two do."""
+    return tf.cast(rows, tf.int64) * ROW_PLACES + tf.cast(places, tf.int64)
+
+
 def _characters(texts: tf.Tensor) -> tf.Tensor:
     return tf.strings.length(texts, "UTF8_CHAR")
-
-
-def _on_one_scale(rows: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
-    return tf.cast(rows, tf.int64) * ROW_PLACES + tf.cast(places, tf.int64)

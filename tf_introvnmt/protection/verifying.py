@@ -5,18 +5,36 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tf_introvnmt.protection.marking import Parts
-from tf_introvnmt.protection.matching import TargetWords, match_words
+from tf_introvnmt.protection.matching import NOWHERE, TargetWords, match_words
 from tf_introvnmt.protection.numbers import CODE, number_keys
 from tf_introvnmt.protection.source import Kind, SourceWords, of_kind
-from tf_introvnmt.protection.words import before, count_by_text, lower, matches, sums_before, those
+from tf_introvnmt.protection.words import (
+    before,
+    closes_clause,
+    count_by_text,
+    lower,
+    matches,
+    split_words,
+    sums_before,
+    those,
+)
 from tf_introvnmt.text import spans
 
 OFTEN_SPELT_OUT = "[0-9]|1[0-2]|[2-9]0|100|1000"  # so that it may be a word on the other side
 
 
 class Mismatch(NamedTuple):
-    is_missing: tf.Tensor  # for each word or part of the sources
-    is_stray: tf.Tensor  # for each of the translations
+    is_missing: tf.Tensor  # for each part of the sources
+    is_stray: tf.Tensor  # for each part of the translations
+
+
+class CheckedWords(NamedTuple):
+    """What is known of each word of a source [S] and of its translation [T]."""
+
+    is_missing: tf.Tensor  # [S]
+    is_stray: tf.Tensor  # [T]
+    is_source_term: tf.Tensor  # [S]: it is a term, and is translated as the glossary says
+    is_target_term: tf.Tensor  # [T]: it is in the translation of such a term
 
 
 def is_verified(source: SourceWords) -> tf.Tensor:
@@ -25,7 +43,9 @@ def is_verified(source: SourceWords) -> tf.Tensor:
     return of_kind(source.kinds, Kind.NUMBER) | is_code | tf.not_equal(source.patterns, "")
 
 
-def verify_words(source: SourceWords, target: TargetWords, most_term_words: tf.Tensor) -> Mismatch:
+def verify_words(
+    source: SourceWords, target: TargetWords, most_term_words: tf.Tensor
+) -> CheckedWords:
     """Compares the numbers, codes and terms of one pair, which was read without its spans."""
     kinds = tf.where(of_kind(source.kinds, Kind.SLOT), int(Kind.TERM), source.kinds)
     match = match_words(source._replace(kinds=kinds), target, most_term_words)
@@ -38,10 +58,30 @@ def verify_words(source: SourceWords, target: TargetWords, most_term_words: tf.T
     # A small number that only one side has may be spelt out. Two that differ are a wrong number.
     is_changed = tf.reduce_any(is_lost & is_number) & tf.reduce_any(is_suspect)
     is_lost &= is_changed | ~matches(source.keys.own, OFTEN_SPELT_OUT)
-    return Mismatch(
+    is_used_term = tf.not_equal(source.patterns, "") & tf.not_equal(match.counterparts, NOWHERE)
+    term_starts, terms = (
+        those(each, is_used_term) for each in (match.counterparts, source.restored)
+    )
+    return CheckedWords(
         is_missing=is_lost | match.is_lost_sign,
         is_stray=is_suspect & (is_changed | ~matches(target.keys.own, OFTEN_SPELT_OUT)),
+        is_source_term=is_used_term,
+        is_target_term=_is_in_term(target, term_starts, terms),
     )
+
+
+def _is_in_term(target: TargetWords, starts: tf.Tensor, terms: tf.Tensor) -> tf.Tensor:
+    """Marks [T] as many words from each of the `starts` [N] as that one of the `terms` [N] has.
+
+    Hyphens are not counted, since a translation may add or drop those.
+    """
+    term_words = split_words(terms)
+    lengths = count_by_text(tf.not_equal(term_words.texts, "-"), term_words.owners, tf.size(terms))
+    ranks = tf.cumsum(tf.cast(tf.not_equal(target.texts, "-"), tf.int32))
+    offsets = ranks[:, None] - tf.gather(ranks, starts)
+    is_in_term = tf.reduce_any((offsets >= 0) & (offsets < lengths), axis=1)
+    # A model that does not know a term does not expect it to end either.
+    return is_in_term | (before(is_in_term, False) & closes_clause(target.gaps, target.texts))
 
 
 def _may_be_same(source: SourceWords, target: TargetWords) -> tf.Tensor:

@@ -57,8 +57,20 @@ class Examiner:
         self._vocabularies = vocabularies
         self._matcher = matcher
 
-    def __call__(self, source: tf.Tensor, forward: Prediction) -> Examination:
-        """Examines the ids `source` [B, S], which have no prefix, and the target of `forward`."""
+    def __call__(
+        self,
+        source: tf.Tensor,
+        forward: Prediction,
+        known_right: tuple[tf.Tensor | bool, tf.Tensor | bool] = (False, False),
+    ) -> Examination:
+        """Examines the pairs.
+
+        Args:
+            source: The ids [B, S], which have no prefix.
+            forward: D's pass over the targets.
+            known_right: Marks the pieces [B, S] and [B, T] that are beyond doubt, such as those of
+                a glossary's terms. The model reads them, but they are weighed like padding.
+        """
         vocabularies = self._vocabularies
         target = forward.target
         backward = None
@@ -66,6 +78,12 @@ class Examiner:
             as_source = with_prefix(target, vocabularies.reversed().source)
             backward = predict(self._model, as_source, source)
         of_source, of_target = self._matcher(source, target)
+
+        right_in_source, right_in_target = known_right
+        source = tf.where(right_in_source, PAD, source)
+        target = tf.where(right_in_target, PAD, target)
+        forward = forward.unsurprised_at(right_in_target)
+        backward = backward and backward.unsurprised_at(right_in_source)
         return Examination(
             _side(source, Spelling(vocabularies.source), of_source, backward, forward),
             _side(target, Spelling(vocabularies.target), of_target, forward, backward),

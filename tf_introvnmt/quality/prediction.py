@@ -19,6 +19,9 @@ class Prediction(NamedTuple):
     entropies: tf.Tensor  # [B, T]
     attention: tf.Tensor  # [B, T, S]
 
+    def unsurprised_at(self, is_certain: tf.Tensor | bool) -> "Prediction":
+        return self._replace(log_probs=tf.where(is_certain, 0.0, self.log_probs))
+
 
 def predict(model: TranslationModel, source: tf.Tensor, target: tf.Tensor) -> Prediction:
     """Runs the model on the ids `source` [B, S], which have their prefix, and `target` [B, T]."""

@@ -57,6 +57,7 @@ def _judge_side(side: Side, weights: SideWeights) -> tuple[tf.Tensor, tf.Tensor]
     risks = tf.sigmoid(word_log_odds)
     if "log_prob" in side.features:
         risks += (1 - risks) * UNLIKELY_WORD_RISK * (1 - tf.exp(side.features["log_prob"]))
+    risks = tf.where(side.words.is_visible, risks, 0.0)
     return part, tf.gather(risks, side.words.word_of_piece, batch_dims=1)
 
 

@@ -20,7 +20,6 @@ class PairWriter(NamedTuple):
     is_judged: bool  # whether its `quality` is a probability
     beam_size: int | None
     writes: Side  # of each pair; the line is the other
-    without_glossary: Translator | None = None  # the same model, if `translator` has a glossary
 
     def write(self, lines: Iterable[str], into: SyntheticPairs, clock: Clock) -> bool:
         """Goes on from where the file stopped, and finishes it. False if the time ran out first."""
@@ -34,23 +33,11 @@ class PairWriter(NamedTuple):
         return not chunk
 
     def _pairs(self, lines: list[str]) -> list[SyntheticPair]:
-        texts, qualities = self._translate(self.translator, lines)
-        if self.without_glossary:
-            # The judge doubts a term that the model would not have chosen, so it is asked again.
-            doubted = [i for i, each in enumerate(qualities) if each is not None and each < DOUBT]
-            _, plain_qualities = self._translate(self.without_glossary, [lines[i] for i in doubted])
-            for row, quality in zip(doubted, plain_qualities, strict=True):
-                qualities[row] = quality
+        found = self.translator.n_best(lines, 1, beam_size=self.beam_size, batch_size=BATCH_SIZE)
+        texts = [best.text for (best,) in found]
+        qualities: list[float | None] = [None] * len(lines)
+        if self.is_judged:
+            judged = self.translator.qualities(lines, found, batch_size=BATCH_SIZE)
+            qualities = [quality for (quality,) in judged]
         sources, targets = (texts, lines) if self.writes == "source" else (lines, texts)
         return list(map(SyntheticPair, sources, targets, qualities))
-
-    def _translate(
-        self, translator: Translator, lines: list[str]
-    ) -> tuple[list[str], list[float | None]]:
-        """The translation of each line, and its quality."""
-        found = translator.n_best(lines, 1, beam_size=self.beam_size, batch_size=BATCH_SIZE)
-        texts = [best.text for (best,) in found]
-        if not self.is_judged:
-            return texts, [None] * len(lines)
-        qualities = translator.qualities(lines, found, batch_size=BATCH_SIZE)
-        return texts, [quality for (quality,) in qualities]

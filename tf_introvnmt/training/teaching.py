@@ -86,10 +86,7 @@ def teach(
     first = teacher.first
     with using_tensorflow():
         translator = load_translator(first.folder, glossary or None, first.langs, teacher.partners)
-        plain = None
-        if glossary and is_calibrated(first.folder):
-            plain = load_translator(first.folder, {}, first.langs, teacher.partners)
-        writer = PairWriter(translator, is_calibrated(first.folder), None, "target", plain)
+        writer = PairWriter(translator, is_calibrated(first.folder), None, "target")
         if not pairs.progress.finished:
             note("The teacher translates the sources.")
             if not writer.write(lesson.sources(config.text.max_length), pairs, clock):
