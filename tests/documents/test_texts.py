@@ -23,6 +23,19 @@ def test_a_placeholder_that_the_model_does_not_know_is_hidden_from_it(code):
     assert message(f"See {code} now", translator) == (f"{code} jetzt sehen", "")
 
 
+@pytest.mark.parametrize(
+    ("text", "shown", "quoted", "code"),
+    [
+        ("See $user now", "See <x1/> now", "<x1/>", "$user"),
+        ("See %s of %d", "See <x1/> of <x2/>", "<x2/>", "%d"),
+        ("See $user at 12", "See <x1/> at 12", "12", "12"),
+    ],
+)
+def test_a_note_quotes_the_code_that_the_file_has(text, shown, quoted, code):
+    translator = FakeTranslator(warnings={shown: [f'The model left out "{quoted}".']})
+    assert f'The model left out "{code}".' in message(text, translator)[1]
+
+
 def test_numbered_tags_are_shown_to_the_model_as_a_pair():
     translator = FakeTranslator({"Read <g1>this</g1>": "<g1>Das</g1> lesen"})
     assert message("Read <0>this</0>", translator) == ("<0>Das</0> lesen", "")

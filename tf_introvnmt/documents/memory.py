@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from tf_introvnmt.console import printable
+
 
 class Translation(NamedTuple):
     text: str
@@ -34,6 +36,11 @@ class TranslationMemory:
     def add(self, text: str, translation: Translation) -> None:
         self._known[text] = translation
         del self.missing[text]
+
+
+def one_line(remark: str) -> str:
+    """A remark may quote any text, and must stay one line of a comment."""
+    return printable(" ".join(remark.split()))
 
 
 def all_remarks(translations: Iterable[Translation]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from tf_introvnmt.documents import codes
-from tf_introvnmt.documents.memory import Translation, TranslationMemory, all_remarks
+from tf_introvnmt.documents.memory import Translation, TranslationMemory, all_remarks, one_line
 
 MAX_TEXT_CHARACTERS = 100_000
 
@@ -15,6 +15,7 @@ UNTRANSLATED = "The model gave no usable translation for some of the text, which
 REORDERED = "The placeholders cannot move, and were put back in order. Check the words around them."
 
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_QUOTED = re.compile(r'(?<= ")[^" ]+(?=")')
 
 
 class Syntax(NamedTuple):
@@ -65,6 +66,19 @@ def _ask(text: str, memory: TranslationMemory) -> Translation:
     return translation._replace(text=cleaned.strip())
 
 
+def _ask_with(
+    stand_ins: list[str], text: str, memory: TranslationMemory, pattern: re.Pattern[str]
+) -> Translation:
+    """Shows the model `stand_ins` for the codes. Its remarks quote the codes that the text has."""
+    translated, remarks = _ask(_with_codes(text, stand_ins, pattern), memory)
+    originals = dict(zip(stand_ins, pattern.findall(text), strict=True))
+
+    def original(quoted: re.Match[str]) -> str:
+        return one_line(originals.get(quoted[0], quoted[0]))
+
+    return Translation(translated, tuple(_QUOTED.sub(original, remark) for remark in remarks))
+
+
 def _translate_whole(
     text: str, memory: TranslationMemory, syntax: Syntax, count: Count | None
 ) -> Translation | None:
@@ -73,13 +87,13 @@ def _translate_whole(
     originals = pattern.findall(text)
     stand_ins = _stand_ins(originals)
     if count is None:
-        translation = _ask(_with_codes(text, stand_ins, pattern), memory)
+        translation = _ask_with(stand_ins, text, memory, pattern)
     elif count.placeholder in originals and not _sample_pattern(count).search(
         pattern.sub(" ", text)
     ):
         counted = originals.index(count.placeholder)
         stand_ins[counted] = str(count.sample)
-        translation = _ask(_with_codes(text, stand_ins, pattern), memory)
+        translation = _ask_with(stand_ins, text, memory, pattern)
         stand_ins[counted] = f"<x{next(codes.unused_numbers(stand_ins))}/>"
         translation = _without_sample(translation, count, stand_ins[counted], pattern)
     else:

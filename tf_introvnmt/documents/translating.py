@@ -5,12 +5,11 @@ from typing import Any, Protocol
 
 from tqdm import tqdm
 
-from tf_introvnmt.console import printable
 from tf_introvnmt.data.streams import open_stream
 from tf_introvnmt.documents.document import MAX_DOCUMENT_BYTES, Document, TranslatedDocument
 from tf_introvnmt.documents.html import translate_html
 from tf_introvnmt.documents.json_messages import translate_json
-from tf_introvnmt.documents.memory import Translation, TranslationMemory
+from tf_introvnmt.documents.memory import Translation, TranslationMemory, one_line
 from tf_introvnmt.documents.po import translate_po
 from tf_introvnmt.documents.subtitles import translate_srt, translate_vtt
 from tf_introvnmt.documents.xliff import translate_xliff
@@ -203,8 +202,7 @@ def _translate_missing(
 
 
 def _remarks(hypothesis: Hypothesis, quality: float | None) -> tuple[str, ...]:
-    # A warning may quote any text, and must stay one line of a comment.
-    warnings = tuple(printable(" ".join(warning.split())) for warning in hypothesis.warnings)
+    warnings = tuple(map(one_line, hypothesis.warnings))
     if quality is not None and quality < LOW_QUALITY:
         return (*warnings, f"The quality is low ({quality:.2f}).")
     return warnings
