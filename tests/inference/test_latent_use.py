@@ -7,6 +7,7 @@ import pytest
 
 from tests.helpers import save_tiny_stage
 from tf_introvnmt import UserError
+from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.inference.style import common_z
 from tf_introvnmt.search.mbr import consensus
 
@@ -74,6 +75,13 @@ def test_examples_set_the_sentences_z_for_search_and_for_samples(sdec, tmp_path)
 def test_examples_that_show_no_style_are_refused(sdec, examples, message):
     with pytest.raises(UserError, match=message):
         sdec.like(examples)
+
+
+@pytest.mark.parametrize("is_swapped", [False, True])
+def test_examples_whose_languages_are_swapped_get_a_warning(is_swapped, translator, capsys):
+    pairs = list(demo_splits().dev.pairs())[:20]
+    translator.like([pair[::-1] if is_swapped else pair for pair in pairs])
+    assert ("examples seem to be swapped" in capsys.readouterr().err) == is_swapped
 
 
 def test_mbr_gives_the_consensus_of_the_same_samples(sdec):

@@ -121,7 +121,15 @@ def warn_if_copied(pairs: Sequence[Pair], name: str) -> bool:
 
 
 def warn_if_swapped(pairs: Sequence[Pair], score: Scorer, name: str) -> None:
-    """Warns if a model finds the pairs far likelier with their sides exchanged.
+    if seem_swapped(pairs, score):
+        warn(
+            f"The languages of {name} seem to be swapped: the model finds its pairs far likelier "
+            f"the other way round. {SWAP_REMEDY}"
+        )
+
+
+def seem_swapped(pairs: Sequence[Pair], score: Scorer) -> bool:
+    """Whether a model finds the pairs far likelier with their sides exchanged.
 
     A model's vocabulary is no evidence, as one vocabulary often serves both languages. Its decoder
     is: it has only ever written the target language. But it may also prefer one unknown language to
@@ -129,7 +137,7 @@ def warn_if_swapped(pairs: Sequence[Pair], score: Scorer, name: str) -> None:
     """
     sample = evenly_spaced(_differing(_excerpts(pairs)), MODEL_SCORED_PAIRS)
     if len(sample) < 2:
-        return
+        return False
     sources = [source for source, _ in sample]
     targets = [target for _, target in sample]
     # A median of fewer pairs is noisier, so it must clear a wider margin.
@@ -137,14 +145,10 @@ def warn_if_swapped(pairs: Sequence[Pair], score: Scorer, name: str) -> None:
     exchanged = _log_probs_per_token(score, targets, sources)
     gains = exchanged - _log_probs_per_token(score, sources, targets)
     if np.mean(gains > 0) < MIN_SWAPPED_SHARE or np.median(gains) < caution * MIN_SWAPPED_NATS:
-        return
+        return False
     middle = len(sample) // 2
     misaligned = _log_probs_per_token(score, targets[middle:] + targets[:middle], sources)
-    if np.median(exchanged - misaligned) >= caution * MIN_ALIGNED_NATS:
-        warn(
-            f"The languages of {name} seem to be swapped: the model finds its pairs far likelier "
-            f"the other way round. {SWAP_REMEDY}"
-        )
+    return bool(np.median(exchanged - misaligned) >= caution * MIN_ALIGNED_NATS)
 
 
 def _log_probs_per_token(score: Scorer, sources: list[str], targets: list[str]) -> np.ndarray:

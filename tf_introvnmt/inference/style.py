@@ -1,14 +1,17 @@
 """A style: the one z that a few example pairs have in common, in the prior's units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from tf_introvnmt.console import warn
 from tf_introvnmt.data.corpus import is_blank
 from tf_introvnmt.data.examples import MAX_EXAMPLES
+from tf_introvnmt.data.mistakes import seem_swapped
 from tf_introvnmt.data.readers.reading import Pair
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.inference import checks
+from tf_introvnmt.quality.pair_score import PairScore
 from tf_introvnmt.storage.manifest import Manifest
 
 DECISIVE_Z = 2.5  # standard deviations of the strongest unit; with more, translations get worse
@@ -45,6 +48,22 @@ def checked_examples(pairs: Sequence[Pair]) -> tuple[list[str], list[str]]:
     if not whole:
         raise UserError("No example has both a source and a translation. Give about twenty pairs.")
     return [source for source, _ in whole], [target for _, target in whole]
+
+
+def warn_of_swapped_examples(
+    sources: list[str], targets: list[str], reconstruct: Callable[..., list[dict[str, np.ndarray]]]
+) -> None:
+    """It asks `Translator.reconstruct`, which a style needs anyway; `score` is slow to start."""
+
+    def score(sources: list[str], targets: list[str]) -> list[PairScore]:
+        pairs = reconstruct(sources, targets, spread=0)
+        return [PairScore(float(pair["log_weight"]), int(pair["tokens"])) for pair in pairs]
+
+    if seem_swapped(list(zip(sources, targets, strict=True)), score):
+        warn(
+            "The languages of the examples seem to be swapped, so they show no style. Put the "
+            "source first, or name the columns by their languages."
+        )
 
 
 def common_z(means: np.ndarray) -> np.ndarray:

@@ -14,7 +14,12 @@ from tf_introvnmt.inference import checks
 from tf_introvnmt.inference.details import Details, explain
 from tf_introvnmt.inference.interface import SEARCH_RESULTS, Graph, Results
 from tf_introvnmt.inference.request_batches import in_batches, stack_padded
-from tf_introvnmt.inference.style import check_takes_style, checked_examples, common_z
+from tf_introvnmt.inference.style import (
+    check_takes_style,
+    checked_examples,
+    common_z,
+    warn_of_swapped_examples,
+)
 from tf_introvnmt.quality.pair_score import PairScore, ScoreOutputs
 from tf_introvnmt.search.mbr import consensus
 from tf_introvnmt.storage.manifest import Manifest
@@ -103,6 +108,7 @@ class Translator:
         """
         check_takes_style(self.manifest)
         sources, targets = checked_examples(read_examples(examples, self.manifest.languages))
+        warn_of_swapped_examples(sources, targets, self.reconstruct)
         means = np.array([z[0] for z in self.infer(sources, targets)])
         return self.with_style(common_z(means))
 
