@@ -143,3 +143,17 @@ def test_what_the_source_repeats_is_no_loop(scripted):
 def test_a_word_with_a_footnote_is_translated_and_keeps_it(word, translation, scripted):
     best = scripted(f"The {word}<sup>1</sup> sees")
     assert best.text == f"der {translation} <sup>1</sup> sieht"
+
+
+@pytest.mark.parametrize(
+    ("source", "written", "wanted"),
+    [
+        ("the 1<sup>st</sup> dog", "le 1er chien", "le 1<sup>er</sup> chien"),
+        ("the 2<g1>nd</g1> dog", "der 2. Hund", "der 2<g1>.</g1> Hund"),
+        ("the 3<sup>rd</sup> dog", "Hund 3 da", "Hund <sup>3</sup> da"),
+        ("<b>the 4<i>th</i> dog</b>", "der 4te Hund", "<b>der 4<i>te</i> Hund</b>"),
+        ("the 5<b>dog</b>", "der 5 Hund", "der 5 <b>Hund</b>"),
+    ],
+)
+def test_the_tag_of_an_ordinals_ending_stays_with_its_number(source, written, wanted, scripted):
+    assert scripted(source, written, links={"Hund": "dog"}).text == wanted

@@ -40,6 +40,7 @@ class Match(NamedTuple):
     is_free: tf.Tensor  # [T]: it is no counterpart
     is_suspect: tf.Tensor  # [T]: it is free, and looks like a kept word that has gone wrong
     is_lost_sign: tf.Tensor  # [S]: it is a minus sign, and its number was written without it
+    is_signed: tf.Tensor  # [T]: a number in its place may be negative as it is written
 
     def faults(self) -> tf.Tensor:
         lost = tf.math.count_nonzero(self.is_lost | self.is_lost_sign, dtype=tf.int32)
@@ -91,7 +92,9 @@ def match_words(source: SourceWords, target: TargetWords, most_term_words: tf.Te
     is_suspect = is_free & (is_stand_in(source, target) | (target.has_digits & has_digits_to_keep))
     is_signed = written_signs(target.gaps, target.texts)
     is_lost_sign = tf.reduce_any(lost_signs(source, is_signed, target.keys.own, counterparts), 1)
-    return Match(counterparts, is_missing & ~is_converted, is_free, is_suspect, is_lost_sign)
+    return Match(
+        counterparts, is_missing & ~is_converted, is_free, is_suspect, is_lost_sign, is_signed
+    )
 
 
 def has_digits(source: SourceWords) -> tf.Tensor:

@@ -17,9 +17,17 @@ from tf_introvnmt.protection.matching import (
     has_digits,
     is_stand_in,
 )
-from tf_introvnmt.protection.signs import CURRENCY_SIGN, lost_signs, minus_signs, written_signs
+from tf_introvnmt.protection.signs import CURRENCY_SIGN, lost_signs, minus_signs
 from tf_introvnmt.protection.source import Kind, SourceWords, is_shown, is_tag, of_kind
-from tf_introvnmt.protection.words import after, before, closes_clause, is_spelt, matches, upper
+from tf_introvnmt.protection.words import (
+    after,
+    before,
+    closes_clause,
+    is_spelt,
+    joins_word,
+    matches,
+    upper,
+)
 
 MIN_SHARE_OF_NUMBER = 0.1  # that a wrong number owes to a lost one, to be taken for it
 MIN_SHARE_OF_WORD = 0.5  # that a word such as "three" owes to a lost number
@@ -57,7 +65,7 @@ def place_words(
     texts = tf.where(is_shouted, upper(target.texts), _with_own_case(target.texts, source))
     takes_restored = tf.reduce_any(is_counterpart & is_restored, axis=1)
     texts = tf.where(takes_restored, tf.gather(restored, tf.maximum(origins, 0)), texts)
-    texts, is_added_sign = _with_signs(texts, source, target, counterparts)
+    texts, is_added_sign = _with_signs(texts, source, target, match.is_signed, counterparts)
 
     is_corrected = tf.reduce_any(is_counterpart & target.has_digits[:, None], axis=0)
     is_guess = is_added_sign | (match.is_lost & ~(is_corrected & has_digits(source)))
@@ -73,14 +81,17 @@ def place_words(
 
 
 def _with_signs(
-    texts: tf.Tensor, source: SourceWords, target: TargetWords, counterparts: tf.Tensor
+    texts: tf.Tensor,
+    source: SourceWords,
+    target: TargetWords,
+    is_signed: tf.Tensor,
+    counterparts: tf.Tensor,
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """The `texts` [T] with each lost minus sign, and which of the source's words [S] those are."""
-    is_signed = written_signs(target.gaps, target.texts)
     is_lost = lost_signs(source, is_signed, target.keys.own, counterparts)
     signs = tf.strings.reduce_join(tf.where(is_lost, source.restored[:, None], ""), axis=0)  # [T]
     touches = tf.equal(target.gaps, "")
-    ends_name = touches & before(is_spelt(texts), False)  # such as US$
+    ends_name = joins_word(target.gaps, texts)  # such as US$
     leads_amount = matches(texts, CURRENCY_SIGN) & after(touches, False) & ~ends_name
     own_signs = tf.where(before(leads_amount, False), "", signs)  # as it is -$5, and not $-5
     signs = tf.where(leads_amount, after(signs, ""), own_signs)

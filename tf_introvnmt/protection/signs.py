@@ -7,7 +7,7 @@ source's dash counts only where it can hardly be anything else, and a translatio
 import tensorflow as tf
 
 from tf_introvnmt.protection.source import Kind, SourceWords, of_kind
-from tf_introvnmt.protection.words import after, before, is_number, is_spelt, matches
+from tf_introvnmt.protection.words import after, before, is_number, is_spelt, joins_word, matches
 
 MINUS = "\u2212"
 EM_DASH = "\u2014"
@@ -39,8 +39,7 @@ def minus_signs(source: SourceWords) -> tf.Tensor:
     is_amount = is_quantity | (matches(texts, CURRENCY_SIGN) & after(is_quantity & touches, False))
     leads_amount = matches(texts, DASH) & after(is_amount & touches, False)
 
-    joins_words = touches & before(is_spelt(texts), False)  # as in a range or a subtraction
-    is_true_minus = tf.equal(texts, MINUS) & ~joins_words
+    is_true_minus = tf.equal(texts, MINUS) & ~joins_word(source.gaps, texts)  # as in a range
     return leads_amount & (is_true_minus | ~_may_be_punctuation(source, leads_amount))
 
 
@@ -68,7 +67,7 @@ def written_signs(gaps: tf.Tensor, texts: tf.Tensor) -> tf.Tensor:
         return matches(texts, f"(?i){words}")
 
     is_amount = is_number(texts) | matches(texts, CURRENCY_SIGN)
-    is_hyphen = tf.equal(gaps, "") & before(is_spelt(texts), False) & ~after(is_amount, False)
+    is_hyphen = joins_word(gaps, texts) & ~after(is_amount, False)
     has_dash = _is_near(matches(texts, DASH) & ~is_hyphen, NEAR_WORDS, 0)
 
     is_less = is_any(WORD_FOR_LESS) & ~before(is_any(WORD_FOR_AT) | is_number(texts), False)

@@ -94,6 +94,11 @@ def is_spelt(texts: tf.Tensor) -> tf.Tensor:
     return matches(texts, rf"(?:{SPACED_LETTER}|\p{{N}}).*")
 
 
+def joins_word(gaps: tf.Tensor, texts: tf.Tensor) -> tf.Tensor:
+    """Whether each word touches the letters or digits of the one before it."""
+    return tf.equal(gaps, "") & before(is_spelt(texts), False)
+
+
 def closes_clause(gaps: tf.Tensor, texts: tf.Tensor) -> tf.Tensor:
     """Whether each word is punctuation that must go on touching whatever is before it."""
     return tf.equal(gaps, "") & matches(texts, r"[.,;:!?)\]]")
