@@ -14,6 +14,7 @@ from typing import Any
 from absl import app, flags
 
 import tf_introvnmt
+from tf_introvnmt.config.loading import parse_override
 from tf_introvnmt.config.schema import stages_of
 from tf_introvnmt.runtime import release_memory
 from tools.experiments.tables import table_header, table_row
@@ -42,13 +43,15 @@ def cells(runs: Sequence[dict[str, Any]]) -> list[str]:
 
 def main(_: Sequence[str]) -> None:
     options = flags.FLAGS
-    plain, *_, default = stages_of(tf_introvnmt.load_config(options.config))
+    preset = options.config or None
+    changes = dict(map(parse_override, options.set))
+    plain, *_, default = stages_of(tf_introvnmt.load_config(preset, changes))
     print(table_header("System", COLUMNS))
     for system in options.systems or (plain, default):
         runs = []
         for seed in options.seeds:
             settings = {"system": system, "seed": int(seed), "max_minutes": options.minutes}
-            config = tf_introvnmt.load_config(options.config, settings)
+            config = tf_introvnmt.load_config(preset, changes | settings)
             runs.append(tf_introvnmt.train(config, Path(options.run_dir) / f"{system}-{seed}"))
             release_memory()
         print(table_row(f"`{system}`", cells(runs)), flush=True)
@@ -56,7 +59,8 @@ def main(_: Sequence[str]) -> None:
 
 if __name__ == "__main__":
     flags.DEFINE_string("run_dir", None, "It gets a run for each system and seed.", required=True)
-    flags.DEFINE_string("config", "multi30k", "A preset or a YAML file that has a test set.")
+    flags.DEFINE_string("config", "multi30k", "A preset or a YAML file. Empty, `train` chooses.")
+    flags.DEFINE_multi_string("set", [], "key.path=value, for every run. It needs a test set.")
     flags.DEFINE_float("minutes", 12, "The budget of each run.")
     flags.DEFINE_list("seeds", "1,2,3", "The seeds.")
     flags.DEFINE_list("systems", None, "In place of the preset's first stage and its last.")
