@@ -28,6 +28,7 @@ def test_a_placeholder_that_the_model_does_not_know_is_hidden_from_it(code):
     [
         ("See $user now", "See <x1/> now", "<x1/>", "$user"),
         ("See %s of %d", "See <x1/> of <x2/>", "<x2/>", "%d"),
+        ("{a, select, other {Pay {sum, number} now}}", "Pay <x1/> now", "<x1/>", "{sum, number}"),
         ("See $user at 12", "See <x1/> at 12", "12", "12"),
     ],
 )

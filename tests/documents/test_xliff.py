@@ -174,3 +174,17 @@ def test_an_outside_dtd_is_not_read(tmp_path):
     dtd.write_text('<!ENTITY word "expanded">')
     source = f'<!DOCTYPE xliff SYSTEM "{dtd}">\n<xliff>{unit("a &word;")}</xliff>'
     assert f"{REVIEW}>A &word;</target>" in translated(source, "a.xlf")[0]
+
+
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [
+        ('<ph id="7">%s</ph>', "%s"),
+        ('<x id="7" equiv-text="{{user}}"/>', "{{user}}"),
+        ('<x id="7"/>', "<x id=7>"),
+    ],
+)
+def test_a_note_names_an_inline_code_as_the_file_has_it(code, name):
+    translator = FakeTranslator(warnings={"See <x1/> now": ['The model left out "<x1/>".']})
+    _, result = translated(version_1(unit(f"See {code} now")), "de.xlf", translator)
+    assert f'The model left out "{name}".' in " ".join(result.notes)

@@ -139,7 +139,7 @@ class _Writer:
         if self._characters_left < 0:
             raise InvalidMessage("it has too many combinations of branches")
         translation = translate_text(sentence, self._memory, count=count)
-        self.sentences.append(translation)
+        self.sentences.append(translation.quoting(spellings))
         is_in_plural = parent is not None and parent.kind != "select"
         pieces = re.split(r"(\{\w+\}|<x\d+/>)", translation.text)
         return _joined(pieces, spellings, is_in_plural)

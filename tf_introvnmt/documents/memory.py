@@ -1,14 +1,26 @@
 """The translations that a document has asked for, each made once and in batches."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from tf_introvnmt.console import printable
+
+_QUOTED_WORD = re.compile(r'(?<= ")[^" ]+(?=")')
 
 
 class Translation(NamedTuple):
     text: str
     remarks: tuple[str, ...] = ()  # sentences for the reviewer
+
+    def quoting(self, spellings: Mapping[str, str]) -> "Translation":
+        """The same, but its remarks quote what the file has for each of these stand-ins."""
+
+        def spelling(quoted: re.Match[str]) -> str:
+            return one_line(spellings.get(quoted[0], quoted[0]))
+
+        remarks = tuple(_QUOTED_WORD.sub(spelling, remark) for remark in self.remarks)
+        return self._replace(remarks=remarks)
 
 
 class TranslationMemory:

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from tf_introvnmt.documents import codes
-from tf_introvnmt.documents.memory import Translation, TranslationMemory, all_remarks, one_line
+from tf_introvnmt.documents.memory import Translation, TranslationMemory, all_remarks
 
 MAX_TEXT_CHARACTERS = 100_000
 
@@ -15,7 +15,6 @@ UNTRANSLATED = "The model gave no usable translation for some of the text, which
 REORDERED = "The placeholders cannot move, and were put back in order. Check the words around them."
 
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_QUOTED = re.compile(r'(?<= ")[^" ]+(?=")')
 
 
 class Syntax(NamedTuple):
@@ -70,13 +69,8 @@ def _ask_with(
     stand_ins: list[str], text: str, memory: TranslationMemory, pattern: re.Pattern[str]
 ) -> Translation:
     """Shows the model `stand_ins` for the codes. Its remarks quote the codes that the text has."""
-    translated, remarks = _ask(_with_codes(text, stand_ins, pattern), memory)
-    originals = dict(zip(stand_ins, pattern.findall(text), strict=True))
-
-    def original(quoted: re.Match[str]) -> str:
-        return one_line(originals.get(quoted[0], quoted[0]))
-
-    return Translation(translated, tuple(_QUOTED.sub(original, remark) for remark in remarks))
+    translation = _ask(_with_codes(text, stand_ins, pattern), memory)
+    return translation.quoting(dict(zip(stand_ins, pattern.findall(text), strict=True)))
 
 
 def _translate_whole(

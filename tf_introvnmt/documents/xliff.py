@@ -95,7 +95,7 @@ def _translate_unit(unit: Any, memory: TranslationMemory, tally: Tally) -> None:
             continue
         inline = InlineText(segment.source, _inherited(segment.source, _XML_SPACE) == "preserve")
         try:
-            translation = translate_message(inline.text, memory)
+            translation = translate_message(inline.text, memory).quoting(inline.spellings())
             if local_name(unit) == "unit" and inline.repeats_codes(translation.text):
                 raise icu.InvalidMessage("XLIFF 2 does not let its branches repeat an inline code")
         except icu.InvalidMessage as error:

@@ -38,6 +38,14 @@ class InlineText:
         if not keeps_spaces:  # then a line break with an indentation is only the XML's layout
             self.text = _WRAPPED_LINE.sub(" ", self.text)
 
+    def spellings(self) -> dict[str, str]:
+        """What a person knows each tag by: its code's own text, or else its element and id."""
+        return {
+            tag: code.get("equiv-text") or code.text or f"<{local_name(code)} id={code.get('id')}>"
+            for tag, code in self._elements.items()
+            if tag.endswith("/>")
+        }
+
     def repeats_codes(self, translation: str) -> bool:
         tags = self._tags(translation)
         return len(set(tags)) < len(tags)

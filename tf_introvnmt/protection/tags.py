@@ -8,14 +8,12 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_introvnmt.protection.matching import NOWHERE
 from tf_introvnmt.protection.placing import Placed
 from tf_introvnmt.protection.source import Kind, SourceWords, is_tag, of_kind
-from tf_introvnmt.protection.words import after, before, is_spelt, joins_word, matches
+from tf_introvnmt.protection.words import before, is_spelt
 
 ROOT = -1  # the parent of a pair that is inside no other
 IMPOSSIBLE = -1e9
-ORDINAL_ENDING = "(?i)st|nd|rd|th|(?:e|er|re|ère|ème|o|a|º|ª)s?|ste|de"  # as languages raise them
 
 
 class _Pairs(NamedTuple):
@@ -90,8 +88,6 @@ def _stretches(
     is_pinned = begins_earlier | ends_later
     # A word is worth taking in if it owes more than half of itself to the words in the pair.
     gains = tf.cast(is_inside, tf.float32) @ tf.transpose(placed.weights) - 0.5  # [P, T]
-    is_ending, gains_of_endings = _ordinal_endings(pairs, placed, source)
-    gains = tf.where(is_ending[:, None], gains_of_endings, gains)
 
     is_leaf = ~tf.reduce_any(tf.equal(pairs.parents, tf.range(pair_count)[:, None]), axis=1)
     is_within = (pairs.openings[:, None] <= pairs.openings) & (
@@ -104,8 +100,8 @@ def _stretches(
 
     boundaries = tf.range(count + 1)
     lengths = boundaries - boundaries[:, None]  # [start, end]
-    is_in_word = is_spelt(placed.texts) & joins_word(placed.gaps, placed.texts)
-    is_in_word = tf.concat([is_in_word, [False]], 0)
+    spelt = is_spelt(placed.texts)
+    is_in_word = tf.concat([spelt & before(spelt, False) & tf.equal(placed.gaps, ""), [False]], 0)
     is_between_words = ~is_in_word & ~is_in_word[:, None]
 
     def choose(
@@ -116,7 +112,7 @@ def _stretches(
         is_free = tf.cast(tf.equal(holders, pairs.parents[pair]), tf.int32)
         is_waiting = tf.equal(pairs.parents, pairs.parents[pair]) & (turns > turn)
         room = tf.reduce_sum(is_free) - tf.reduce_sum(tf.where(is_waiting, needs, 0))
-        is_allowed = (is_between_words | is_ending[pair]) & tf.equal(_sums(is_free), lengths)
+        is_allowed = is_between_words & tf.equal(_sums(is_free), lengths)
         is_allowed &= (lengths >= needs[pair]) & (lengths <= tf.where(needs[pair] > 0, room, 0))
         is_allowed &= ~begins_earlier[pair] | tf.equal(boundaries, 0)[:, None]
         is_allowed &= ~ends_later[pair] | tf.equal(boundaries, count)
@@ -138,30 +134,6 @@ def _stretches(
         [0, tf.fill([count], ROOT), tf.zeros([pair_count, 2], tf.int32), True],
     )
     return stretches[:, 0], stretches[:, 1], fits
-
-
-def _ordinal_endings(
-    pairs: _Pairs, placed: Placed, source: SourceWords
-) -> tuple[tf.Tensor, tf.Tensor]:
-    """Finds the pairs [P] such as that of 1<sup>st</sup>, and gives their gains [P, T].
-
-    Such a pair takes the ending that the number has in the translation, as in "1er" or "1.", or
-    else the number. The alignment would give it the next word.
-    """
-    is_number = of_kind(source.kinds, Kind.NUMBER)
-    has_ending = matches(source.written, ORDINAL_ENDING)  # and no space before it
-    is_before_ending = (
-        before(is_number, False) & tf.equal(source.gaps, "") & after(has_ending, False)
-    )
-    is_opening = tf.equal(pairs.openings[:, None], tf.range(tf.size(source.kinds)))
-    is_ending = tf.reduce_any(is_opening & is_before_ending, axis=1)
-    is_ending &= tf.equal(pairs.closings, pairs.openings + 2)
-
-    numbers = pairs.openings[:, None] - 1
-    may_end_number = tf.equal(placed.gaps, "") & matches(placed.texts, r"\.|\p{L}+")
-    ends_number = tf.equal(before(placed.origins, NOWHERE), numbers) & may_end_number
-    gains = tf.where(tf.equal(placed.origins, numbers), -0.1, -1.0)
-    return is_ending, tf.where(ends_number, 1.0, gains)
 
 
 def _sums(values: tf.Tensor) -> tf.Tensor:
