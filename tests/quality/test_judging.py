@@ -115,6 +115,7 @@ def test_words_are_those_between_spaces_whatever_else_is_in_the_batch(judged, pa
         ("The dog sees -15 cats.", "Der Hund sieht 15 Katzen.", ["-"], []),
         ("The dog sees -15 cats.", "Der Hund sieht minus 15 Katzen.", [], []),
         ("Hello {name}.", "Hallo {Name}.", ["{name}"], ["{Name}"]),
+        ("The 1<sup>st</sup> dog", "Der 1.<sup></sup> Hund", [], []),
         ("See <b>this</b> 😀", "Sieh <b>das", ["</b>"], []),
         ("The dogs see the horse.", "Die Hunde sehen das Pferd.", ["Ross"], []),
         ("Acme sees the dog.", "Acme sieht den Hund.", [], []),
@@ -149,6 +150,21 @@ def test_a_glossarys_term_is_beyond_doubt_and_the_other_words_are_not(term, judg
     assert alone.log_prob == pytest.approx(score(judged, SOURCE, right).log_prob, abs=1e-3)
     assert mistaken.quality < 0.5
     assert "Pferd" in doubted(mistaken.words)
+
+
+@pytest.mark.parametrize("word", ["Jahrmiezeit", "Miezenkuchen"])
+def test_a_word_that_only_holds_a_term_is_judged_as_without_a_glossary(word, judged):
+    with_term = Translator(judged._graph, judged.manifest, term_table({"cat": "Mieze"}))
+    target = f"Der Hund sieht die {word}."
+    assert score(with_term, SOURCE, target) == pytest.approx(score(judged, SOURCE, target))
+
+
+def test_a_row_that_is_only_a_term_is_sound(judged):
+    glossary = {"acme cloud for the enterprise": "acme cloud for the enterprise", "the dog": "DH"}
+    with_terms = Translator(judged._graph, judged.manifest, term_table(glossary))
+    for found in with_terms.score(glossary, glossary.values()):
+        assert (found.quality >= 0.8, found.warnings) == (True, ())
+    assert score(with_terms, "the dog", "DH sieht die Katze").quality < 0.5
 
 
 def test_a_term_is_spared_only_as_often_as_its_source_has_it(judged):

@@ -28,7 +28,7 @@ LOGITS_AT_ONCE = 2**24  # padding included. With more, a large vocabulary is slo
 MAX_PIECES_AT_ONCE = 2048
 STAND_IN = "X"  # for a model that has learned no name. It has no digit, which would be checked.
 
-NUMBERS = tf.TensorSpec([None], tf.int32)
+INDICES = tf.TensorSpec([None], tf.int32)
 TERM_EDGES = (tf.TensorSpec([None], tf.int64),) * 2  # `PlacedWords.edges` of the two sides' terms
 
 
@@ -75,7 +75,7 @@ class JudgePairs:
         self.vocabularies = Vocabularies(*(tokenizer.vocabulary for tokenizer in tokenizers))
         self.stand_in = next(iter(manifest.text.stand_ins), STAND_IN)
         self._traced_chunk = traced_once(
-            self._judge_chunk, sources=TEXT, targets=TEXT, numbers=NUMBERS, term_edges=TERM_EDGES
+            self._judge_chunk, sources=TEXT, targets=TEXT, indices=INDICES, term_edges=TERM_EDGES
         )
         self._traced_findings = traced_when_needed(self._findings)
 
@@ -118,10 +118,10 @@ class JudgePairs:
         term_edges = checks.source_terms.edges(), checks.target_terms.edges()
 
         def judge_chunk(chunk: slice) -> tuple[Tensors, Risks, Risks]:
-            numbers = order[chunk]
-            texts = tf.gather(pairs.sources, numbers), tf.gather(pairs.targets, numbers)
-            of_pairs, *sides = self._traced_chunk(*texts, numbers, term_edges)
-            source, target = (side._replace(pairs=tf.gather(numbers, side.pairs)) for side in sides)
+            indices = order[chunk]
+            texts = tf.gather(pairs.sources, indices), tf.gather(pairs.targets, indices)
+            of_pairs, *sides = self._traced_chunk(*texts, indices, term_edges)
+            source, target = (side._replace(pairs=tf.gather(indices, side.pairs)) for side in sides)
             return of_pairs, source, target
 
         outputs = self._traced_chunk.get_concrete_function().structured_outputs
@@ -139,14 +139,14 @@ class JudgePairs:
         self,
         sources: tf.Tensor,
         targets: tf.Tensor,
-        numbers: tf.Tensor,
+        indices: tf.Tensor,
         term_edges: tuple[tf.Tensor, tf.Tensor],
     ) -> tuple[Tensors, Risks, Risks]:
-        """Judges the pairs that have these `numbers` [B] in their request."""
+        """Judges the pairs that have these `indices` [B] in their request."""
         source_tokenizer, target_tokenizer = self._tokenizers
         source_terms, target_terms = term_edges
-        source = _pieces(source_tokenizer, sources, numbers, source_terms)
-        target = _pieces(target_tokenizer, targets, numbers, target_terms)
+        source = _pieces(source_tokenizer, sources, indices, source_terms)
+        target = _pieces(target_tokenizer, targets, indices, target_terms)
         model = self._model
         prediction = predict(model, with_prefix(source.ids, self.vocabularies.source), target.ids)
         of_pairs = pair_scores(model, prediction)
@@ -171,7 +171,7 @@ class JudgePairs:
 
 
 def _pieces(
-    tokenizer: Tokenizer, sentences: tf.Tensor, numbers: tf.Tensor, term_edges: tf.Tensor
+    tokenizer: Tokenizer, sentences: tf.Tensor, indices: tf.Tensor, term_edges: tf.Tensor
 ) -> _Pieces:
     ids, piece_bytes = tokenizer.encode_with_bytes(sentences)
     pairs = tf.cast(ids.value_rowids(), tf.int32)
@@ -184,7 +184,7 @@ def _pieces(
     positions = sums_before(tf.ones_like(pairs), pairs)
     places = sums_before(visible, pairs)
     padded = tf.concat([ids, tf.fill([ids.nrows(), 1], EOS)], axis=1).to_tensor()
-    is_term = is_inside(term_edges, tf.gather(numbers, pairs), places)
+    is_term = is_inside(term_edges, tf.gather(indices, pairs), places)
     return _Pieces(
         padded,
         ids.with_flat_values(is_term).to_tensor(shape=tf.shape(padded)),

@@ -10,7 +10,6 @@ from tf_introvnmt.protection.numbers import CODE, number_keys
 from tf_introvnmt.protection.source import Kind, SourceWords, of_kind
 from tf_introvnmt.protection.words import (
     before,
-    closes_clause,
     count_by_text,
     lower,
     matches,
@@ -21,6 +20,7 @@ from tf_introvnmt.protection.words import (
 from tf_introvnmt.text import spans
 
 OFTEN_SPELT_OUT = "[0-9]|1[0-2]|[2-9]0|100|1000"  # so that it may be a word on the other side
+MAX_ENDING_LETTERS = 2  # that each word of a term may gain, and be beyond doubt
 
 
 class Mismatch(NamedTuple):
@@ -34,7 +34,9 @@ class CheckedWords(NamedTuple):
     is_missing: tf.Tensor  # [S]
     is_stray: tf.Tensor  # [T]
     is_source_term: tf.Tensor  # [S]: it is a term, and is translated as the glossary says
-    is_target_term: tf.Tensor  # [T]: it is in the translation of such a term
+    # [T]: it is in such a term's translation, or is the stop or comma that ends it. A model that
+    # does not know a term does not expect its end either.
+    is_target_term: tf.Tensor
 
 
 def is_verified(source: SourceWords) -> tf.Tensor:
@@ -58,30 +60,42 @@ def verify_words(
     # A small number that only one side has may be spelt out. Two that differ are a wrong number.
     is_changed = tf.reduce_any(is_lost & is_number) & tf.reduce_any(is_suspect)
     is_lost &= is_changed | ~matches(source.keys.own, OFTEN_SPELT_OUT)
-    is_used_term = tf.not_equal(source.patterns, "") & tf.not_equal(match.counterparts, NOWHERE)
-    term_starts, terms = (
-        those(each, is_used_term) for each in (match.counterparts, source.restored)
-    )
+    is_source_term, is_target_term = _used_terms(source, target, match.counterparts)
     return CheckedWords(
         is_missing=is_lost | match.is_lost_sign,
         is_stray=is_suspect & (is_changed | ~matches(target.keys.own, OFTEN_SPELT_OUT)),
-        is_source_term=is_used_term,
-        is_target_term=_is_in_term(target, term_starts, terms),
+        is_source_term=is_source_term,
+        is_target_term=is_target_term,
     )
 
 
-def _is_in_term(target: TargetWords, starts: tf.Tensor, terms: tf.Tensor) -> tf.Tensor:
-    """Marks [T] as many words from each of the `starts` [N] as that one of the `terms` [N] has.
+def _used_terms(
+    source: SourceWords, target: TargetWords, counterparts: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Marks the terms [S] that are translated as the glossary says, and their translations [T].
 
-    Hyphens are not counted, since a translation may add or drop those.
+    A compound that holds a term is not marked, since it may mean anything.
     """
-    term_words = split_words(terms)
-    lengths = count_by_text(tf.not_equal(term_words.texts, "-"), term_words.owners, tf.size(terms))
+    is_found = tf.not_equal(source.patterns, "") & tf.not_equal(counterparts, NOWHERE)
+    wanted = split_words(those(source.restored, is_found))
+    starts = those(counterparts, is_found)  # [N]
+    # Hyphens are not counted, since a translation may add or drop those.
+    lengths = count_by_text(tf.not_equal(wanted.texts, "-"), wanted.owners, tf.size(starts))
     ranks = tf.cumsum(tf.cast(tf.not_equal(target.texts, "-"), tf.int32))
     offsets = ranks[:, None] - tf.gather(ranks, starts)
-    is_in_term = tf.reduce_any((offsets >= 0) & (offsets < lengths), axis=1)
-    # A model that does not know a term does not expect it to end either.
-    return is_in_term | (before(is_in_term, False) & closes_clause(target.gaps, target.texts))
+    is_in_term = (offsets >= 0) & (offsets < lengths)  # [T, N]
+
+    wanted_letters = count_by_text(_letters(wanted.texts), wanted.owners, tf.size(starts))
+    written_letters = tf.reduce_sum(tf.where(is_in_term, _letters(target.texts)[:, None], 0), 0)
+    is_plain = written_letters <= wanted_letters + MAX_ENDING_LETTERS * lengths
+    is_source_term = tf.tensor_scatter_nd_update(is_found, tf.where(is_found), is_plain)
+    is_target_term = tf.reduce_any(is_in_term & is_plain, axis=1)
+    ends_clause = tf.equal(target.gaps, "") & matches(target.texts, "[.,]")
+    return is_source_term, is_target_term | (before(is_target_term, False) & ends_clause)
+
+
+def _letters(texts: tf.Tensor) -> tf.Tensor:
+    return tf.strings.length(tf.strings.regex_replace(texts, r"\P{L}", ""), "UTF8_CHAR")
 
 
 def _may_be_same(source: SourceWords, target: TargetWords) -> tf.Tensor:
@@ -103,7 +117,17 @@ def verify_spans(source: Parts, target: Parts) -> Mismatch:
     signs = tf.concat([_is_compared(source), -_is_compared(target)], 0)
     surplus = tf.gather(tf.math.unsorted_segment_sum(signs, numbers, tf.size(distinct)), numbers)
     is_unmatched = signs * surplus > 0
-    return Mismatch(is_unmatched[: tf.size(source_keys)], is_unmatched[tf.size(source_keys) :])
+    is_missing = is_unmatched[: tf.size(source_keys)]
+    # A pair of tags may be left with nothing in it, as that of 1<sup>st</sup> is in German.
+    emptied = those(target_keys, matches(target.texts, spans.EMPTY_ELEMENT))
+    as_openings = tf.strings.regex_replace(source_keys, "</", "<")
+    is_missing &= ~_is_among(as_openings, emptied)
+    return Mismatch(is_missing, is_unmatched[tf.size(source_keys) :])
+
+
+def _is_among(keys: tf.Tensor, others: tf.Tensor) -> tf.Tensor:
+    _, numbers = tf.unique(tf.concat([others, keys], 0))  # which numbers the `others` first
+    return numbers[tf.size(others) :] < tf.size(tf.unique(others).y)
 
 
 def misplaced_tags(source: Parts, target: Parts, spans_found: Mismatch) -> tf.Tensor:

@@ -43,6 +43,7 @@ class Examination(NamedTuple):
     source: Side
     target: Side
     log_prob: tf.Tensor  # [B], of the target
+    is_known_right: tf.Tensor  # [B]: all its letters are in pieces that are beyond doubt
 
     def log_length_ratio(self) -> tf.Tensor:
         """[B]. One is added to each length, so that an empty side has a finite ratio."""
@@ -80,13 +81,18 @@ class Examiner:
         of_source, of_target = self._matcher(source, target)
 
         right_in_source, right_in_target = known_right
+        has_right_pieces = tf.reduce_any((source != PAD) & right_in_source, 1)
         source = tf.where(right_in_source, PAD, source)
         target = tf.where(right_in_target, PAD, target)
         forward = forward.unsurprised_at(right_in_target)
-        backward = backward and backward.unsurprised_at(right_in_source)
+        if backward is not None:
+            backward = backward.unsurprised_at(right_in_source)
+        source_side = _side(source, Spelling(vocabularies.source), of_source, backward, forward)
+        target_side = _side(target, Spelling(vocabularies.target), of_target, forward, backward)
         return Examination(
-            _side(source, Spelling(vocabularies.source), of_source, backward, forward),
-            _side(target, Spelling(vocabularies.target), of_target, forward, backward),
+            source_side,
+            target_side,
+            is_known_right=has_right_pieces & (source_side.letters + target_side.letters == 0),
             log_prob=tf.reduce_sum(forward.log_probs, 1),
         )
 

@@ -25,28 +25,28 @@ class Verdict(NamedTuple):
 
 
 def verdict_on(pairs: Examination, weights: JudgeWeights, copies: Copies) -> Verdict:
-    """Judges B pairs. A right copy is no fault, whatever the model makes of its words."""
+    """Judges B pairs. A right copy or a lone term is no fault, whatever the model makes of it."""
     source_part, source_risks = _judge_side(pairs.source, weights.source)
     target_part, target_risks = _judge_side(pairs.target, weights.target)
     length_part = weights.odd_length * odd_length(pairs, weights.usual_ratios)
     log_odds = source_part + target_part + length_part
 
-    is_right_copy = copies.is_right(pairs)
-    is_untranslated = copies.is_copy & ~is_right_copy
-    is_unfamiliar = _is_unfamiliar(pairs.source, weights.source.familiarity) & ~is_right_copy
+    is_right = copies.is_right(pairs) | pairs.is_known_right
+    is_untranslated = copies.is_copy & ~is_right
+    is_unfamiliar = _is_unfamiliar(pairs.source, weights.source.familiarity) & ~is_right
     # D agrees with whatever it has written itself, which is worth nothing where it was lost.
-    is_lost = _is_lost(pairs.target, weights.target.familiarity) & ~is_right_copy
+    is_lost = _is_lost(pairs.target, weights.target.familiarity) & ~is_right
     is_unfamiliar |= is_lost & (log_odds > 0)
     quality = tf.sigmoid(tf.where(is_unfamiliar, _as_a_guess(log_odds), log_odds))
     quality = tf.where(is_lost, LOST_FACTOR * quality, quality)
     quality = tf.where(is_untranslated, UNTRANSLATED_FACTOR * quality, quality)
-    least_of_a_copy = tf.where(copies.has_language, GUESS, 1.0)
+    least_if_right = tf.where(copies.has_language, GUESS, 1.0)
     return Verdict(
-        quality=tf.where(is_right_copy, tf.maximum(quality, least_of_a_copy), quality),
+        quality=tf.where(is_right, tf.maximum(quality, least_if_right), quality),
         is_untranslated=is_untranslated,
         is_unfamiliar=is_unfamiliar,
-        source_risks=tf.where(is_right_copy[:, None], 0.0, source_risks),
-        target_risks=tf.where(is_right_copy[:, None], 0.0, target_risks),
+        source_risks=tf.where(is_right[:, None], 0.0, source_risks),
+        target_risks=tf.where(is_right[:, None], 0.0, target_risks),
     )
 
 
