@@ -9,6 +9,7 @@ PLACEHOLDERS = [
     *("{name}", "{0}", "{}", "{{ user.name }}", "${name}", "%{name}", "{n, number}", "$t(a.b)"),
     *("<x id='1'/>", '<img src="a.png" alt="A dog">', "<code>the dog</code>", "<username>"),
     *("H<sub>2</sub>O", "CO<sub>2</sub>", "m<sup>2</sup>", "10<sup>-3</sup>", "x<sub>i</sub>"),
+    *("2H<sub>2</sub>O", "Ca(OH)<sub>2</sub>"),
 ]
 ADDRESSES = [
     *("https://example.org/the_(dog)?id=7&a=b", "www.example.org/dog", "example.co.uk"),
@@ -33,6 +34,7 @@ def test_a_span_is_hidden_from_the_model_and_comes_back_whole(span, scripted, gr
         "The dog and/or the cat, at 5 km/h.",
         "It is 50% off, and 100%ig so.",
         "The dog < the cat > the king & I <3 it.",
+        "The Tür/Tor dog and the king's/cat's.",
         "Café/Bar/Lounge costs US$5, e.g. in C#.",
         "The Mr./Ms dog gets 20%-off if <18 or >65.",
         "The dog`s cat and the king`s.",
@@ -139,7 +141,10 @@ def test_what_the_source_repeats_is_no_loop(scripted):
     assert (best.text, best.warnings) == (" ".join(["Katze"] * 12), ())
 
 
-@pytest.mark.parametrize(("word", "translation"), [("dog", "Hund"), ("NATO", "NATO")])
+@pytest.mark.parametrize(
+    ("word", "translation"),
+    [("dog", "Hund"), *((word, word) for word in ("NATO", "Tür", "Größe", "Tom's"))],
+)
 def test_a_word_with_a_footnote_is_translated_and_keeps_it(word, translation, scripted):
     best = scripted(f"The {word}<sup>1</sup> sees")
     assert best.text == f"der {translation} <sup>1</sup> sieht"
@@ -149,11 +154,30 @@ def test_a_word_with_a_footnote_is_translated_and_keeps_it(word, translation, sc
     ("source", "written", "wanted"),
     [
         ("the 1<sup>st</sup> dog", "le 1er chien", "le 1<sup>er</sup> chien"),
-        ("the 2<g1>nd</g1> dog", "der 2. Hund", "der 2<g1>.</g1> Hund"),
-        ("the 3<sup>rd</sup> dog", "Hund 3 da", "Hund <sup>3</sup> da"),
+        ("the 2<g1>nd</g1> dog", "der 2. Hund", "der 2.<g1></g1> Hund"),
+        ("the 3<sup>rd</sup> dog", "Hund 3 da", "Hund 3<sup></sup> da"),
+        ("the 3<sup>rd</sup> dog", "第3天", "第3<sup></sup>天"),
         ("<b>the 4<i>th</i> dog</b>", "der 4te Hund", "<b>der 4<i>te</i> Hund</b>"),
         ("the 5<b>dog</b>", "der 5 Hund", "der 5 <b>Hund</b>"),
     ],
 )
 def test_the_tag_of_an_ordinals_ending_stays_with_its_number(source, written, wanted, scripted):
     assert scripted(source, written, links={"Hund": "dog"}).text == wanted
+
+
+@pytest.mark.parametrize(
+    ("source", "written", "wanted"),
+    [
+        ("the dog <b>.5</b> today", "der Hund 0,5 heute", "der Hund <b>0,5</b> heute"),
+        ("the dog p<.05 today", "der Hund p<0,05 heute", "der Hund p<0,05 heute"),
+        ("the dog ~.5 and [.25]", "der Hund ~0,5 und [0,25]", "der Hund ~0,5 und [0,25]"),
+        (
+            "the dog sees -<b>15</b> today",
+            "der Hund sieht 15 heute",
+            "der Hund sieht <b>-15</b> heute",
+        ),
+    ],
+)
+def test_a_tag_or_a_sign_before_a_number_leaves_its_value(source, written, wanted, scripted):
+    best = scripted(source, written)
+    assert best.text == wanted

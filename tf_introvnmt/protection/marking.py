@@ -58,7 +58,7 @@ def mark_spans(rows: tf.Tensor) -> Marked:
     has_markup = _contains(rows, f"{spans.CLOSING_TAG}|{spans.BLOCK_TAG}|/>|{spans.ENTITY}")
     has_bare_sign = _contains(tf.strings.regex_replace(marked, spans.ENTITY, ""), "[&<]")
     return Marked(
-        rows=_with_spaces_outside_tags(marked),
+        rows=_with_signs_inside_tags(_with_spaces_outside_tags(marked)),
         inline_spans=those(parts, is_span & ~is_block),
         block_spans=those(parts, is_block),
         is_markup=has_markup & ~has_bare_sign,
@@ -108,6 +108,12 @@ def _with_spaces_outside_tags(rows: tf.Tensor) -> tf.Tensor:
     """Lets each tag touch its words, so that it stays with them when sentences are split."""
     rows = tf.strings.regex_replace(rows, rf"(\S)( +)({spans.CLOSING}+)", r"\1\3\2")
     return tf.strings.regex_replace(rows, rf"({spans.OPENING}+)( +)(\S)", r"\2\1\3")
+
+
+def _with_signs_inside_tags(rows: tf.Tensor) -> tf.Tensor:
+    """Lets the sign of -<b>5</b> touch its number, so that it is kept with it."""
+    sign_and_tags = rf"([ (])([-\x{{2212}}])({spans.OPENING}+)(\p{{Sc}}?\p{{Nd}})"
+    return tf.strings.regex_replace(rows, sign_and_tags, r"\1\3\2\4")
 
 
 def _contains(texts: tf.Tensor, pattern: str) -> tf.Tensor:

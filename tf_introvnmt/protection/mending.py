@@ -6,6 +6,7 @@ from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.protection import warnings
 from tf_introvnmt.protection.alignment import Attention, word_alignment
 from tf_introvnmt.protection.matching import match_words, read_targets
+from tf_introvnmt.protection.ordinals import with_ordinals_tagged
 from tf_introvnmt.protection.placing import Placed, place_words
 from tf_introvnmt.protection.source import SourceWords
 from tf_introvnmt.protection.tags import with_tags
@@ -46,7 +47,7 @@ def mend(
         weights = word_alignment(own_attention, words, target, match.counterparts)
         placed, is_guess = place_words(words, target, match, weights)
         placed, is_reordered = _with_unnumbered_in_order(placed, words)
-        text, has_room = with_tags(placed, words)
+        text, has_room = with_tags(*with_ordinals_tagged(placed, words))
 
         said = warnings.of_guesses(those(words.restored, is_guess))
         said += tf.where(is_reordered, warnings.REORDERED, "")

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from tf_introvnmt.protection.placing import Placed
 from tf_introvnmt.protection.source import Kind, SourceWords, is_tag, of_kind
-from tf_introvnmt.protection.words import before, is_spelt
+from tf_introvnmt.protection.words import is_spelt, joins_word
 
 ROOT = -1  # the parent of a pair that is inside no other
 IMPOSSIBLE = -1e9
@@ -100,8 +100,8 @@ def _stretches(
 
     boundaries = tf.range(count + 1)
     lengths = boundaries - boundaries[:, None]  # [start, end]
-    spelt = is_spelt(placed.texts)
-    is_in_word = tf.concat([spelt & before(spelt, False) & tf.equal(placed.gaps, ""), [False]], 0)
+    is_in_word = is_spelt(placed.texts) & joins_word(placed.gaps, placed.texts)
+    is_in_word = tf.concat([is_in_word, [False]], 0)
     is_between_words = ~is_in_word & ~is_in_word[:, None]
 
     def choose(

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from tf_introvnmt.protection.numbers import CODE, CURRENCY, NUMBER, number_keys
 from tf_introvnmt.text.layout import CUT, cut_up
-from tf_introvnmt.text.spans import ENTITY
+from tf_introvnmt.text.spans import ENTITY, OPENING
 from tf_introvnmt.text.word_starts import UNSPACED
 
 Table = TypeVar("Table", bound=tuple[Any, ...])  # a named tuple of tensors that have a row per word
@@ -18,7 +18,7 @@ Table = TypeVar("Table", bound=tuple[Any, ...])  # a named tuple of tensors that
 SPACED_LETTER = rf"[^\P{{L}}{UNSPACED}]"
 _LETTERS = rf"{SPACED_LETTER}(?:{SPACED_LETTER}|[\p{{M}}\x{{200C}}\x{{200D}}])*"
 _FRACTION = rf"(?:^|\p{{Zs}}|{CUT})\.[0-9]+"  # .5, unless its stop may end a sentence
-_SIGN_AND_FRACTION = "([-\u2212+(=\\p{Sc}])(\\.[0-9])"
+_SIGN_AND_FRACTION = rf"""([\p{{Pd}}\p{{Ps}}\p{{Pi}}\p{{Sm}}\p{{Sc}}"{OPENING}])(\.[0-9])"""
 _WORD = rf"{_FRACTION}|\p{{Zs}}?(?:{ENTITY}|{CODE}|{NUMBER}|{_LETTERS}|\p{{L}}\p{{M}}*|.)"
 _CURRENCY_AND_AMOUNT = rf"\b({CURRENCY})([0-9][0-9.,]*(?:[^-\w]|$))"
 _FOLLOWING_WORDS = 5  # enough for the "to 8 p.m." after a 7

@@ -51,9 +51,10 @@ _WORD_TAG = _any_of(
 )
 _INDEX = "[-+\u2212]?[0-9]+[-+\u2212]?|[-+\u2212a-z]"
 _ELEMENTS = "(?:[A-Z][a-z]?)"
+_GROUPS = rf"{_ELEMENTS}+(?:\({_ELEMENTS}+\))?"  # as in Ca(OH)
 # A longer word before a superscript is language, with a footnote.
 _FORMULA = _any_of(
-    rf"\b(?:(?:{_ELEMENTS}+|[a-z])<sub>(?:{_INDEX})</sub>)+{_ELEMENTS}*",
+    rf"\b[0-9]*(?:(?:{_GROUPS}|[a-z])<sub>(?:{_INDEX})</sub>)+{_ELEMENTS}*",
     rf"\b(?:[0-9][0-9.,]*|[A-Za-z]|[cdkm]m|ft)<sup>(?:{_INDEX})</sup>",
 )
 EMPTY_ELEMENT = rf"{OPENING_TAG} *{CLOSING_TAG}"  # if the two have one name
@@ -133,5 +134,11 @@ KINDS = {
 }
 # RE2 cannot look behind. These are matched so that no span begins inside them.
 LOOKALIKES = _any_of(ENTITY, "[0-9]+%(?:-[A-ZÄÖÜ]?)?[a-zäöü]{2}")  # &#x27;, 50%ig and 20%-off
-# These are and/or, Mr./Mrs., Ein-/Ausgang and US$, unless a span begins there too.
-LATE_LOOKALIKES = r"[\p{L}\p{N})](?:\.?[/$]+|-/)"
+_APOSTROPHES = "'\u2019"
+_JOINER = r"(?:\.?[/$]+|-/)"
+# The same, unless a span begins there too.
+LATE_LOOKALIKES = _any_of(
+    rf"[\p{{L}}\p{{N}})]{_JOINER}",  # and/or, Mr./Mrs., Ein-/Ausgang and US$
+    # RE2 takes the ends of "Tür" and "Tom's" for words, and so for the letters of a formula.
+    rf"(?:[À-ÖØ-öø-ɏ]|\p{{L}}(?:\p{{M}}+|[{_APOSTROPHES}]))[a-z]{{1,2}}\b{_JOINER}?",
+)
