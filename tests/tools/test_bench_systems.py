@@ -5,7 +5,8 @@ import pytest
 
 from tests.helpers import tiny_config
 from tf_introvnmt.data.datasets.demo import demo_splits
-from tools.bench import compare, systems
+from tools.bench import recurrent, systems
+from tools.bench.contest import contestants
 from tools.bench.figures import length_ratio
 
 
@@ -53,9 +54,10 @@ def test_every_stage_and_the_search_are_timed(monkeypatch):
 @pytest.mark.long
 def test_our_contestant_trains_and_searches_on_the_shared_inputs(tmp_path):
     plan = {"rounds": 1, "steps": 2, "fit_steps": 1}
-    compare.write_inputs(tmp_path, tiny_config(), demo_splits(train=60, held_out=3), plan)
+    recurrent.write_inputs(tmp_path, tiny_config(), demo_splits(train=60, held_out=3), plan)
     command = [sys.executable, "-m", "tools.bench.run_ours", "rnnsearch"]
-    with compare.contestant("ours", command, tmp_path) as ours:
+    with contestants({"ours": command}, tmp_path) as started:
+        ours = started["ours"]
         assert ours.turn()["tokens"] > 0
         assert ours.turn()["parameters"] > 0
         assert len(ours.turn()["translations"]) == 3

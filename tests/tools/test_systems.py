@@ -37,7 +37,7 @@ def test_a_table_cannot_go_on_under_another_budget(tmp_path):
 @pytest.mark.long
 def test_a_shared_warm_start_is_charged_to_each_system(tmp_path, monkeypatch):
     # Each look at this clock takes a second, whatever the machine's speed.
-    clock = functools.partial(Clock, now=itertools.count().__next__)
+    clock = functools.partial(Clock, now=itertools.count().__next__, counts_only_steps=True)
     monkeypatch.setattr(systems, "Clock", clock)
     monkeypatch.setattr(systems, "load_splits", lambda _: demo_splits(train=40, held_out=3))
     sizes = {key: value for key, value in TINY.items() if key != "stages"}

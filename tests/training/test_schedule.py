@@ -95,6 +95,13 @@ def test_time_is_kept_back_for_starting_each_stage_and_for_fitting_z(time):
     assert schedule.progress(1) == pytest.approx(0.5)
 
 
+def test_none_is_kept_back_from_a_clock_that_counts_only_steps(time):
+    clock = Clock(10, lambda: time.now, counts_only_steps=True)
+    schedule = Schedule(CONFIG, "introvnmt", clock)
+    time.now = 300
+    assert schedule.progress(1) == pytest.approx(0.5)
+
+
 def test_a_budget_that_runs_out_ends_each_stage_after_one_step(time):
     clock = Clock(1, lambda: time.now)
     time.now = 100

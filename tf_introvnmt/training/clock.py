@@ -8,11 +8,20 @@ MAX_RESERVED_SHARE = 1 / 3  # of the budget, for what follows training
 
 
 class Clock:
-    """Counts the seconds that a run has taken, over all the times that it was started."""
+    """Counts the seconds that a run has taken, over all the times that it was started.
+
+    Attributes:
+        counts_only_steps: Whether `now` leaves out tracing and validation, so that no time need be
+            kept back for those.
+    """
 
     def __init__(
-        self, max_minutes: float | None, now: Callable[[], float] = time.monotonic
+        self,
+        max_minutes: float | None,
+        now: Callable[[], float] = time.monotonic,
+        counts_only_steps: bool = False,
     ) -> None:
+        self.counts_only_steps = counts_only_steps
         self._budget = math.inf if max_minutes is None else 60 * max_minutes
         self._now = now
         self._start = now()

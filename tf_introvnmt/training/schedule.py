@@ -65,7 +65,7 @@ class Schedule:
         index = list(stages).index(stage)
         share_left = shares[index] * max(1 - progress, NEARLY_ZERO)
         later_shares = sum(shares[index + 1 :])
-        overheads = overhead_seconds(config, list(stages)[index:])
+        overheads = 0 if clock.counts_only_steps else overhead_seconds(config, list(stages)[index:])
         left = clock.left()
         for_steps = max(left - overheads, left * (1 - MAX_RESERVED_SHARE))
         self._seconds = max(for_steps, NEARLY_ZERO) * share_left / (share_left + later_shares)

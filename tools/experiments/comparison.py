@@ -93,7 +93,8 @@ def train_and_measure(folder: Path, config: Config, splits: Splits, test: Corpus
         if "dev" in result and (test is None or "test" in result):
             return result
         borrow_stages(folder, config, warm_share=SHARES[0])
-        states = train_stages(config, folder, splits, Clock(config.max_minutes, StepTime()))
+        clock = Clock(config.max_minutes, StepTime(), counts_only_steps=True)
+        states = train_stages(config, folder, splits, clock)
         translator = tf_introvnmt.load(folder / config.system)
         if not result:
             result = measure_on_dev(translator, splits.dev, config.seed)
