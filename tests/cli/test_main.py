@@ -43,6 +43,7 @@ def test_each_command_has_help_of_its_own_with_an_example(name, capsys):
         ("report --run_dir=absent", "holds no trained stage"),
         ("train --flagfile=absent", "absent"),
         ("translate --model=absent", "absent does not exist"),
+        ("translate --model=one,two", "give --model once for each"),
         ("translate --model=absent --input=in.en", "Cannot read in.en"),
         ("translate --model=absent --output=.", "is a folder"),
         ("translate --model=absent --output=no/out.de", "there is no folder"),

@@ -159,9 +159,10 @@ def find_model(path: StrPath) -> Path:
     if any(map(_has_export_parts, versions)):
         return _checked_version(versions[-1], alternatives=_whole_versions(folder)[-1:])
     cause = "holds no trained model" if folder.exists() else "does not exist"
+    if_a_list = " For an ensemble, give --model once for each." if "," in str(folder) else ""
     raise UserError(
         f"{folder} {cause}. Give the folder of a run that has been validated at least once, "
-        "one of its stages, or an export."
+        f"one of its stages, or an export.{if_a_list}"
     )
 
 

@@ -82,7 +82,9 @@ def backward_run(
     if latest_stage(folder):
         own = read_record(folder / RUN).config.model_copy(update={"max_minutes": own.max_minutes})
     else:
-        own = own if given is None else with_chosen_settings(own, given, splits)
+        if given is not None:
+            note("The backward model has settings of its own.")
+            own = with_chosen_settings(own, given, splits)
         folder.mkdir(exist_ok=True)
         write_record(folder / RUN, own, splits)
     return BackwardRun(own, splits, folder)
