@@ -43,8 +43,16 @@ TIMED_ROUNDS = 5
 KINDS = {
     "matrix products": ["MatMul"],
     "softmax and random numbers": ["Softmax", "Random"],
-    "optimizer": ["ResourceApply", "L2Loss"],
-    "sums and maxima": ["AddN", "Sum", "Mean", "BiasAddGrad", "MaxPool", "ArgMax", "TopK"],
+    "sums and maxima": [
+        "AddN",
+        "Sum",
+        "Mean",
+        "L2Loss",
+        "BiasAddGrad",
+        "MaxPool",
+        "ArgMax",
+        "TopK",
+    ],
     "copies": ["Concat", "Split", "Transpose", "TensorList", "Gather", "Slice", "Zeros", "Tile"],
 }
 
