@@ -1,7 +1,7 @@
-"""Trains the best Multi30k model that we have from a CPU, in two runs. It resumes.
+"""Trains the best Multi30k model that we have from a CPU, in three runs. It resumes.
 
 The first run learns both directions, at a constant rate and with little dropout. The second goes on
-from it in one direction, with R-Drop and a falling rate.
+from it in one direction, with R-Drop and a falling rate. The third does so again from a lower peak.
 
   python -m tools.experiments.long_run --run_dir=runs/long
 """
@@ -34,8 +34,15 @@ def main(_: Sequence[str]) -> None:
             "init_from": str(folder / "both"),
             "max_minutes": options.second_minutes,
         },
+        "again": {
+            "training.both_directions": False,
+            "training.learning_rate": 0.003,
+            "seed": 2,  # or it would get the batches of the second run, in their order
+            "init_from": str(folder / "one"),
+            "max_minutes": options.third_minutes,
+        },
     }
-    print(table_header("Directions", ["Minutes", "Steps", *SCORE_TITLES]))
+    print(table_header("Run", ["Minutes", "Steps", *SCORE_TITLES]))
     for name, settings in runs.items():
         results = tf_introvnmt.train(tf_introvnmt.load_config(CONFIG, settings), folder / name)
         release_memory()
@@ -44,7 +51,8 @@ def main(_: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    flags.DEFINE_string("run_dir", None, "It gets the two runs.", required=True)
+    flags.DEFINE_string("run_dir", None, "It gets the three runs.", required=True)
     flags.DEFINE_float("first_minutes", 42, "The budget for both directions.")
     flags.DEFINE_float("second_minutes", 102, "The budget for one direction.")
+    flags.DEFINE_float("third_minutes", 58, "The budget for going on in that direction.")
     app.run(main)
