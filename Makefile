@@ -23,7 +23,7 @@ long-test: install
 	$(BIN)/python -m tools.experiments.kills
 
 quick: lint
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow and not long"
 
 lint: install
 	$(BIN)/ruff check .
