@@ -116,6 +116,8 @@ def test_words_are_those_between_spaces_whatever_else_is_in_the_batch(judged, pa
         ("The dog sees -15 cats.", "Der Hund sieht minus 15 Katzen.", [], []),
         ("Hello {name}.", "Hallo {Name}.", ["{name}"], ["{Name}"]),
         ("The 1<sup>st</sup> dog", "Der 1.<sup></sup> Hund", [], []),
+        ("The <b>big</b> dog", "Der <b></b> große Hund", ["<b>", "</b>"], []),
+        ("The 1<sup>st</sup> and 2<sup>nd</sup>", "Der 1.<sup></sup> und 2<sup>te</sup>", [], []),
         ("See <b>this</b> 😀", "Sieh <b>das", ["</b>"], []),
         ("The dogs see the horse.", "Die Hunde sehen das Pferd.", ["Ross"], []),
         ("Acme sees the dog.", "Acme sieht den Hund.", [], []),

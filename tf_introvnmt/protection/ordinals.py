@@ -5,9 +5,11 @@ The alignment would put them around some other word, since many languages write 
 
 import tensorflow as tf
 
+from tf_introvnmt.protection.marking import Parts
 from tf_introvnmt.protection.placing import Placed
 from tf_introvnmt.protection.source import Kind, SourceWords, of_kind
 from tf_introvnmt.protection.words import SPACED_LETTER, after, before, matches, those
+from tf_introvnmt.text import spans
 
 ENDING = "(?i)st|nd|rd|th|(?:e|er|re|ère|ème|o|a|º|ª)s?|ste|de"  # as languages raise them
 
@@ -37,6 +39,13 @@ def with_ordinals_tagged(placed: Placed, source: SourceWords) -> tuple[Placed, S
     texts = tf.where(is_stop, texts + before(openings + closings, ""), texts)
     kinds = tf.where(is_opening | is_closing, int(Kind.PLAIN), source.kinds)
     return placed._replace(texts=texts), source._replace(kinds=kinds)
+
+
+def opens_ending(parts: Parts) -> tf.Tensor:
+    """Whether each part [P] is a tag between a number and its ending."""
+    follows_number = before(matches(parts.texts, r"(?s).*\p{Nd}"), False)
+    precedes_ending = after(matches(parts.texts, ENDING), False)
+    return follows_number & tf.equal(parts.marks, spans.OPENING) & precedes_ending
 
 
 def _is_tagged_ending(source: SourceWords) -> tf.Tensor:

@@ -7,6 +7,7 @@ import tensorflow as tf
 from tf_introvnmt.protection.marking import Parts
 from tf_introvnmt.protection.matching import NOWHERE, TargetWords, match_words
 from tf_introvnmt.protection.numbers import CODE, number_keys
+from tf_introvnmt.protection.ordinals import opens_ending
 from tf_introvnmt.protection.source import Kind, SourceWords, of_kind
 from tf_introvnmt.protection.words import (
     before,
@@ -112,22 +113,23 @@ def _may_be_same(source: SourceWords, target: TargetWords) -> tf.Tensor:
 
 def verify_spans(source: Parts, target: Parts) -> Mismatch:
     """Finds the placeholders, addresses and tags that one side of a row has more often."""
-    source_keys, target_keys = _keys(source), _keys(target)
-    distinct, numbers = tf.unique(tf.concat([source_keys, target_keys], 0))
+    keys = tf.concat([_keys(source), _keys(target)], 0)
+    distinct, numbers = tf.unique(keys)
     signs = tf.concat([_is_compared(source), -_is_compared(target)], 0)
     surplus = tf.gather(tf.math.unsorted_segment_sum(signs, numbers, tf.size(distinct)), numbers)
-    is_unmatched = signs * surplus > 0
-    is_missing = is_unmatched[: tf.size(source_keys)]
-    # A pair of tags may be left with nothing in it, as that of 1<sup>st</sup> is in German.
-    emptied = those(target_keys, matches(target.texts, spans.EMPTY_ELEMENT))
-    as_openings = tf.strings.regex_replace(source_keys, "</", "<")
-    is_missing &= ~_is_among(as_openings, emptied)
-    return Mismatch(is_missing, is_unmatched[tf.size(source_keys) :])
+    is_missing = (signs > 0) & (surplus > _emptied_ordinals(source, target, keys))
+    is_stray = (signs < 0) & (surplus < 0)
+    return Mismatch(is_missing[: tf.size(source.texts)], is_stray[tf.size(source.texts) :])
 
 
-def _is_among(keys: tf.Tensor, others: tf.Tensor) -> tf.Tensor:
-    _, numbers = tf.unique(tf.concat([others, keys], 0))  # which numbers the `others` first
-    return numbers[tf.size(others) :] < tf.size(tf.unique(others).y)
+def _emptied_ordinals(source: Parts, target: Parts, keys: tf.Tensor) -> tf.Tensor:
+    """How many tags with each of both sides' `keys` are rightly empty, as after a German 1."""
+    distinct, names = tf.unique(tf.strings.regex_replace(keys, "</", "<"))
+    source_names, target_names = names[: tf.size(source.texts)], names[tf.size(source.texts) :]
+    ordinals = count_by_text(opens_ending(source), source_names, tf.size(distinct))
+    is_empty = matches(target.texts, spans.EMPTY_ELEMENT)
+    emptied = count_by_text(is_empty, target_names, tf.size(distinct))
+    return tf.gather(tf.minimum(ordinals, emptied), names)
 
 
 def misplaced_tags(source: Parts, target: Parts, spans_found: Mismatch) -> tf.Tensor:
