@@ -120,8 +120,7 @@ class JudgePairs:
         def judge_chunk(chunk: slice) -> tuple[Tensors, Risks, Risks]:
             indices = order[chunk]
             texts = tf.gather(pairs.sources, indices), tf.gather(pairs.targets, indices)
-            of_pairs, *sides = self._traced_chunk(*texts, indices, term_edges)
-            source, target = (side._replace(pairs=tf.gather(indices, side.pairs)) for side in sides)
+            of_pairs, source, target = self._traced_chunk(*texts, indices, term_edges)
             return of_pairs, source, target
 
         outputs = self._traced_chunk.get_concrete_function().structured_outputs
@@ -167,7 +166,11 @@ class JudgePairs:
             of_pairs["is_untranslated"] = verdict.is_untranslated
             of_pairs["is_unfamiliar"] = verdict.is_unfamiliar
             source_risks, target_risks = verdict.source_risks, verdict.target_risks
-        return of_pairs, _risks(source, source_risks), _risks(target, target_risks)
+        return (
+            of_pairs,
+            _risks(source, source_risks, indices),
+            _risks(target, target_risks, indices),
+        )
 
 
 def _pieces(
@@ -192,6 +195,6 @@ def _pieces(
     )
 
 
-def _risks(pieces: _Pieces, risks: tf.Tensor) -> Risks:
+def _risks(pieces: _Pieces, risks: tf.Tensor, indices: tf.Tensor) -> Risks:
     values = tf.gather_nd(risks, tf.stack([pieces.pairs, pieces.positions], axis=1))
-    return Risks(pieces.pairs, pieces.places, values)
+    return Risks(tf.gather(indices, pieces.pairs), pieces.places, values)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tf_introvnmt.inference.segments import split_long_sentences
+from tf_introvnmt.inference.shown_rows import on_one_scale
 from tf_introvnmt.layers.loop import Tensors
 from tf_introvnmt.protection.entities import escaped
 from tf_introvnmt.protection.marking import Marked, mark_spans, with_blocks_restored
@@ -25,7 +26,6 @@ from tf_introvnmt.text.tokenizer import Tokenizer, valid_utf8
 from tf_introvnmt.tracing import rare_cond, traced_when_needed
 
 MAX_UNSHOWN_SPANS = 200  # tags and emoji in one sentence; each pair of tags is a search of its own
-BYTES = 2**32  # more than any sentence has
 
 
 class Request(NamedTuple):
@@ -167,10 +167,6 @@ def _segments_of_words(
     """The segment [W] in which each word begins. One that is not shown goes with the last."""
     offsets = sums_before(tf.strings.length(words.shown), words.owners)
     offsets = tf.where(is_shown(words.kinds), offsets, tf.maximum(offsets - 1, 0))
-
-    def positions(sentences: tf.Tensor, byte_offsets: tf.Tensor) -> tf.Tensor:
-        return tf.cast(sentences, tf.int64) * BYTES + tf.cast(byte_offsets, tf.int64)
-
     first_bytes = tf.where(is_first(sentence_of_segment), 0, first_bytes)
-    starts = positions(sentence_of_segment, first_bytes)
-    return tf.searchsorted(starts, positions(words.owners, offsets), side="right") - 1
+    starts = on_one_scale(sentence_of_segment, first_bytes)
+    return tf.searchsorted(starts, on_one_scale(words.owners, offsets), side="right") - 1
