@@ -16,7 +16,6 @@ model:
 training:
   batch_size: 48
   batch_tokens: 1152  # reached by sentences of over 24 pieces
-  optimizer: muon
   learning_rate: 0.005
   weight_decay: 0.1
 stages:
@@ -29,11 +28,6 @@ stages:
   vnmt_transformer: {steps: 2000, share: 0.15, warmup_steps: 30, validate_every: 400}
   introvnmt_transformer: {steps: 1000, share: 0.15, warmup_steps: 20, validate_every: 150}
 for_system:
-  introvnmt:  # its later stages are short, since a step of the first does more for BLEU
-    stages:
-      rnnsearch: {share: 0.94}
-      vnmt: {share: 0.04, warmup_steps: 10, kl_warmup_steps: 20, z_fit_tokens: 100000, steps: 1000}
-      introvnmt: {share: 0.02, warmup_steps: 5, steps: 300}
   bpechar:
     text: {vocab_size: 3000}
     model: {embedding_size: 64, decoder_size: 192, shared_embedding: false, dropout: 0.1}
@@ -42,6 +36,14 @@ for_system:
     model: {layers: 2}
   transformer: &transformer
     model: {layers: 2, feedforward_size: 512, dropout: 0.1}
-    training: {batch_size: 64, batch_tokens: 1536, learning_rate: 0.006}
+    training: {batch_size: 64, batch_tokens: 1536, optimizer: muon, learning_rate: 0.006}
   vnmt_transformer: *transformer
   introvnmt_transformer: *transformer
+with_warm_start:
+  introvnmt:  # its later stages add no BLEU, so they are short and leave the translator as it is
+    stages:
+      rnnsearch: {share: 0.98}
+      vnmt:
+        {share: 0.01, train_only: [z], learning_rate: 0.0005,
+         warmup_steps: 5, kl_warmup_steps: 20, z_fit_tokens: 100000, steps: 1000}
+      introvnmt: {share: 0.01, train_only: [z], learning_rate: 0.0005, warmup_steps: 2, steps: 300}

@@ -52,6 +52,31 @@ def test_a_systems_own_values_stand_between_the_file_and_the_overrides(tmp_path)
     assert (model.layers, model.heads) == (5, 1)
 
 
+def test_a_section_for_warm_starts_must_name_systems(tmp_path):
+    (path := tmp_path / "config.yaml").write_text("with_warm_start: {seed: 2}")
+    with pytest.raises(UserError, match="'with_warm_start' should hold settings under the names"):
+        load_config(path)
+
+
+@pytest.mark.parametrize("preset", ["multi30k", "tatoeba"])
+@pytest.mark.parametrize(
+    ("settings", "trained"),
+    [
+        ({}, [(), ("z",), ("z",)]),
+        ({"stages.vnmt.train_only": []}, [(), (), ("z",)]),
+        ({"warm_start": False}, [(), ()]),
+        ({"init_from": "runs/mine"}, [()]),
+        ({"init_from": "runs/mine", "system": "introvnmt"}, [()]),
+        ({"system": "vnmt"}, [(), ()]),
+    ],
+)
+def test_a_preset_trains_z_alone_only_after_it_has_trained_the_translator(
+    preset, settings, trained
+):
+    stages = stages_of(load_config(preset, settings)).values()
+    assert [stage.train_only for stage in stages] == trained
+
+
 @pytest.mark.parametrize(
     ("key", "written", "value"),
     [

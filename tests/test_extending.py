@@ -33,6 +33,7 @@ from tf_introvnmt.models.weights import variables_of, warm_start, weights_of
 from tf_introvnmt.storage.arrays import load_arrays, save_arrays
 from tf_introvnmt.storage.migrations import upgraded_checkpoint, upgraded_names
 from tf_introvnmt.training import finishing
+from tf_introvnmt.training.freezing import freeze_for_stage
 from tf_introvnmt.training.team import mirrored_over
 
 PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text(encoding="utf-8")
@@ -109,6 +110,21 @@ def test_the_models_ignore_padding(example, precision):
     padded = (tf.pad(ids, [[0, 0], [0, 2]]) for ids in pair)
     found, wanted = scores_of(model, *padded), scores_of(model, *pair)
     np.testing.assert_allclose(found["kl"], wanted["kl"], rtol=1e-4)
+
+
+def test_a_stage_that_trains_only_z_trains_a_plugins_own_layers_for_it():
+    @extending.register
+    class GatedInferer(extending.GRUInferer):
+        def build_latent(self):
+            super().build_latent()
+            self.gate = keras.layers.Dense(1, name="gate")
+            self.gate.build([None, 3])
+
+    settings = {"model.inferer": "GatedInferer", "stages.vnmt.train_only": "z"}
+    model = tiny_model("vnmt", settings)
+    freeze_for_stage(model, tiny_config(settings), "vnmt")
+    assert len(model.inferer.gate.trainable_weights) == 2
+    assert not model.inferer.encoder.trainable_weights
 
 
 @pytest.mark.usefixtures("examples")

@@ -13,6 +13,7 @@ from tf_introvnmt.data.corpus import Corpus
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.evaluation.metrics import bleu
 from tf_introvnmt.report.curves import read_curves
+from tf_introvnmt.report.findings import Scope, examine
 from tf_introvnmt.report.page import check_corpus
 from tf_introvnmt.storage.manifest import Manifest
 
@@ -117,6 +118,15 @@ def test_what_is_amiss_with_the_corpus_is_said(stored_run, translator):
     blank, warning = notes
     assert "In news.en, 1 of 20 sentences has a blank reference" in blank
     assert "news.en seem to be swapped" in warning
+
+
+@pytest.mark.slow
+def test_a_narrower_scope_leaves_out_stages_and_kls_but_not_the_judge(stored_run, translator):
+    stages = [stored_run / name for name in ("rnnsearch", "vnmt", "introvnmt")]
+    scope = Scope(sentences=6, unscored_stages=["rnnsearch", "vnmt"], has_kls=False)
+    found = examine(stages, translator, DEV, scope)
+    assert (found.sentences, list(found.scores), found.verdicts) == (6, ["introvnmt"], {})
+    assert len(found.doubts) == 6
 
 
 def test_curves_keep_a_step_s_last_value_and_survive_a_torn_record(tmp_path):

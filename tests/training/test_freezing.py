@@ -13,7 +13,7 @@ from tests.helpers import (
 )
 from tf_introvnmt import UserError
 from tf_introvnmt.models.weights import variables_of, weights_of
-from tf_introvnmt.training.freezing import freeze, warn_of_frozen_new_parts
+from tf_introvnmt.training.freezing import freeze, freeze_for_stage, warn_of_frozen_new_parts
 from tf_introvnmt.training.preflight import check_can_train
 
 
@@ -73,6 +73,30 @@ def test_a_part_of_a_later_stage_may_be_named(capsys):
 def test_a_wrong_name_or_nothing_left_to_train_is_refused_before_the_first_stage(names, message):
     with pytest.raises(UserError, match=message):
         check_can_train(tiny_config({"training.freeze": names}), VOCAB_SIZES, [])
+
+
+@pytest.mark.parametrize("system", ["vnmt", "introvnmt", "introvnmt_transformer"])
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_z_names_the_weights_that_the_plain_translator_lacks(system, is_shared):
+    settings = {"system": system, "model.shared_embedding": is_shared}
+    model = tiny_model(system, settings, (11, 11))
+    freeze_for_stage(model, tiny_config(settings | {f"stages.{system}.train_only": "z"}), system)
+    trained = [name for name, variable in variables_of(model).items() if variable.trainable]
+    parts = {"/".join(name.split("/")[1:3]) for name in trained}
+    assert parts == {"inferer/prior", "inferer/posterior", "decoder/latent"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"init_from": "old", "stages.introvnmt.train_only": "z"}, "would learn nothing"),
+        ({"warm_start": False, "stages.vnmt.train_only": "z"}, "would learn nothing"),
+        ({"system": "adversarial", "stages.adversarial.train_only": "z"}, "no part of this model"),
+    ],
+)
+def test_z_alone_is_not_trained_where_that_could_not_be_meant(settings, message):
+    with pytest.raises(UserError, match=message):
+        check_can_train(tiny_config(settings), VOCAB_SIZES, [])
 
 
 @pytest.mark.parametrize(("part", "is_new"), [("inferer", True), ("target_embedding", False)])

@@ -91,7 +91,7 @@ def test_time_is_kept_back_for_starting_each_stage_and_for_fitting_z(time):
     kept_back = cost.overhead_seconds(config, ["rnnsearch", "vnmt", "introvnmt"])
     assert kept_back > 15 + cost.overhead_seconds(config, ["vnmt", "introvnmt"]) == 15 + 90
     schedule = Schedule(config, "rnnsearch", Clock(10, lambda: time.now))
-    time.now = 0.94 * (600 - kept_back) / 2
+    time.now = 0.98 * (600 - kept_back) / 2
     assert schedule.progress(1) == pytest.approx(0.5)
 
 
@@ -121,9 +121,16 @@ def test_a_stage_with_its_own_rate_has_a_decay_to_itself_and_leaves_the_others_t
 
 
 @pytest.mark.parametrize(
-    ("minutes", "brief"), [(None, []), (1, ["vnmt", "introvnmt"]), (60, ["introvnmt"]), (200, [])]
+    ("minutes", "brief", "unreported"),
+    [
+        (None, [], []),
+        (1, ["vnmt", "introvnmt"], ["rnnsearch", "vnmt"]),
+        (60, ["introvnmt"], ["vnmt"]),
+        (300, [], []),
+    ],
 )
-def test_a_later_stage_is_brief_if_its_share_is_under_two_minutes(minutes, brief):
-    config = load_config("multi30k", {"max_minutes": minutes})
+def test_a_later_stage_is_brief_if_its_share_is_under_two_minutes(minutes, brief, unreported):
+    config = load_config("multi30k", {"max_minutes": minutes, "stages.vnmt.share": 0.04})
+    assert cost.unreported_stages(config) == unreported
     stages = "rnnsearch", "vnmt", "introvnmt"
     assert [stage for stage in stages if cost.is_brief(config, stage)] == brief

@@ -36,6 +36,7 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def run(values: flags.FlagValues) -> None:
+    from tf_introvnmt.report.findings import Scope
     from tf_introvnmt.report.page import check_corpus, render  # its libraries take a second to load
 
     shared_flags.require(values, "run_dir")
@@ -60,7 +61,7 @@ def run(values: flags.FlagValues) -> None:
     with open_output(output, inputs) as file:
         last = api.load(*model)
         check_corpus(folder, last, corpus, about)
-        file.write(render(folder, last, corpus, about))
+        file.write(render(folder, last, corpus, about, Scope()))
     if output != "-" and not is_written_in_place(user_path(output)):  # it may be stdout itself
         print(output)
 

@@ -1,6 +1,6 @@
 """Reading a config from a preset or a YAML file, with overrides, and writing one."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from tf_introvnmt.files import StrPath, user_path
 
 MAX_FILE_BYTES = 100_000
 FOR_SYSTEM = "for_system"  # a file's section of the values that one system takes in place of others
+WITH_WARM_START = "with_warm_start"  # the like, for a run that begins by training a translator
 
 
 def load_config(
@@ -38,16 +39,17 @@ def load_config(
     if changes.get("text.target_vocab_size") or changes.get("text.target_unit") == "characters":
         changes.setdefault("model.shared_embedding", False)  # which a file cannot have meant here
     written = dict(_read_yaml(_locate(config)))
-    for_system = {
-        system: {key: value for key, value in values.items() if key not in changes}
-        for system, values in _values_by_system(written.pop(FOR_SYSTEM, None) or {}).items()
-    }
+    for_system = _take_section(written, FOR_SYSTEM, changes)
+    with_warm_start = _take_section(written, WITH_WARM_START, changes)
     values = checked_values(written) | changes
     if values.get("init_from") is not None and "system" not in values:
         # The system is the initial model's, which `training.resolution` finds out.
         return config_of(nest(values) | {FOR_SYSTEM: for_system})
     system = str(values.get("system", Config().system))
-    return config_of(nest(values | for_system.get(system, {})))
+    values |= for_system.get(system, {})
+    if values.get("init_from") is None and values.get("warm_start", True):
+        values |= with_warm_start.get(system, {})
+    return config_of(nest(values))
 
 
 def config_of(tree: Mapping[str, Any]) -> Config:
@@ -130,17 +132,25 @@ def _parse_yaml(text: str | bytes, origin: str) -> Any:
         raise UserError(f"{origin} is not valid YAML: {problem}. Correct it.") from None
 
 
-def _values_by_system(section: Any) -> dict[str, dict[str, Any]]:
+def _take_section(
+    written: dict[str, Any], name: str, overridden: Container[str]
+) -> dict[str, dict[str, Any]]:
+    """Takes the section `name` out of what is `written`, and gives its values for each system."""
+    section = written.pop(name, None) or {}
     is_well_formed = isinstance(section, Mapping) and all(
         system in SYSTEMS and isinstance(values, Mapping | None)
         for system, values in section.items()
     )
     if not is_well_formed:
         raise UserError(
-            f"'{FOR_SYSTEM}' should hold settings under the names of systems, as in "
+            f"'{name}' should hold settings under the names of systems, as in "
             f"'transformer: {{model: {{dropout: 0.1}}}}'. The systems are {', '.join(SYSTEMS)}."
         )
-    return {system: checked_values(values or {}) for system, values in section.items()}
+    checked = {system: checked_values(values or {}) for system, values in section.items()}
+    return {
+        system: {key: value for key, value in values.items() if key not in overridden}
+        for system, values in checked.items()
+    }
 
 
 def _note_raised_free_nats(tree: Mapping[str, Any], config: Config) -> None:

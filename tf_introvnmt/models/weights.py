@@ -1,6 +1,6 @@
 """A model's weights as named arrays: reading them, loading them strictly, and warm starts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import keras
 import numpy as np
@@ -56,7 +56,7 @@ def assign_weights(model: TranslationModel, weights: Weights) -> None:
         variable.assign(weights[name])
 
 
-def outline_of(parts: Parts, config: ModelConfig, vocab_sizes: tuple[int, int]) -> TranslationModel:
+def outline_of(parts: Parts, config: ModelConfig, vocab_sizes: Sequence[int]) -> TranslationModel:
     """Such a model, with the names and shapes of its weights, but no values and no memory."""
     with tf.Graph().as_default():  # which is never run
         return TranslationModel(parts, config, vocab_sizes, dtype="float32")

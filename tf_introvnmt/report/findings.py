@@ -1,7 +1,7 @@
 """What the report shows of a run's models, measured on held-out text."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,6 +65,14 @@ class Findings(NamedTuple):
     catches: list[Catch]
 
 
+class Scope(NamedTuple):
+    """How much a report measures. By default that is everything."""
+
+    sentences: int = MAX_SENTENCES  # the most that it translates
+    unscored_stages: Collection[str] = ()  # which have only their curves
+    has_kls: bool = True  # of references, and of rival translations
+
+
 def reported_sentences(validation_sentences: int | None) -> int:
     """How many a run's own report takes. It has every stage translate them, with the full beam."""
     if validation_sentences is None:
@@ -72,15 +80,16 @@ def reported_sentences(validation_sentences: int | None) -> int:
     return min(math.ceil(validation_sentences / 2), MAX_SENTENCES)
 
 
-def examine(stages: Sequence[Path], last: Translator, corpus: Corpus, most: int) -> Findings:
-    """Measures the `stages` on up to `most` sentences of `corpus`, which all have a reference.
+def examine(stages: Sequence[Path], last: Translator, corpus: Corpus, scope: Scope) -> Findings:
+    """Measures the `stages` on sentences of `corpus`, which all have a reference.
 
     The `last` of them is loaded already. The others are loaded in turn, to save memory.
     """
     *earlier, last_stage = stages
+    earlier = [stage for stage in earlier if stage.name not in scope.unscored_stages]
     all_references = corpus.references()
     bleu = settled(last.manifest.bleu, all_references)
-    rows = evenly_spaced(range(len(corpus)), most)
+    rows = evenly_spaced(range(len(corpus)), scope.sentences)
     sources = [corpus.sources[row] for row in rows]
     references = [all_references[row] for row in rows]
 
@@ -101,18 +110,22 @@ def examine(stages: Sequence[Path], last: Translator, corpus: Corpus, most: int)
     ]
     differing = [example for example in examples if len(set(example.translations.values())) > 1]
     shown = evenly_spaced(differing or examples, EXAMPLES)
-    judged = min(JUDGED_PAIRS, math.ceil(JUDGED_SHARE * most))
-    judged_pairs = some_pairs(corpus.all_pairs(), judged, last.manifest)
     doubts, caught = _judge(last, sources, translations[last_stage.name], references)
     return Findings(
         sentences=len(rows),
         scores=dict(zip(translations, scores, strict=True)),
         examples=shown,
-        verdicts=verdicts(last, judged_pairs, DEFAULT_SEED, batch_size_for(len(judged_pairs))),
+        verdicts=_verdicts(last, corpus, scope.sentences) if scope.has_kls else {},
         attention=_attention(last, shown),
         doubts=doubts,
         catches=caught,
     )
+
+
+def _verdicts(translator: Translator, corpus: Corpus, sentences: int) -> dict[str, Verdicts]:
+    most = min(JUDGED_PAIRS, math.ceil(JUDGED_SHARE * sentences))
+    pairs = some_pairs(corpus.all_pairs(), most, translator.manifest)
+    return verdicts(translator, pairs, DEFAULT_SEED, batch_size_for(len(pairs)))
 
 
 def _attention(translator: Translator, examples: Sequence[Example]) -> list[Details]:

@@ -1,6 +1,5 @@
 """Puts the report together."""
 
-from collections.abc import Collection
 from pathlib import Path
 
 import jinja2
@@ -11,7 +10,7 @@ from tf_introvnmt.evaluation.leakage import warn_if_training_set
 from tf_introvnmt.inference.translator import Translator
 from tf_introvnmt.report import charts
 from tf_introvnmt.report.curves import read_curves
-from tf_introvnmt.report.findings import MAX_SENTENCES, examine
+from tf_introvnmt.report.findings import Scope, examine
 from tf_introvnmt.serving.preview.languages import describe_languages
 from tf_introvnmt.storage.folders import BASE, RESULTS, reported_models
 from tf_introvnmt.storage.manifest import Manifest
@@ -25,18 +24,10 @@ def check_corpus(run: Path, last: Translator, corpus: Corpus, about: str) -> Non
     warn_if_training_set(run / last.manifest.system, corpus, about)
 
 
-def render(
-    run: Path,
-    last: Translator,
-    corpus: Corpus,
-    about: str,
-    most: int = MAX_SENTENCES,
-    unscored: Collection[str] = (),
-) -> bytes:
+def render(run: Path, last: Translator, corpus: Corpus, about: str, scope: Scope) -> bytes:
     """The page for `run`, whose `last` stage is loaded already.
 
-    Its models are measured on up to `most` sentences of `corpus`, which `about` names. The
-    `unscored` stages have only their curves, unless one of them is the last.
+    Its models are measured on `corpus`, which `about` names.
     """
     stages = reported_models(run)
     del stages[stages.index(last.manifest.system) + 1 :]  # which a live run has trained meanwhile
@@ -44,8 +35,7 @@ def render(
     if is_reverse and BASE in stages and not Manifest.load(run / BASE).has_both_directions:
         stages.remove(BASE)
     scored = corpus.referenced()
-    models = [run / stage for stage in stages if stage not in unscored or stage == stages[-1]]
-    found = examine(models, last, scored, most)
+    found = examine([run / stage for stage in stages], last, scored, scope)
     curves = {stage: read_curves(run / stage) for stage in stages}
     manifest = last.manifest
     environment = jinja2.Environment(

@@ -34,10 +34,10 @@ from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.training.calibrating import calibrated_pairs
 from tf_introvnmt.training.checkpoint import read_state, recover, replace_state
 from tf_introvnmt.training.clock import MAX_RESERVED_SHARE, Clock
-from tf_introvnmt.training.cost import is_brief, overhead_seconds, slowness
+from tf_introvnmt.training.cost import overhead_seconds, slowness, unreported_stages
 
 # Kept back from max_minutes for all that follows training, on two slow cores.
-JUDGE_SECONDS = 30
+JUDGE_SECONDS = 15
 SECONDS_PER_CALIBRATED_PAIR = 0.025
 EXPORT_SECONDS = 30
 REPORT_SECONDS_PER_STAGE = 5
@@ -53,8 +53,7 @@ class Continuation(NamedTuple):
 
 def closing_seconds(config: Config, splits: Splits) -> float:
     """The time that the judge, the export, the final scores and the report are expected to take."""
-    *earlier, _ = stages_of(config)
-    stages = 1 + sum(not is_brief(config, stage) for stage in earlier)  # that the report scores
+    stages = len(stages_of(config)) - len(unreported_stages(config))
     stages += config.init_from is not None
     scored_for_results = len(splits.dev) + len(splits.test or ())
     reported = min(len(splits.dev), reported_sentences(config.training.validation_sentences))

@@ -191,7 +191,7 @@ def _from_nothing(config: Config, job: Job) -> Settings:
         "model.dropout": _dropout(epochs=min(steps * tokens_per_step, affordable) / job.tokens),
         "training.batch_size": batch_size,
         "training.batch_tokens": 24 * batch_size,
-        "training.optimizer": "muon",
+        "training.optimizer": "muon" if config.parts().backbone == "transformer" else "adamw",
         "training.learning_rate": size.learning_rate,
         "training.weight_decay": 0.1,
     }
@@ -199,7 +199,7 @@ def _from_nothing(config: Config, job: Job) -> Settings:
 
 
 def _batch_size(job: Job, size: Size) -> int:
-    """Muon's work on the weights is the same for any batch, so a wider model takes a larger one."""
+    """An update of the weights costs the same for any batch, so a wider model takes larger ones."""
     if job.pairs < 5000:
         return 32
     return 256 if job.has_gpu and job.pairs > 100_000 else 3 * size.width // 8

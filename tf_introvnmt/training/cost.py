@@ -1,5 +1,6 @@
 """What a model costs, told from its config alone, for plans that are made before it is built."""
 
+import itertools
 from collections.abc import Sequence
 
 from tf_introvnmt.config.schema import Config, stages_of
@@ -27,6 +28,12 @@ def is_brief(config: Config, stage: str) -> bool:
         return False
     share = stages[stage].share / sum(each.share for each in stages.values())
     return share * config.max_minutes < BRIEF_MINUTES
+
+
+def unreported_stages(config: Config) -> list[str]:
+    """Those that a run's own report does not score, since a brief stage changes them little."""
+    successions = itertools.pairwise(stages_of(config))
+    return [stage for stage, following in successions if is_brief(config, following)]
 
 
 def overhead_seconds(config: Config, stages: Sequence[str]) -> float:

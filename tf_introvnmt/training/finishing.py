@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tf_introvnmt.config.schema import Config, stages_of
+from tf_introvnmt.config.schema import Config
 from tf_introvnmt.console import note, warn
 from tf_introvnmt.data.corpus import Corpus, Splits
 from tf_introvnmt.data.run_languages import bleu_settings
@@ -14,7 +14,7 @@ from tf_introvnmt.evaluation.speed import speed_and_bleu
 from tf_introvnmt.evaluation.translating import translate_held_out
 from tf_introvnmt.files import write_bytes, write_json
 from tf_introvnmt.inference.translator import Translator
-from tf_introvnmt.report.findings import reported_sentences
+from tf_introvnmt.report.findings import Scope, reported_sentences
 from tf_introvnmt.runtime import release_memory, using_tensorflow
 from tf_introvnmt.serving.loading import load_translator
 from tf_introvnmt.serving.protocol import MAX_ROW_BYTES
@@ -26,7 +26,7 @@ from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.storage.teacher import read_teacher
 from tf_introvnmt.training.calibrating import calibrate_stage
 from tf_introvnmt.training.clock import Clock
-from tf_introvnmt.training.cost import is_brief
+from tf_introvnmt.training.cost import is_brief, unreported_stages
 
 SAMPLES = 5
 
@@ -79,9 +79,7 @@ def write_report(
     try:
         with using_tensorflow():
             last = last_stage or load_translator(last_folder)
-            most = reported_sentences(config.training.validation_sentences)
-            brief = [stage for stage in stages_of(config) if is_brief(config, stage)]
-            write_bytes(run / REPORT, render(run, last, dev, "the dev set", most, brief))
+            write_bytes(run / REPORT, render(run, last, dev, "the dev set", _report_scope(config)))
     except UserError as error:
         warn(f"The run is finished, but has no report: {error} Then run the same command again.")
     except OSError as error:
@@ -89,6 +87,15 @@ def write_report(
             f"The run is finished, but has no report: {error.strerror}. Free some space, and run "
             "the same command again."
         )
+
+
+def _report_scope(config: Config) -> Scope:
+    """A run's own report is paid for from `max_minutes`, so it leaves out what says little."""
+    return Scope(
+        sentences=reported_sentences(config.training.validation_sentences),
+        unscored_stages=unreported_stages(config),
+        has_kls=not is_brief(config, config.system),
+    )
 
 
 def _calibrate(config: Config, stage: Path, splits: Splits) -> None:

@@ -1,16 +1,18 @@
 """`training.freeze` and a stage's `train_only`: the parts of a model that do not train."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import keras
 
 from tf_introvnmt.config.schema import Config
+from tf_introvnmt.config.stages import ADDED_BY_Z
+from tf_introvnmt.config.systems import lineage
 from tf_introvnmt.console import warn
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.layers.names import named_layers
 from tf_introvnmt.models.model import TranslationModel
-from tf_introvnmt.models.weights import INFERER_TABLES, ROOT, Weights, variables_of
+from tf_introvnmt.models.weights import INFERER_TABLES, ROOT, Weights, outline_of, variables_of
 
 
 def freeze(model: TranslationModel, names: Iterable[str]) -> None:
@@ -20,20 +22,27 @@ def freeze(model: TranslationModel, names: Iterable[str]) -> None:
             layer.trainable = False
 
 
-def freeze_all_but(model: TranslationModel, names: Sequence[str]) -> None:
-    """Freezes every weight outside the parts that are named, if any are."""
+def freeze_for_stage(model: TranslationModel, config: Config, stage: str) -> None:
+    """Freezes `training.freeze` and, if the stage's `train_only` names parts, all the others."""
+    freeze(model, config.training.freeze)
+    names = config.stage(stage).train_only
     if not names:
         return
     layers = [layer for name in names for layer in _layers_called(name, model)]
-    spared = {id(weight) for layer in layers for weight in layer.weights}
+    spared = [weight for layer in layers for weight in layer.weights]
+    if ADDED_BY_Z in names:
+        spared += _added_by_z(model, config)
     for weight in model.weights:
-        if id(weight) not in spared:
+        if not any(weight is each for each in spared):
             weight.trainable = False
 
 
-def freeze_for_stage(model: TranslationModel, config: Config, stage: str) -> None:
-    freeze(model, config.training.freeze)
-    freeze_all_but(model, config.stage(stage).train_only)
+def _added_by_z(model: TranslationModel, config: Config) -> list[keras.Variable]:
+    """The weights that the translator it grew from lacks, whatever a plugin has called them."""
+    plain, *_ = lineage(config.system, config.base_system)
+    without_z = outline_of(config.parts(plain), config.model, model.vocab_sizes)
+    inherited = {*variables_of(without_z), *INFERER_TABLES}
+    return [weight for name, weight in variables_of(model).items() if name not in inherited]
 
 
 def check_names(names: Iterable[str], model: TranslationModel, key: str) -> None:

@@ -5,13 +5,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from tf_introvnmt.config.schema import Config, stages_of
-from tf_introvnmt.config.stages import IntrospectiveStageConfig, VariationalStageConfig
+from tf_introvnmt.config.stages import ADDED_BY_Z, IntrospectiveStageConfig, VariationalStageConfig
 
 Settings = dict[str, Any]  # by dotted key
 
 MAX_WARMUP_STEPS = 4000
-# The default system's later stages are short, since a step of its first does more for BLEU.
-SHORT_SHARES = 0.04, 0.02  # of the variational stage, and of the introspective one
+# The default system's later stages add no BLEU, so they are short and train only what z has added.
+SHORT_SHARE = 0.01
+SHORT_SHARE_IF_PRETRAINED = 0.02
+LONG_SHARE = 0.15  # of each later stage of any other system
+Z_LEARNING_RATE = 0.0005
 Z_FIT_SHARE = 0.06  # of the tokens that the budget would train on; a fit is quicker than that
 Z_FIT_TOKENS = 10_000, 100_000  # the least and the most
 
@@ -19,10 +22,12 @@ Z_FIT_TOKENS = 10_000, 100_000  # the least and the most
 def usual_stages(
     config: Config, steps: float, affordable_tokens: float, tokens_per_step: float, validations: int
 ) -> Settings:
-    """Every stage trains the whole model. The first takes at most so many `steps`."""
-    shares = _usual_shares(config)
+    """The first stage trains the whole model, for at most so many `steps`."""
+    _, *later = stages_of(config)
+    is_short = _has_short_stages(config)
+    shares = dict.fromkeys(later, SHORT_SHARE if is_short else LONG_SHARE)
     settings = _stages(config, steps, affordable_tokens / tokens_per_step, shares, validations)
-    return settings | _z_fit(config, affordable_tokens)
+    return settings | _training_z_alone(config, affordable_tokens) if is_short else settings
 
 
 def pretrained_stages(
@@ -30,38 +35,31 @@ def pretrained_stages(
 ) -> Settings:
     """The first stage tunes the translator. The later ones train only what z has added to it."""
     first, *later = stages_of(config)
-    shares = dict.fromkeys(later, 0.02)
+    shares = dict.fromkeys(later, SHORT_SHARE_IF_PRETRAINED)
     settings = _stages(config, steps, affordable_tokens / tokens_per_step, shares, validations=2)
     # Going a part of the way back costs the new text nothing, and restores much general skill.
     settings[f"stages.{first}.mix_with_start"] = 0.25
-    for name in later:
-        settings[f"stages.{name}.train_only"] = ["prior", "posterior", "latent"]
-        settings[f"stages.{name}.learning_rate"] = 0.0005
-    return settings | _z_fit(config, affordable_tokens)
+    return settings | _training_z_alone(config, affordable_tokens)
 
 
-def _usual_shares(config: Config) -> dict[str, float]:
-    _, *later = stages_of(config)
-    if _has_short_stages(config):
-        return dict(zip(later, SHORT_SHARES, strict=True))
-    return dict.fromkeys(later, 0.15)
-
-
-def _z_fit(config: Config, affordable_tokens: float) -> Settings:
-    """Stages that are too short to teach z from random weights begin with a fitted one."""
-    if not (_has_short_stages(config) or config.model.pretrained_pieces):
-        return {}
+def _training_z_alone(config: Config, affordable_tokens: float) -> Settings:
+    """The later stages are too short to teach z from random weights, so they begin with a fit."""
     least, most = Z_FIT_TOKENS
     tokens = int(round(min(max(Z_FIT_SHARE * affordable_tokens, least), most), -3))
-    stages = stages_of(config).items()
-    variational = [name for name, stage in stages if isinstance(stage, VariationalStageConfig)]
-    return {f"stages.{name}.z_fit_tokens": tokens for name in variational}
+    _, *later = stages_of(config)
+    settings: Settings = {}
+    for name in later:
+        settings[f"stages.{name}.train_only"] = [ADDED_BY_Z]
+        settings[f"stages.{name}.learning_rate"] = Z_LEARNING_RATE
+        if isinstance(config.stage(name), VariationalStageConfig):
+            settings[f"stages.{name}.z_fit_tokens"] = tokens
+    return settings
 
 
 def _has_short_stages(config: Config) -> bool:
     """Whether the run is IntroVNMT's three stages, with a z that can be fitted."""
     _, *later = stages_of(config)
-    has_three_stages = len(later) == len(SHORT_SHARES) and later[0].startswith("vnmt")
+    has_three_stages = len(later) == 2 and later[0].startswith("vnmt")
     return has_three_stages and not config.model.has_plugin
 
 

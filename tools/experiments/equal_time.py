@@ -47,7 +47,7 @@ def timed_config(
     shares: Sequence[float],
     validate_every: int = UNREACHED_STEPS,
 ) -> Config:
-    """Gives a config in which the clock alone ends each stage, and the last weights are kept.
+    """Gives a config whose stages train the whole model until the clock ends them, and keep that.
 
     Args:
         preset: The preset or file to start from.
@@ -65,6 +65,8 @@ def timed_config(
         by_the_clock[f"stages.{name}.share"] = share
         by_the_clock[f"stages.{name}.steps"] = UNREACHED_STEPS
         by_the_clock[f"stages.{name}.keep"] = "last"
+        by_the_clock[f"stages.{name}.train_only"] = []
+        by_the_clock[f"stages.{name}.learning_rate"] = None
         by_the_clock[f"stages.{name}.validate_every"] = validate_every
         if position > 0:
             by_the_clock[f"stages.{name}.warmup_steps"] = LATER_WARMUP_STEPS

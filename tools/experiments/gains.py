@@ -53,7 +53,7 @@ class Trials:
     def __init__(self, run: Path, seconds: float) -> None:
         self._run = run
         self._seconds = seconds
-        self._config = tf_introvnmt.load_config(run / CONFIG)
+        self._config = tf_introvnmt.load_config(run / CONFIG, {"stages.vnmt.train_only": []})
         train, self.dev, test = load_splits(self._config)
         if test is None:
             raise app.UsageError(f"The run in {run} has no test set.")

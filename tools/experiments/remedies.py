@@ -33,7 +33,7 @@ from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.run import train_stages
 from tools.experiments import formality
 
-PLAIN_ELBO = {
+PLAIN_ELBO: dict[str, Any] = {
     "free_nats": 0,
     "kl_weight": 1,
     "kl_warmup_steps": 0,
@@ -41,6 +41,8 @@ PLAIN_ELBO = {
     "word_dropout": 0,
     "bag_of_words": 0,
     "z_fit_tokens": 0,
+    "train_only": [],
+    "learning_rate": None,
 }
 PAIRS = 700  # on which z is diagnosed
 DRAWS = 4  # of z for each of those
