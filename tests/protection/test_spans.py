@@ -9,7 +9,7 @@ PLACEHOLDERS = [
     *("{name}", "{0}", "{}", "{{ user.name }}", "${name}", "%{name}", "{n, number}", "$t(a.b)"),
     *("<x id='1'/>", '<img src="a.png" alt="A dog">', "<code>the dog</code>", "<username>"),
     *("H<sub>2</sub>O", "CO<sub>2</sub>", "m<sup>2</sup>", "10<sup>-3</sup>", "x<sub>i</sub>"),
-    *("2H<sub>2</sub>O", "Ca(OH)<sub>2</sub>"),
+    *("2H<sub>2</sub>O", "Ca(OH)<sub>2</sub>", "100m<sup>2</sup>", "2.5km<sup>2</sup>"),
 ]
 ADDRESSES = [
     *("https://example.org/the_(dog)?id=7&a=b", "www.example.org/dog", "example.co.uk"),

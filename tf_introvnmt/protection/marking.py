@@ -80,15 +80,16 @@ def with_blocks_restored(endings: tf.Tensor, block_spans: tf.Tensor) -> tf.Tenso
 def _with_unlike_tags_apart(parts: tf.Tensor) -> tf.Tensor:
     """Cuts up the likes of <username></b>, which a pattern cannot tell from an empty element."""
     replace = tf.strings.regex_replace
-    first_names = replace(parts, r"(?s)^<([^\s>]*).*", r"\1")
     last_names = replace(parts, r"(?s).*</([^\s>]*)\s*>$", r"\1")
-    is_unlike = matches(parts, spans.EMPTY_ELEMENT) & (lower(first_names) != lower(last_names))
+    is_unlike = matches(parts, spans.EMPTY_ELEMENT) & (
+        lower(_first_tag_names(parts)) != lower(last_names)
+    )
     return tf.where(is_unlike, replace(parts, "( *)(</[^<]*)$", rf"{CUT}\1{CUT}\2"), parts)
 
 
 def _is_placeholder_in_brackets(parts: tf.Tensor, marks: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     """Finds the likes of <username>: a bare opening tag that is not HTML's and is never closed."""
-    names = tf.strings.regex_replace(parts, r"(?s)^</?([^\s>]*).*", r"\1")
+    names = _first_tag_names(parts)
     distinct, name_numbers = tf.unique(tf.strings.as_string(rows) + " " + names)
     is_closing = tf.cast(tf.equal(marks, spans.CLOSING), tf.int32)
     closings = tf.math.unsorted_segment_sum(is_closing, name_numbers, tf.size(distinct))
@@ -114,6 +115,10 @@ def _with_signs_inside_tags(rows: tf.Tensor) -> tf.Tensor:
     """Lets the sign of -<b>5</b> touch its number, so that it is kept with it."""
     sign_and_tags = rf"([ (])([-\x{{2212}}])({spans.OPENING}+)(\p{{Sc}}?\p{{Nd}})"
     return tf.strings.regex_replace(rows, sign_and_tags, r"\1\3\2\4")
+
+
+def _first_tag_names(parts: tf.Tensor) -> tf.Tensor:
+    return tf.strings.regex_replace(parts, r"(?s)^</?([^\s>]*).*", r"\1")
 
 
 def _contains(texts: tf.Tensor, pattern: str) -> tf.Tensor:

@@ -52,10 +52,11 @@ _WORD_TAG = _any_of(
 _INDEX = "[-+\u2212]?[0-9]+[-+\u2212]?|[-+\u2212a-z]"
 _ELEMENTS = "(?:[A-Z][a-z]?)"
 _GROUPS = rf"{_ELEMENTS}+(?:\({_ELEMENTS}+\))?"  # as in Ca(OH)
+_AMOUNT = "[0-9][0-9.,]*"
 # A longer word before a superscript is language, with a footnote.
 _FORMULA = _any_of(
     rf"\b[0-9]*(?:(?:{_GROUPS}|[a-z])<sub>(?:{_INDEX})</sub>)+{_ELEMENTS}*",
-    rf"\b(?:[0-9][0-9.,]*|[A-Za-z]|[cdkm]m|ft)<sup>(?:{_INDEX})</sup>",
+    rf"\b(?:{_AMOUNT}|(?:{_AMOUNT})?(?:[A-Za-z]|[cdkm]m|ft))<sup>(?:{_INDEX})</sup>",
 )
 EMPTY_ELEMENT = rf"{OPENING_TAG} *{CLOSING_TAG}"  # if the two have one name
 COMMENT = "(?s:<!--.*?(?:-->|$))"
