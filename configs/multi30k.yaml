@@ -39,11 +39,13 @@ for_system:
     training: {batch_size: 64, batch_tokens: 1536, optimizer: muon, learning_rate: 0.006}
   vnmt_transformer: *transformer
   introvnmt_transformer: *transformer
-with_warm_start:
-  introvnmt:  # its later stages add no BLEU, so they are short and leave the translator as it is
-    stages:
-      rnnsearch: {share: 0.98}
-      vnmt:
-        {share: 0.01, train_only: [z], learning_rate: 0.0005,
-         warmup_steps: 5, kl_warmup_steps: 20, z_fit_tokens: 100000, steps: 1000}
-      introvnmt: {share: 0.01, train_only: [z], learning_rate: 0.0005, warmup_steps: 2, steps: 300}
+# IntroVNMT's later stages add no BLEU, so they are short and leave the translator as it is.
+with_fitted_z:
+  stages:
+    rnnsearch: {share: 0.98}
+    vnmt:
+      {share: 0.01, train_only: [z], learning_rate: 0.0005, warmup_steps: 5,
+       kl_warmup_steps: 20, z_fit_tokens: 100000, steps: 1000}
+    introvnmt:
+      {share: 0.01, train_only: [z], learning_rate: 0.0005, warmup_steps: 2,
+       steps: 300, validate_every: 60}

@@ -29,11 +29,12 @@ stages:
      free_nats: 8, kl_warmup_steps: 1600}
   sent: *stochastic
   vrnmt: *stochastic
-with_warm_start:
-  introvnmt:  # its later stages add no BLEU, so they are short and leave the translator as it is
-    stages:
-      rnnsearch: {share: 0.98}
-      vnmt:
-        {share: 0.01, train_only: [z], learning_rate: 0.0005,
-         warmup_steps: 5, kl_warmup_steps: 20, z_fit_tokens: 100000}
-      introvnmt: {share: 0.01, train_only: [z], learning_rate: 0.0005, warmup_steps: 2}
+# IntroVNMT's later stages add no BLEU, so they are short and leave the translator as it is.
+with_fitted_z:
+  stages:
+    rnnsearch: {share: 0.98}
+    vnmt:
+      {share: 0.01, train_only: [z], learning_rate: 0.0005, warmup_steps: 5,
+       kl_warmup_steps: 20, z_fit_tokens: 100000}
+    introvnmt:
+      {share: 0.01, train_only: [z], learning_rate: 0.0005, warmup_steps: 2}

@@ -52,9 +52,9 @@ def test_a_systems_own_values_stand_between_the_file_and_the_overrides(tmp_path)
     assert (model.layers, model.heads) == (5, 1)
 
 
-def test_a_section_for_warm_starts_must_name_systems(tmp_path):
-    (path := tmp_path / "config.yaml").write_text("with_warm_start: {seed: 2}")
-    with pytest.raises(UserError, match="'with_warm_start' should hold settings under the names"):
+def test_the_section_for_a_fitted_z_must_hold_settings(tmp_path):
+    (path := tmp_path / "config.yaml").write_text("with_fitted_z: true")
+    with pytest.raises(UserError, match="'with_fitted_z' should hold settings"):
         load_config(path)
 
 
@@ -68,6 +68,7 @@ def test_a_section_for_warm_starts_must_name_systems(tmp_path):
         ({"init_from": "runs/mine"}, [()]),
         ({"init_from": "runs/mine", "system": "introvnmt"}, [()]),
         ({"system": "vnmt"}, [(), ()]),
+        ({"base_system": "vrnmt"}, [(), (), ()]),
     ],
 )
 def test_a_preset_trains_z_alone_only_after_it_has_trained_the_translator(

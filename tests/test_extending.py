@@ -26,7 +26,7 @@ from tests.helpers import (
     write_lines,
 )
 from tests.training.stand_ins import script_validations
-from tf_introvnmt import UserError, extending, load_model
+from tf_introvnmt import UserError, extending, load_config, load_model
 from tf_introvnmt.cli.main import run
 from tf_introvnmt.config import plugins
 from tf_introvnmt.models.weights import variables_of, warm_start, weights_of
@@ -110,6 +110,12 @@ def test_the_models_ignore_padding(example, precision):
     padded = (tf.pad(ids, [[0, 0], [0, 2]]) for ids in pair)
     found, wanted = scores_of(model, *padded), scores_of(model, *pair)
     np.testing.assert_allclose(found["kl"], wanted["kl"], rtol=1e-4)
+
+
+@pytest.mark.usefixtures("examples")
+def test_a_preset_gives_a_plugins_z_long_stages_of_the_whole_model():
+    stage = load_config("multi30k", ALIGNING).stage("vnmt")
+    assert (stage.share, stage.train_only) == (0.15, ())
 
 
 def test_a_stage_that_trains_only_z_trains_a_plugins_own_layers_for_it():

@@ -88,6 +88,15 @@ def test_no_time_goes_to_a_later_stage_while_an_earlier_one_has_hardly_begun(run
     assert plan(run, 20).stage == "rnnsearch"
 
 
+def test_no_time_goes_to_z_alone_while_the_translator_could_use_it(run_copy, monkeypatch):
+    for stage in "vnmt", "introvnmt":
+        monkeypatch.setitem(STAGES[f"stages.{stage}"], "train_only", ["z"])
+    run = cut_short(run_copy, 10)
+    with pytest.raises(UserError, match=r"give --max_minutes=1[0-9] or more"):
+        plan(run, 13)
+    assert plan(run, 20).stage == "rnnsearch"
+
+
 @given(minutes=st.floats(10.01, 1000))
 def test_no_stage_ends_with_less_time_than_it_had(minutes, ten_minute_run):
     stage, state = plan(ten_minute_run, minutes)

@@ -134,3 +134,7 @@ def test_a_later_stage_is_brief_if_its_share_is_under_two_minutes(minutes, brief
     assert cost.unreported_stages(config) == unreported
     stages = "rnnsearch", "vnmt", "introvnmt"
     assert [stage for stage in stages if cost.is_brief(config, stage)] == brief
+
+
+def test_the_report_scores_a_translator_that_a_brief_stage_goes_on_to_change():
+    assert cost.unreported_stages(load_config("multi30k_paper", {"max_minutes": 5})) == ["vnmt"]

@@ -1,7 +1,7 @@
 """Averages the weights of a stage's last checkpoints, or of several models, into a new model.
 
 Examples:
-  introvnmt average --model=runs/mine --last=5 --output=runs/mine-averaged
+  introvnmt average --model=runs/mine/rnnsearch --last=5 --output=runs/mine-averaged
   introvnmt average --model=runs/general --model=runs/fine-tuned --output=runs/between
 """
 

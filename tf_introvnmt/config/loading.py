@@ -1,6 +1,6 @@
 """Reading a config from a preset or a YAML file, with overrides, and writing one."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import yaml
 
 from tf_introvnmt.config.dotted_keys import checked_values, flatten, nest
 from tf_introvnmt.config.plugins import Role, check_objective_suits, options_class
-from tf_introvnmt.config.schema import Config, stages_of
+from tf_introvnmt.config.schema import Config, can_fit_z, stages_of
 from tf_introvnmt.config.systems import SYSTEMS
 from tf_introvnmt.console import note
 from tf_introvnmt.errors import UserError
@@ -17,7 +17,7 @@ from tf_introvnmt.files import StrPath, user_path
 
 MAX_FILE_BYTES = 100_000
 FOR_SYSTEM = "for_system"  # a file's section of the values that one system takes in place of others
-WITH_WARM_START = "with_warm_start"  # the like, for a run that begins by training a translator
+WITH_FITTED_Z = "with_fitted_z"  # its section of the values for a run that `can_fit_z`
 
 
 def load_config(
@@ -39,25 +39,25 @@ def load_config(
     if changes.get("text.target_vocab_size") or changes.get("text.target_unit") == "characters":
         changes.setdefault("model.shared_embedding", False)  # which a file cannot have meant here
     written = dict(_read_yaml(_locate(config)))
-    for_system = _take_section(written, FOR_SYSTEM, changes)
-    with_warm_start = _take_section(written, WITH_WARM_START, changes)
+    for_system = {
+        system: {key: value for key, value in values.items() if key not in changes}
+        for system, values in _values_by_system(written.pop(FOR_SYSTEM, None) or {}).items()
+    }
+    with_fitted_z = _values_with_fitted_z(written.pop(WITH_FITTED_Z, None) or {})
     values = checked_values(written) | changes
     if values.get("init_from") is not None and "system" not in values:
         # The system is the initial model's, which `training.resolution` finds out.
         return config_of(nest(values) | {FOR_SYSTEM: for_system})
     system = str(values.get("system", Config().system))
     values |= for_system.get(system, {})
-    if values.get("init_from") is None and values.get("warm_start", True):
-        values |= with_warm_start.get(system, {})
+    if with_fitted_z and can_fit_z(_validated(nest(values))):
+        values |= with_fitted_z | changes
     return config_of(nest(values))
 
 
 def config_of(tree: Mapping[str, Any]) -> Config:
     """Checks nested settings, and fills in every default, those of plugins included."""
-    try:
-        config = Config.model_validate(tree)
-    except pydantic.ValidationError as error:
-        raise UserError(" ".join(map(_explain, error.errors()))) from None
+    config = _validated(tree)
     _note_raised_free_nats(tree, config)
     return _with_plugin_options(config)
 
@@ -88,6 +88,13 @@ def presets() -> dict[str, Path]:
     package = Path(__file__).parents[1]
     folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def _validated(tree: Mapping[str, Any]) -> Config:
+    try:
+        return Config.model_validate(tree)
+    except pydantic.ValidationError as error:
+        raise UserError(" ".join(map(_explain, error.errors()))) from None
 
 
 def _locate(config: StrPath) -> Path:
@@ -132,25 +139,25 @@ def _parse_yaml(text: str | bytes, origin: str) -> Any:
         raise UserError(f"{origin} is not valid YAML: {problem}. Correct it.") from None
 
 
-def _take_section(
-    written: dict[str, Any], name: str, overridden: Container[str]
-) -> dict[str, dict[str, Any]]:
-    """Takes the section `name` out of what is `written`, and gives its values for each system."""
-    section = written.pop(name, None) or {}
+def _values_by_system(section: Any) -> dict[str, dict[str, Any]]:
     is_well_formed = isinstance(section, Mapping) and all(
         system in SYSTEMS and isinstance(values, Mapping | None)
         for system, values in section.items()
     )
     if not is_well_formed:
         raise UserError(
-            f"'{name}' should hold settings under the names of systems, as in "
+            f"'{FOR_SYSTEM}' should hold settings under the names of systems, as in "
             f"'transformer: {{model: {{dropout: 0.1}}}}'. The systems are {', '.join(SYSTEMS)}."
         )
-    checked = {system: checked_values(values or {}) for system, values in section.items()}
-    return {
-        system: {key: value for key, value in values.items() if key not in overridden}
-        for system, values in checked.items()
-    }
+    return {system: checked_values(values or {}) for system, values in section.items()}
+
+
+def _values_with_fitted_z(section: Any) -> dict[str, Any]:
+    if not isinstance(section, Mapping):
+        raise UserError(
+            f"'{WITH_FITTED_Z}' should hold settings, as in 'stages: {{vnmt: {{share: 0.01}}}}'."
+        )
+    return checked_values(section)
 
 
 def _note_raised_free_nats(tree: Mapping[str, Any], config: Config) -> None:

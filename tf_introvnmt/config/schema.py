@@ -322,3 +322,10 @@ def stages_of(config: Config) -> dict[str, StageConfig]:
     elif not config.warm_start:
         names = names[1:] or names
     return {name: config.stage(name) for name in names}
+
+
+def can_fit_z(config: Config) -> bool:
+    """Whether the run is all three stages of IntroVNMT, with the z that a fit can start."""
+    _, *later = stages_of(config)
+    has_three_stages = len(later) == 2 and later[0].startswith("vnmt")
+    return has_three_stages and not config.model.has_plugin

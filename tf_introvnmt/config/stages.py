@@ -10,7 +10,7 @@ from tf_introvnmt.config.systems import SYSTEMS
 
 # A KL has no slope at 0. With the real pair's pressed down there, E never learns a hard fake.
 MIN_CONTRASTIVE_FREE_NATS = 4.0
-ADDED_BY_Z = "z"  # in `train_only`, all the weights that the model has on account of its z
+ADDED_BY_Z = "z"  # in `train_only`, the networks that z adds to a translator
 
 
 class StageConfig(Section):

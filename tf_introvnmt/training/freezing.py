@@ -38,7 +38,10 @@ def freeze_for_stage(model: TranslationModel, config: Config, stage: str) -> Non
 
 
 def _added_by_z(model: TranslationModel, config: Config) -> list[keras.Variable]:
-    """The weights that the translator it grew from lacks, whatever a plugin has called them."""
+    """The weights that the translator it grew from lacks, whatever a plugin has called them.
+
+    E's tables are not among them: they begin as copies of D's, which are trained already.
+    """
     plain, *_ = lineage(config.system, config.base_system)
     without_z = outline_of(config.parts(plain), config.model, model.vocab_sizes)
     inherited = {*variables_of(without_z), *INFERER_TABLES}

@@ -40,9 +40,8 @@ def _check_translator_trains(config: Config) -> None:
     if config.stage(stage).train_only == (ADDED_BY_Z,):
         raise UserError(
             f"stages.{stage}.train_only is {ADDED_BY_Z}, and that is this run's first stage, so "
-            "the translator would learn nothing. Give a preset or no --config, or "
-            f"--set=stages.{stage}.train_only=[]. To train z alone, name its parts: "
-            "prior,posterior,latent."
+            "the translator would learn nothing. Give a preset or no --config. To train z alone, "
+            f"name its parts: --set=stages.{stage}.train_only=prior,posterior,latent."
         )
 
 

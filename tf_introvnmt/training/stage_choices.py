@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from tf_introvnmt.config.schema import Config, stages_of
+from tf_introvnmt.config.schema import Config, can_fit_z, stages_of
 from tf_introvnmt.config.stages import ADDED_BY_Z, IntrospectiveStageConfig, VariationalStageConfig
 
 Settings = dict[str, Any]  # by dotted key
@@ -13,7 +13,7 @@ MAX_WARMUP_STEPS = 4000
 # The default system's later stages add no BLEU, so they are short and train only what z has added.
 SHORT_SHARE = 0.01
 SHORT_SHARE_IF_PRETRAINED = 0.02
-LONG_SHARE = 0.15  # of each later stage of any other system
+LONG_SHARE = 0.15  # of each later stage where z starts at random
 Z_LEARNING_RATE = 0.0005
 Z_FIT_SHARE = 0.06  # of the tokens that the budget would train on; a fit is quicker than that
 Z_FIT_TOKENS = 10_000, 100_000  # the least and the most
@@ -24,10 +24,11 @@ def usual_stages(
 ) -> Settings:
     """The first stage trains the whole model, for at most so many `steps`."""
     _, *later = stages_of(config)
-    is_short = _has_short_stages(config)
-    shares = dict.fromkeys(later, SHORT_SHARE if is_short else LONG_SHARE)
+    shares = dict.fromkeys(later, SHORT_SHARE if can_fit_z(config) else LONG_SHARE)
     settings = _stages(config, steps, affordable_tokens / tokens_per_step, shares, validations)
-    return settings | _training_z_alone(config, affordable_tokens) if is_short else settings
+    if can_fit_z(config):
+        settings |= _training_z_alone(config, affordable_tokens)
+    return settings
 
 
 def pretrained_stages(
@@ -54,13 +55,6 @@ def _training_z_alone(config: Config, affordable_tokens: float) -> Settings:
         if isinstance(config.stage(name), VariationalStageConfig):
             settings[f"stages.{name}.z_fit_tokens"] = tokens
     return settings
-
-
-def _has_short_stages(config: Config) -> bool:
-    """Whether the run is IntroVNMT's three stages, with a z that can be fitted."""
-    _, *later = stages_of(config)
-    has_three_stages = len(later) == 2 and later[0].startswith("vnmt")
-    return has_three_stages and not config.model.has_plugin
 
 
 def _stages(

@@ -113,7 +113,8 @@ def _names(op: tf.Operation, arguments: Sequence[Any]) -> list[str]:
 def main(_: Sequence[str]) -> None:
     options = flags.FLAGS
     overrides = dict(map(parse_override, options.set))
-    config = load_config(options.config, overrides | {"system": options.system})
+    whole_model = {"system": options.system, f"stages.{options.system}.train_only": []}
+    config = load_config(options.config, whole_model | overrides)
     sizes = config.text.vocab_size, config.text.target_vocab_size or config.text.vocab_size
     with (
         mock.patch.object(hardware, "has_gpu", return_value=True),

@@ -47,7 +47,9 @@ def timed_config(
     shares: Sequence[float],
     validate_every: int = UNREACHED_STEPS,
 ) -> Config:
-    """Gives a config whose stages train the whole model until the clock ends them, and keep that.
+    """Gives a config in which each stage trains the whole model until the clock ends it.
+
+    Each keeps its last weights.
 
     Args:
         preset: The preset or file to start from.

@@ -33,7 +33,7 @@ from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.run import train_stages
 from tools.experiments import formality
 
-PLAIN_ELBO: dict[str, Any] = {
+PLAIN_ELBO = {
     "free_nats": 0,
     "kl_weight": 1,
     "kl_warmup_steps": 0,
@@ -41,8 +41,6 @@ PLAIN_ELBO: dict[str, Any] = {
     "word_dropout": 0,
     "bag_of_words": 0,
     "z_fit_tokens": 0,
-    "train_only": [],
-    "learning_rate": None,
 }
 PAIRS = 700  # on which z is diagnosed
 DRAWS = 4  # of z for each of those
@@ -52,7 +50,7 @@ SAMPLES = 10  # for each of those
 
 def remedy_config(run: Path, system: str, remedy: Mapping[str, Any]) -> Config:
     """Gives the run's config, with `system` as its last stage and the one `remedy` in force."""
-    stage = {**PLAIN_ELBO, "keep": "last", **remedy}
+    stage = {**PLAIN_ELBO, "keep": "last", "train_only": [], **remedy}
     overrides = {"system": system, "max_minutes": None, "stages": {system: stage}}
     return tf_introvnmt.load_config(run / CONFIG, overrides)
 
