@@ -124,7 +124,7 @@ def verify_spans(source: Parts, target: Parts) -> Mismatch:
 
 def _emptied_ordinals(source: Parts, target: Parts, keys: tf.Tensor) -> tf.Tensor:
     """How many tags with each of both sides' `keys` are rightly empty, as after a German 1."""
-    distinct, names = tf.unique(tf.strings.regex_replace(keys, "</", "<"))
+    distinct, names = tf.unique(_as_openings(keys))
     source_names, target_names = names[: tf.size(source.texts)], names[tf.size(source.texts) :]
     ordinals = count_by_text(opens_ending(source), source_names, tf.size(distinct))
     is_empty = matches(target.texts, spans.EMPTY_ELEMENT)
@@ -148,7 +148,7 @@ def misplaced_tags(source: Parts, target: Parts, spans_found: Mismatch) -> tf.Te
 
 def _closes_another(parts: Parts) -> tf.Tensor:
     """[P]. Among the tags of one depth, each closing one must follow its own opening one."""
-    distinct, names = tf.unique(tf.strings.regex_replace(_keys(parts), "</", "<"))
+    distinct, names = tf.unique(_as_openings(_keys(parts)))
     closes = tf.cast(tf.equal(parts.marks, spans.CLOSING), tf.int32)
     is_ever_closed = tf.gather(count_by_text(closes, names, tf.size(distinct)), names) > 0
     opens = tf.cast(tf.equal(parts.marks, spans.OPENING) & is_ever_closed, tf.int32)
@@ -163,6 +163,11 @@ def _closes_another(parts: Parts) -> tf.Tensor:
 def _is_compared(parts: Parts) -> tf.Tensor:
     """1 or 0 [P]. An emoji or a comment may be dropped."""
     return tf.cast(tf.not_equal(parts.marks, "") & tf.not_equal(parts.marks, spans.POINT), tf.int32)
+
+
+def _as_openings(keys: tf.Tensor) -> tf.Tensor:
+    """So that both tags of a pair have one key."""
+    return tf.strings.regex_replace(keys, "</", "<")
 
 
 def _keys(parts: Parts) -> tf.Tensor:

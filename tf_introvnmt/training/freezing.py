@@ -29,23 +29,25 @@ def freeze_for_stage(model: TranslationModel, config: Config, stage: str) -> Non
     if not names:
         return
     layers = [layer for name in names for layer in _layers_called(name, model)]
-    spared = [weight for layer in layers for weight in layer.weights]
+    spared = {id(weight) for layer in layers for weight in layer.weights}
     if ADDED_BY_Z in names:
-        spared += _added_by_z(model, config)
+        spared |= {id(weight) for weight in _added_by_z(model, config)}
     for weight in model.weights:
-        if not any(weight is each for each in spared):
+        if id(weight) not in spared:
             weight.trainable = False
 
 
 def _added_by_z(model: TranslationModel, config: Config) -> list[keras.Variable]:
-    """The weights that the translator it grew from lacks, whatever a plugin has called them.
-
-    E's tables are not among them: they begin as copies of D's, which are trained already.
-    """
+    """The weights that the translator it grew from lacks, whatever a plugin has called them."""
     plain, *_ = lineage(config.system, config.base_system)
     without_z = outline_of(config.parts(plain), config.model, model.vocab_sizes)
-    inherited = {*variables_of(without_z), *INFERER_TABLES}
-    return [weight for name, weight in variables_of(model).items() if name not in inherited]
+    return list(_new_weights(model, variables_of(without_z)).values())
+
+
+def _new_weights(model: TranslationModel, earlier: Iterable[str]) -> dict[str, keras.Variable]:
+    """Those that the `earlier` names lack, but for E's tables, which begin as copies of D's."""
+    inherited = {*earlier, *INFERER_TABLES}
+    return {name: weight for name, weight in variables_of(model).items() if name not in inherited}
 
 
 def check_names(names: Iterable[str], model: TranslationModel, key: str) -> None:
@@ -65,9 +67,8 @@ def check_names(names: Iterable[str], model: TranslationModel, key: str) -> None
 
 def warn_of_frozen_new_parts(model: TranslationModel, initial: Weights) -> None:
     """A part that the `initial` model lacks, such as a new z's prior, has learned nothing yet."""
-    inherited = {*initial, *INFERER_TABLES}
-    new = (name for name, weight in variables_of(model).items() if not weight.trainable)
-    parts = {"/".join(name.split("/")[1:3]) for name in new if name not in inherited}
+    frozen = (name for name, weight in _new_weights(model, initial).items() if not weight.trainable)
+    parts = {"/".join(name.split("/")[1:3]) for name in frozen}
     if parts:
         warn(
             f"The model to start from has no {', '.join(sorted(parts))}, so frozen they keep their "
