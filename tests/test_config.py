@@ -79,6 +79,21 @@ def test_a_preset_trains_z_alone_only_after_it_has_trained_the_translator(
 
 
 @pytest.mark.parametrize(
+    ("parts", "is_only_z"),
+    [
+        ("z", True),
+        ("inferer/prior,decoder.latent", True),
+        ("z,decoder", False),
+        ("encoder", False),
+        ([], False),
+    ],
+)
+def test_a_stage_trains_only_z_if_it_names_no_part_of_the_translator(parts, is_only_z):
+    config = load_config("demo", {"stages.vnmt.train_only": parts})
+    assert config.stage("vnmt").trains_only_z == is_only_z
+
+
+@pytest.mark.parametrize(
     ("key", "written", "value"),
     [
         ("optimizer", "AdamW", "adamw"),

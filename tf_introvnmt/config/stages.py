@@ -11,6 +11,7 @@ from tf_introvnmt.config.systems import SYSTEMS
 # A KL has no slope at 0. With the real pair's pressed down there, E never learns a hard fake.
 MIN_CONTRASTIVE_FREE_NATS = 4.0
 ADDED_BY_Z = "z"  # in `train_only`, the networks that z adds to a translator
+PARTS_OF_Z = {ADDED_BY_Z, "prior", "posterior", "latent"}
 
 
 class StageConfig(Section):
@@ -25,6 +26,12 @@ class StageConfig(Section):
     patience: PositiveInt = 10  # validations without a better BLEU
     keep: Literal["best", "last"] = "best"  # by dev BLEU, which cannot see what z carries
     mix_with_start: Fraction = 0.0  # the share of its first weights in the model that it keeps
+
+    @property
+    def trains_only_z(self) -> bool:
+        """Whether the stage leaves the translator's own weights as they are."""
+        own_names = {name.replace(".", "/").rpartition("/")[2] for name in self.train_only}
+        return bool(own_names) and own_names <= PARTS_OF_Z
 
     @pydantic.field_validator("objective")
     @classmethod

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tf_introvnmt.config.schema import Config, stages_of
-from tf_introvnmt.config.stages import ADDED_BY_Z, StageConfig
+from tf_introvnmt.config.stages import StageConfig
 from tf_introvnmt.console import note
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.errors import UserError
@@ -135,7 +135,7 @@ def plan_continuation(run: Path, config: Config, clock: Clock) -> Continuation |
             shortfalls.append(needed - available)
             if states[stage].step < settings[stage].warmup_steps:
                 break  # it has hardly begun to learn, so more time for a later stage is wasted
-            if all(ADDED_BY_Z in settings[each].train_only for each in list(shares)[1:]):
+            if all(settings[each].trains_only_z for each in list(shares)[1:]):
                 break  # the later stages could not make it translate any better
             continue
         allotted = available * shares[stage] / total_share

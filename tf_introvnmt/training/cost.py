@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from tf_introvnmt.config.schema import Config, stages_of
-from tf_introvnmt.config.stages import ADDED_BY_Z, z_fit_tokens
+from tf_introvnmt.config.stages import z_fit_tokens
 
 USUAL_WEIGHTS = 10_000_000  # the small presets' models have fewer
 MIN_SLOWNESS = 0.4  # a smaller model's time goes to tracing and to the text
@@ -34,7 +34,7 @@ def unreported_stages(config: Config) -> list[str]:
     """Those that a run's own report does not score, since they translate as a neighbour does."""
 
     def changes_little(stage: str) -> bool:
-        return is_brief(config, stage) and ADDED_BY_Z in config.stage(stage).train_only
+        return is_brief(config, stage) and config.stage(stage).trains_only_z
 
     return [
         stage

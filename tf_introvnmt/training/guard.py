@@ -25,7 +25,7 @@ def undo_if_worse(run: RunContext, stage: str, validator: Validator, state: Stag
 
     # Where only z was trained, it is z that harms. Without it, E is still a trained judge.
     weights = load_weights(run.folder / stage)
-    if settings.train_only and Z_PROJECTION in weights:
+    if settings.trains_only_z and Z_PROJECTION in weights:
         deaf_to_z = _without_z(weights)
         if validator.keep_if_better(deaf_to_z, state.best_step, state) >= initial:
             warn(f"{shortfall}, so it keeps its judge, but its translations do not use z.")
