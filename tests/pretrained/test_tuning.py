@@ -178,6 +178,21 @@ def test_a_z_that_harms_the_translations_is_taken_out_and_its_judge_is_kept(
 
 
 @pytest.mark.slow
+def test_z_is_not_blamed_for_a_stage_that_also_trained_the_translator(
+    config_for, checkpoints, quickly, tmp_path, capsys
+):
+    quickly(30, 29, 30)
+    settings = {
+        "system": STAGES[1],
+        "first_stage": STAGES[1],
+        f"stages.{STAGES[1]}.train_only": "posterior,decoder",
+    }
+    config = config_for(checkpoints / "marian-separate", steps(1) | settings)
+    tf_introvnmt.train(config, tmp_path / "run")
+    assert "keeps the weights that it began with" in capsys.readouterr().err
+
+
+@pytest.mark.slow
 @pytest.mark.long
 def test_two_devices_tune_as_one_does(checkpoints):
     settings = {"init_from": "base", "training.precision": "float32", "training.optimizer": "sgd"}
@@ -207,6 +222,25 @@ def test_two_devices_tune_as_one_does(checkpoints):
 def test_a_pretrained_model_goes_through_every_stage(settings, stages, checkpoints):
     config = load_config("multi30k", {"init_from": "base", **settings})
     assert tuple(stages_of(resolve_config(config, locate_model(checkpoints / "t5")))) == stages
+
+
+@pytest.mark.parametrize(
+    ("settings", "share"),
+    [
+        ({}, 0.01),
+        ({"system": STAGES[2]}, 0.01),
+        ({"system": STAGES[2], "first_stage": STAGES[0]}, 0.01),
+        ({f"stages.{STAGES[1]}.share": 0.3}, 0.3),
+        ({"first_stage": STAGES[1]}, 0.2),
+    ],
+)
+def test_a_files_values_for_a_fitted_z_apply_once_the_stages_are_known(
+    settings, share, checkpoints, tmp_path
+):
+    path = tmp_path / "mine.yaml"
+    path.write_text("with_fitted_z: {stages: {vnmt_transformer: {share: 0.01}}}")
+    config = load_config(path, {"init_from": "base", **settings})
+    assert resolve_config(config, locate_model(checkpoints / "t5")).stage(STAGES[1]).share == share
 
 
 @pytest.mark.parametrize(

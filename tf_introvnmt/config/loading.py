@@ -38,20 +38,26 @@ def load_config(
         return config_of(nest(changes) | {"given": changes})
     if changes.get("text.target_vocab_size") or changes.get("text.target_unit") == "characters":
         changes.setdefault("model.shared_embedding", False)  # which a file cannot have meant here
+
+    def unchanged(values: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in values.items() if key not in changes}
+
     written = dict(_read_yaml(_locate(config)))
     for_system = {
-        system: {key: value for key, value in values.items() if key not in changes}
+        system: unchanged(values)
         for system, values in _values_by_system(written.pop(FOR_SYSTEM, None) or {}).items()
     }
-    with_fitted_z = _values_with_fitted_z(written.pop(WITH_FITTED_Z, None) or {})
+    with_fitted_z = unchanged(_values_with_fitted_z(written.pop(WITH_FITTED_Z, None) or {}))
     values = checked_values(written) | changes
-    if values.get("init_from") is not None and "system" not in values:
-        # The system is the initial model's, which `training.resolution` finds out.
-        return config_of(nest(values) | {FOR_SYSTEM: for_system})
-    system = str(values.get("system", Config().system))
-    values |= for_system.get(system, {})
+    is_fine_tuning = values.get("init_from") is not None
+    if "system" in values or not is_fine_tuning:
+        values |= for_system.get(str(values.get("system", Config().system)), {})
+        for_system = {}
+    if is_fine_tuning:
+        # The initial model has a say in the system and the stages. `training.resolution` asks it.
+        return config_of(nest(values) | {FOR_SYSTEM: for_system, WITH_FITTED_Z: with_fitted_z})
     if with_fitted_z and can_fit_z(_validated(nest(values))):
-        values |= with_fitted_z | changes
+        values |= with_fitted_z
     return config_of(nest(values))
 
 

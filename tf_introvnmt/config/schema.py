@@ -226,6 +226,8 @@ class Config(Section):
     bleu: BleuConfig = BleuConfig()
     # A file's values by system and dotted key. They wait here if `init_from` decides the system.
     for_system: dict[str, dict[str, Any]] = Field(default={}, exclude=True, repr=False)
+    # Its values for a run that `can_fit_z`. They wait here if `init_from` decides the stages.
+    with_fitted_z: dict[str, Any] = Field(default={}, exclude=True, repr=False)
     # Where there is no file: the values that were given, by dotted key. A run chooses the others.
     given: dict[str, Any] | None = Field(default=None, exclude=True, repr=False)
 

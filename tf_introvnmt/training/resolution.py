@@ -1,10 +1,11 @@
 """Settles a config once, before a run begins. What comes out is in force, and is config.yaml."""
 
 from pathlib import Path
+from typing import Any
 
 from tf_introvnmt.config.dotted_keys import flatten, nest
 from tf_introvnmt.config.loading import config_of
-from tf_introvnmt.config.schema import Config
+from tf_introvnmt.config.schema import Config, can_fit_z
 from tf_introvnmt.config.systems import SYSTEMS, lineage
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.storage.manifest import Manifest
@@ -59,6 +60,13 @@ def _fitted_to(initial: Manifest, vocabularies: Vocabularies, config: Config) ->
         if "system" not in config.model_fields_set:
             values["system"] = PRETRAINED_SYSTEM
     values |= config.for_system.get(values["system"], {})
+    fitted = _with_sizes_of(initial, vocabularies, values)
+    if config.with_fitted_z and can_fit_z(fitted):
+        return _with_sizes_of(initial, vocabularies, values | config.with_fitted_z)
+    return fitted
+
+
+def _with_sizes_of(initial: Manifest, vocabularies: Vocabularies, values: dict[str, Any]) -> Config:
     settings = nest(values)
     own = {key: settings["model"][key] for key in TUNABLE_MODEL_KEYS}
     chosen = {key: value for key, value in own.items() if value is not None}
