@@ -9,6 +9,7 @@ from tests.helpers import save_tiny_stage
 from tf_introvnmt import UserError
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.inference.style import common_z
+from tf_introvnmt.models.weights import Z_PROJECTION, variables_of
 from tf_introvnmt.search.mbr import consensus
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("with_loops")]
@@ -75,6 +76,14 @@ def test_examples_set_the_sentences_z_for_search_and_for_samples(sdec, tmp_path)
 def test_examples_that_show_no_style_are_refused(sdec, examples, message):
     with pytest.raises(UserError, match=message):
         sdec.like(examples)
+
+
+def test_a_model_whose_z_was_taken_out_refuses_examples(tmp_path):
+    deaf = save_tiny_stage(tmp_path, "vnmt")
+    kernel = variables_of(deaf._graph.model)[Z_PROJECTION]
+    kernel.assign(0 * kernel)
+    with pytest.raises(UserError, match="do not depend on z"):
+        deaf.like([(SHORT, target) for target in GERMAN])
 
 
 @pytest.mark.parametrize("is_swapped", [False, True])

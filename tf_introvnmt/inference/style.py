@@ -1,11 +1,12 @@
 """A style: the one z that a few example pairs have in common, in the prior's units."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from tf_introvnmt.console import warn
-from tf_introvnmt.data.corpus import is_blank
+from tf_introvnmt.data.corpus import evenly_spaced, is_blank
 from tf_introvnmt.data.examples import MAX_EXAMPLES
 from tf_introvnmt.data.mistakes import seem_swapped
 from tf_introvnmt.data.readers.reading import Pair
@@ -17,6 +18,7 @@ from tf_introvnmt.storage.manifest import Manifest
 DECISIVE_Z = 2.5  # standard deviations of the strongest unit; with more, translations get worse
 EXAMPLES_PER_GAIN = 4
 MAX_GAIN = 5
+PROBED_SOURCES = 4
 
 
 def check_takes_style(manifest: Manifest) -> None:
@@ -63,6 +65,20 @@ def warn_of_swapped_examples(
         warn(
             "The languages of the examples seem to be swapped, so they show no style. Put the "
             "source first, or name the columns by their languages."
+        )
+
+
+def check_uses_z(sources: list[str], latent_size: int, n_best: Callable[..., Any]) -> None:
+    """Refuses a model whose z was taken out of D, since no style would change a word of it."""
+    lines = evenly_spaced(sources, PROBED_SOURCES)
+
+    def scores(z: np.ndarray) -> list[float]:
+        return [best.score for (best,) in n_best(lines, 1, beam_size=1, z=[z] * len(lines))]
+
+    if scores(np.zeros(latent_size)) == scores(np.ones(latent_size)):
+        raise UserError(
+            "This model's translations do not depend on z, so it cannot follow examples. Tuning "
+            "takes z out where it lowers the dev BLEU. Tune again with more time or more pairs."
         )
 
 

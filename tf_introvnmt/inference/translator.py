@@ -16,6 +16,7 @@ from tf_introvnmt.inference.interface import SEARCH_RESULTS, Graph, Results
 from tf_introvnmt.inference.request_batches import in_batches, stack_padded
 from tf_introvnmt.inference.style import (
     check_takes_style,
+    check_uses_z,
     checked_examples,
     common_z,
     warn_of_swapped_examples,
@@ -110,6 +111,7 @@ class Translator:
         sources, targets = checked_examples(read_examples(examples, self.manifest.languages))
         warn_of_swapped_examples(sources, targets, self.reconstruct)
         means = np.array([z[0] for z in self.infer(sources, targets)])
+        check_uses_z(sources, means.shape[1], self.n_best)
         return self.with_style(common_z(means))
 
     def with_style(self, z: ArrayLike) -> "Translator":
