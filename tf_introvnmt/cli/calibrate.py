@@ -5,7 +5,7 @@ or an average, or to suit the judge to other text. It writes judge.npz, and no o
 
 Examples:
   introvnmt calibrate --model=runs/mine
-  introvnmt calibrate --model=runs/mine-averaged --corpus=train.tsv --dev_corpus=dev.tsv
+  introvnmt calibrate --model=runs/between --corpus=train.tsv --dev_corpus=dev.tsv
 """
 
 from pathlib import Path

@@ -18,7 +18,8 @@ Models: TypeAlias = StrPath | Sequence[StrPath]
 
 _VOCABULARY_REMEDY = (
     "Models have one vocabulary if they are tuned from one model on the same text, or trained on "
-    "the same pairs with the same text settings. Give those a dev set: each seed holds out another."
+    "the same pairs with the same text settings and no monolingual text. Give those a dev set: "
+    "each seed holds out another."
 )
 
 

@@ -3,6 +3,9 @@
 It tunes t5-small on Tatoeba and CoCoA-MT's formality set, with no label of style, unless --run_dir
 has that model. It resumes. Develop on --split=dev, and score --split=test once.
 
+It does not download that set. Save its 400 English-German training rows as formality/train.tsv in
+the data folder: a header, and then the source, the formal and the informal translation.
+
   python -m tools.experiments.style --run_dir=runs/style --split=dev
 """
 
@@ -52,7 +55,10 @@ def form_of_address(sentence: str) -> str | None:
 
 
 def formality_rows(part: str) -> list[Address]:
-    with (data_root() / "formality/train.tsv").open(encoding="utf-8", newline="") as file:
+    path = data_root() / "formality/train.tsv"
+    if not path.exists():
+        raise app.UsageError(f"{path} is missing. --help says what to save there.")
+    with path.open(encoding="utf-8", newline="") as file:
         _header, *rows = csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
     return [
         Address(source, dict(zip(FORMS, map(_unmarked, targets), strict=True)))
