@@ -20,6 +20,7 @@ _TEXT_BEGINNINGS = {
     "jsonl": re.compile(_BOM + rb'(\[\s*)?\{\s*"'),
     "po": re.compile(_BOM + rb'(#[^\n]*\n\s*)*+msg(id|ctxt) "'),
 }
+_CORPUS_FLAG = re.compile(r"--(corpus|source|target|langs|columns|encoding)\b")
 _JSON_ARRAY = re.compile(_BOM + rb"\[")
 
 
@@ -57,11 +58,13 @@ def read_for_model(path: StrPath, languages: tuple[str, str] | None, use: str) -
     try:
         yield from read_records(path, CorpusFile(str(path), languages))
     except UserError as error:
-        if " --" not in str(error):
+        if not _CORPUS_FLAG.search(str(error)):
             raise
+        cause, *advice = re.split(r"(?<=\.) (?=[A-Z])", str(error))
+        useful = [sentence for sentence in advice if not _CORPUS_FLAG.search(sentence)]
         raise UserError(
-            f"{error} Those flags do not apply to {use}: give one UTF-8 table with a column for "
-            "each of the model's two languages, under a header that names them."
+            f"{' '.join([cause, *useful])} For {use}, give one UTF-8 table with a column for each "
+            "of the model's two languages, under a header that names them."
         ) from None
 
 
