@@ -7,11 +7,14 @@ from tf_introvnmt import UserError, load_config
 from tf_introvnmt.data.back_translations import (
     Monolingual,
     back_translations_in,
+    check_is_target_text,
     check_monolingual,
     monolingual_lines,
     with_back_translations,
 )
 from tf_introvnmt.data.corpus import Corpus, Splits
+from tf_introvnmt.data.datasets.demo import demo_splits
+from tf_introvnmt.data.mistakes import seem_like_sources
 from tf_introvnmt.data.synthetic_pairs import SyntheticPair
 
 SPLITS = Splits(Corpus(["a"], ["A"]), Corpus(["dev"], ["Im Dev"]), Corpus(["test"], ["Im Test"]))
@@ -46,6 +49,28 @@ def test_text_that_cannot_be_used_is_refused_before_any_training(tmp_path):
     for name, message in ("-", "cannot be a pipe"), (str(tmp_path / "absent"), "Cannot read"):
         with pytest.raises(UserError, match=message):
             check_monolingual(load_config("demo", {"data.monolingual": name}))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("{source}", "spelled like the corpus's sources"), ("{source}\t{target}", "to be a table")],
+)
+def test_text_that_is_not_the_target_side_is_refused(line, message, tmp_path):
+    train, dev, _ = demo_splits(train=100, held_out=30)
+    lines = [line.format(source=source, target=target) for source, target in dev.pairs()]
+    config = load_config("demo", {"data.monolingual": write_lines(tmp_path / "mono", lines)})
+    with pytest.raises(UserError, match=message):
+        check_is_target_text(config, train)
+
+
+def test_text_is_taken_for_sources_only_where_spelling_shows_it():
+    train, dev, _ = demo_splits(train=100, held_out=30)
+    pairs = list(train.pairs())
+    paraphrases = list(zip(train.sources, train.sources[1:], strict=False))
+    assert seem_like_sources(dev.sources, pairs)
+    assert not seem_like_sources(dev.targets, pairs)
+    assert not seem_like_sources(["Собака видит кошку."], pairs)
+    assert not seem_like_sources(dev.sources, paraphrases)
 
 
 def test_half_a_chunk_from_a_killed_run_is_cut_off(tmp_path):

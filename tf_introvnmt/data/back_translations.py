@@ -10,8 +10,10 @@ from tf_introvnmt.console import note, warn
 from tf_introvnmt.data.cache import content_key
 from tf_introvnmt.data.cached_corpus import cache_corpus
 from tf_introvnmt.data.corpus import Pairs, Splits, is_blank, spaced
+from tf_introvnmt.data.mistakes import SAMPLED_PAIRS, seem_like_sources
 from tf_introvnmt.data.readers.monolingual import read_sentences
 from tf_introvnmt.data.readers.reading import Pair
+from tf_introvnmt.data.sampling import clean_sample
 from tf_introvnmt.data.synthetic_pairs import SyntheticPairs
 from tf_introvnmt.errors import UserError
 
@@ -43,6 +45,22 @@ def check_monolingual(config: Config) -> Monolingual | None:
         )
     ((_, checksum),) = contents
     return Monolingual(line_count, checksum)
+
+
+def check_is_target_text(config: Config, training: Pairs) -> None:
+    """Refuses a table, or text in the source language: the model would learn to write either."""
+    name = config.data.monolingual
+    lines = list(itertools.islice(monolingual_lines(config), SAMPLED_PAIRS))
+    if sum("\t" in line for line in lines) > len(lines) / 2:
+        raise UserError(
+            f"{name} seems to be a table, since most of its lines have a tab. For "
+            "data.monolingual, save the column of the target language alone."
+        )
+    if seem_like_sources(lines, clean_sample(training, SAMPLED_PAIRS)):
+        raise UserError(
+            f"{name} is spelled like the corpus's sources. For data.monolingual, give text in the "
+            "language that the model is to write."
+        )
 
 
 def monolingual_lines(config: Config) -> Iterator[str]:

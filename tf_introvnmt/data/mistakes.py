@@ -5,10 +5,8 @@ set, and the languages are swapped. Each is judged on a sample, so a corpus may 
 Nothing here needs TensorFlow.
 """
 
-import collections
 import itertools
 import math
-import statistics
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
@@ -18,6 +16,7 @@ import regex
 from tf_introvnmt.console import warn
 from tf_introvnmt.data.corpus import Corpus, evenly_spaced, spaced
 from tf_introvnmt.data.readers.reading import Pair
+from tf_introvnmt.data.spelling import telling_spelling
 
 SAMPLED_PAIRS = 1000
 SAMPLED_CHARACTERS = 200  # of each side, which is plenty to tell its language
@@ -27,7 +26,6 @@ PAIRS_READ_AHEAD = 10_000  # of a stream that a model is about to work through
 MAX_COPIED_SHARE = 2 / 3  # of the text; very close languages share many short lines
 MAX_TRAINED_SHARE = 1 / 2  # of a dev or test set's text
 MIN_SWAPPED_SHARE = 0.8  # of the pairs, which must look better the other way round
-MIN_TELLING_SHARE = 0.9  # of the training pairs, whose two sides must be told apart rightly
 MIN_SWAPPED_NATS = 0.5  # per token, by which a model must prefer a pair the other way round
 MIN_ALIGNED_NATS = 0.1  # and prefer that to a misaligned pair; outside its domain the gap is small
 
@@ -170,48 +168,20 @@ def _warn_if_trained_on(corpus: Corpus, name: str, unseen_sources: set[str]) -> 
 
 def _warn_if_unlike_training(pairs: Sequence[Pair], name: str, training: Sequence[Pair]) -> None:
     """Warns if the sources are spelled like the training set's targets, and the reverse."""
-    training = _differing(_excerpts(training))
-    learned, unlearned = training[::2], training[1::2]
+    spelling = telling_spelling(_differing(_excerpts(training)))
     sample = _differing(_excerpts(pairs))
-    if not unlearned or not sample:
-        return
-    spelling = _Spelling(learned)
-    # Spelling is no evidence where both sides are in one language, as in paraphrases.
-    if 1 - spelling.swapped_share(unlearned) < MIN_TELLING_SHARE:
-        return
-    if spelling.swapped_share(sample) >= MIN_SWAPPED_SHARE:
+    if spelling and sample and spelling.swapped_share(sample) >= MIN_SWAPPED_SHARE:
         warn(
             f"The languages of {name} seem to be swapped: its sources look like the training "
             f"set's targets, and its targets like the sources. {SWAP_REMEDY}"
         )
 
 
-class _Spelling:
-    """A naive Bayes classifier that tells a corpus's sides apart by their character n-grams."""
-
-    def __init__(self, pairs: Sequence[Pair]) -> None:
-        in_sources = collections.Counter(gram for source, _ in pairs for gram in _ngrams(source))
-        in_targets = collections.Counter(gram for _, target in pairs for gram in _ngrams(target))
-        self._log_odds = {
-            gram: math.log((in_sources[gram] + 1) / (in_targets[gram] + 1))
-            for gram in in_sources.keys() | in_targets.keys()
-        }
-
-    def swapped_share(self, pairs: Sequence[Pair]) -> float:
-        """The share of the pairs whose target looks more like a source than their source does."""
-        return statistics.fmean(
-            self._source_likeness(target) > self._source_likeness(source)
-            for source, target in pairs
-        )
-
-    def _source_likeness(self, text: str) -> float:
-        return statistics.fmean(self._log_odds.get(gram, 0) for gram in _ngrams(text))
-
-
-def _ngrams(text: str) -> list[str]:
-    """Single characters tell scripts apart, and trigrams tell the languages of one script."""
-    padded = f" {text.casefold()} "
-    return [*padded, *(padded[start : start + 3] for start in range(len(padded) - 2))]
+def seem_like_sources(texts: Sequence[str], training: Sequence[Pair]) -> bool:
+    """Whether most of the `texts` are spelled like the training set's sources."""
+    spelling = telling_spelling(_differing(_excerpts(training)))
+    excerpts = [spaced(text)[:SAMPLED_CHARACTERS] for text in texts]
+    return spelling is not None and spelling.source_share(excerpts) >= MIN_SWAPPED_SHARE
 
 
 def _excerpts(pairs: Sequence[Pair]) -> list[Pair]:

@@ -12,6 +12,7 @@ from tf_introvnmt.config.schema import Config
 from tf_introvnmt.console import note
 from tf_introvnmt.data.back_translations import (
     back_translations_in,
+    check_is_target_text,
     check_monolingual,
     monolingual_lines,
     with_back_translations,
@@ -80,6 +81,7 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
             config, given, splits, lines, teacher.minutes if teacher else 0
         )
     if monolingual and not latest_stage(folder):
+        check_is_target_text(config, splits.train)
         check_has_time(config, splits)
     choose_threads(config.model.embedding_size)
     clock.reserve(closing_seconds(config, splits))
@@ -89,6 +91,7 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
 
     # 2. Lock the folder. If it holds a run, that must have this config and this corpus.
     with run_folder.claim(folder, config, splits, clock):
+        synthetic = back_translations_in(folder / BACKWARD, monolingual) if monolingual else None
         if (folder / RESULTS).exists():
             return finishing.finished_results(config, folder, splits)
         initial = copy_initial_model(initial, folder)
@@ -97,8 +100,7 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
         with using_tensorflow():
             # 3. Train, on the real pairs and on any that a backward model makes.
             corpus = splits.train
-            if monolingual:
-                synthetic = back_translations_in(folder / BACKWARD, monolingual)
+            if synthetic:
                 if latest_stage(folder):  # whose checkpoints have the time that this took
                     synthetic.check_finished()
                 else:
