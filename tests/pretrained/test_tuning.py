@@ -178,6 +178,19 @@ def test_a_z_that_harms_the_translations_is_taken_out_and_its_judge_is_kept(
 
 
 @pytest.mark.slow
+def test_a_z_that_was_taken_out_stays_out_in_the_next_stage(
+    config_for, checkpoints, quickly, tmp_path
+):
+    quickly(30, 29, 30, 30)
+    settings = {f"stages.{stage}.train_only": "posterior,latent" for stage in STAGES[1:]}
+    settings |= {"first_stage": STAGES[1], f"stages.{STAGES[2]}.objective": "paper"}
+    run = tmp_path / "run"
+    tf_introvnmt.train(config_for(checkpoints / "marian-separate", steps(1) | settings), run)
+    assert load_arrays(run / STAGES[2] / "last.npz")["model/decoder/latent/kernel"].any()
+    assert not best(run, STAGES[2])["model/decoder/latent/kernel"].any()
+
+
+@pytest.mark.slow
 def test_z_is_not_blamed_for_a_stage_that_also_trained_the_translator(
     config_for, checkpoints, quickly, tmp_path, capsys
 ):

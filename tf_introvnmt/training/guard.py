@@ -4,11 +4,11 @@ import numpy as np
 
 from tf_introvnmt.console import warn
 from tf_introvnmt.models.weights import Z_PROJECTION, Weights, warm_start, weights_of
-from tf_introvnmt.storage.folders import BASE
+from tf_introvnmt.storage.folders import BASE, BEST
 from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.storage.stages import inference_model, load_weights
 from tf_introvnmt.training.context import RunContext
-from tf_introvnmt.training.starting import starting_weights
+from tf_introvnmt.training.starting import earlier_stages, starting_weights
 from tf_introvnmt.training.validation import Validator
 
 
@@ -38,6 +38,17 @@ def undo_if_worse(run: RunContext, stage: str, validator: Validator, state: Stag
     else:  # a new z or new pieces have changed the model before any step
         outcome = f"and its first weights are too. The initial model is in {run.folder / BASE}"
     warn(f"{shortfall}, {outcome}. Try a new run with more time, more pairs or a lower rate.")
+
+
+def with_z_left_out_as_before(run: RunContext, stage: str, weights: Weights) -> Weights:
+    """If the stage before gave up z, so does this one. A trace of it would pass for a whole z."""
+    earlier = earlier_stages(run, stage)
+    if not (run.initial and earlier and run.config.stage(stage).trains_only_z):
+        return weights
+    # The stage before may have been deleted, once this one had a model of its own.
+    latest = earlier[-1] if (earlier[-1] / BEST).exists() else run.folder / stage
+    projection = load_weights(latest).get(Z_PROJECTION)
+    return weights if projection is None or projection.any() else _without_z(weights)
 
 
 def _without_z(weights: Weights) -> Weights:

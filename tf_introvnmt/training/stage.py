@@ -23,7 +23,7 @@ from tf_introvnmt.training.callbacks import StageCallbacks, epochs_in
 from tf_introvnmt.training.checkpoint import read_state, save_checkpoint
 from tf_introvnmt.training.context import RunContext
 from tf_introvnmt.training.diagnosis import warmup_steps
-from tf_introvnmt.training.guard import undo_if_worse
+from tf_introvnmt.training.guard import undo_if_worse, with_z_left_out_as_before
 from tf_introvnmt.training.interruption import deferred_interruption
 from tf_introvnmt.training.monitor import Monitor
 from tf_introvnmt.training.schedule import Schedule
@@ -185,7 +185,7 @@ class Stage:
             self._save()
 
     def _weights_to_keep(self) -> Weights:
-        weights = self.trainer.averaged_weights()
+        weights = with_z_left_out_as_before(self.run, self.name, self.trainer.averaged_weights())
         share = self.settings.mix_with_start
         start = starting_weights(self.run, self.name) if share else None
         return mixed(weights, start, share) if start else weights
