@@ -114,6 +114,8 @@ def test_a_run_that_is_stopped_while_translating_back_resumes_and_learns(tmp_pat
     assert sum(row["quality"] > 0.5 for row in rows) > 0.9 * len(rows)
     assert results["stages"]["rnnsearch"]["greedy_dev_bleu"] > 50
 
+    (tmp_path / "run/backward/pairs.jsonl").unlink()
+    assert tf_introvnmt.train(config, tmp_path / "run")["scores"] == results["scores"]
     write_lines(tmp_path / "mono.de", german[:600])
     with pytest.raises(tf_introvnmt.UserError, match="monolingual text has changed"):
         tf_introvnmt.train(config, tmp_path / "run")

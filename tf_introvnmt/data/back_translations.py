@@ -14,9 +14,10 @@ from tf_introvnmt.data.mistakes import SAMPLED_PAIRS, seem_like_sources
 from tf_introvnmt.data.readers.monolingual import read_sentences
 from tf_introvnmt.data.readers.reading import Pair
 from tf_introvnmt.data.sampling import clean_sample
-from tf_introvnmt.data.synthetic_pairs import SyntheticPairs
+from tf_introvnmt.data.synthetic_pairs import SyntheticPairs, checked_progress
 from tf_introvnmt.errors import UserError
 
+ORIGIN = "monolingual text"  # what a message calls it
 SYNTHETIC_PER_REAL = 2  # where there are more, the real pairs are repeated
 MAX_COPIES = 16  # of a real pair
 SUSPECT_SHARE = 0.2  # to keep less is more often a mistake than a strict judge
@@ -72,7 +73,12 @@ def monolingual_lines(config: Config) -> Iterator[str]:
 
 
 def back_translations_in(folder: Path, text: Monolingual) -> SyntheticPairs:
-    return SyntheticPairs(folder, text.checksum, "monolingual text")
+    return SyntheticPairs(folder, text.checksum, ORIGIN)
+
+
+def check_same_text(folder: Path, text: Monolingual) -> None:
+    """For a finished run, which needs its back-translations no more."""
+    checked_progress(folder, text.checksum, ORIGIN)
 
 
 def with_back_translations(splits: Splits, synthetic: SyntheticPairs, threshold: float) -> Pairs:

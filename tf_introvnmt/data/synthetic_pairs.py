@@ -47,19 +47,14 @@ class SyntheticPairs:
     def __init__(self, folder: Path, checksum: str, origin: str) -> None:
         self.path = folder / PAIRS_FILE
         self._progress_path = folder / PROGRESS_FILE
-        self.progress = self._read_progress() or Progress(checksum=checksum)
-        if self.progress.checksum != checksum:
-            raise UserError(
-                f"Cannot resume the run in {folder.parent}: its {origin} has changed. Undo the "
-                "change, or give a new --run_dir."
-            )
+        self.progress = checked_progress(folder, checksum, origin)
         if self.progress.size > (self.path.stat().st_size if self.path.exists() else 0):
-            raise self._damaged(self.path)
+            raise _damaged(self.path)
 
     def check_finished(self) -> None:
         """Once a model has been trained on the pairs, others cannot take their place."""
         if not self.progress.finished:
-            raise self._damaged(self._progress_path)
+            raise _damaged(self._progress_path)
 
     def append(self, chunk: Sequence[SyntheticPair], run_seconds: float) -> None:
         rows = "".join(json.dumps(each._asdict(), ensure_ascii=False) + "\n" for each in chunk)
@@ -83,21 +78,31 @@ class SyntheticPairs:
                     if quality is None or quality >= threshold:
                         yield source, target
             except pydantic.ValidationError:
-                raise self._damaged(self.path) from None
-
-    def _read_progress(self) -> Progress | None:
-        if not self._progress_path.exists():
-            return None
-        try:
-            return Progress.model_validate_json(self._progress_path.read_bytes())
-        except pydantic.ValidationError:
-            raise self._damaged(self._progress_path) from None
+                raise _damaged(self.path) from None
 
     def _record(self, **changes: object) -> None:
         self.progress = self.progress.model_copy(update=changes)
         write_json(self._progress_path, self.progress.model_dump())
 
-    def _damaged(self, path: Path) -> UserError:
-        return UserError(
-            f"{path} is missing or damaged. Restore it from a copy, or give a new --run_dir."
+
+def checked_progress(folder: Path, checksum: str, origin: str) -> Progress:
+    """How far the pairs have come. The arguments are those of `SyntheticPairs`."""
+    path = folder / PROGRESS_FILE
+    if not path.exists():
+        return Progress(checksum=checksum)
+    try:
+        progress = Progress.model_validate_json(path.read_bytes())
+    except pydantic.ValidationError:
+        raise _damaged(path) from None
+    if progress.checksum != checksum:
+        raise UserError(
+            f"Cannot resume the run in {folder.parent}: its {origin} has changed. Undo the "
+            "change, or give a new --run_dir."
         )
+    return progress
+
+
+def _damaged(path: Path) -> UserError:
+    return UserError(
+        f"{path} is missing or damaged. Restore it from a copy, or give a new --run_dir."
+    )

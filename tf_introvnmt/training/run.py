@@ -14,6 +14,7 @@ from tf_introvnmt.data.back_translations import (
     back_translations_in,
     check_is_target_text,
     check_monolingual,
+    check_same_text,
     monolingual_lines,
     with_back_translations,
 )
@@ -91,8 +92,9 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
 
     # 2. Lock the folder. If it holds a run, that must have this config and this corpus.
     with run_folder.claim(folder, config, splits, clock):
-        synthetic = back_translations_in(folder / BACKWARD, monolingual) if monolingual else None
         if (folder / RESULTS).exists():
+            if monolingual:
+                check_same_text(folder / BACKWARD, monolingual)
             return finishing.finished_results(config, folder, splits)
         initial = copy_initial_model(initial, folder)
         if teacher and not latest_stage(folder):
@@ -100,7 +102,8 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
         with using_tensorflow():
             # 3. Train, on the real pairs and on any that a backward model makes.
             corpus = splits.train
-            if synthetic:
+            if monolingual:
+                synthetic = back_translations_in(folder / BACKWARD, monolingual)
                 if latest_stage(folder):  # whose checkpoints have the time that this took
                     synthetic.check_finished()
                 else:
