@@ -41,6 +41,7 @@ for_system:
   introvnmt_transformer: *transformer
 # IntroVNMT's later stages add no BLEU, so they are short and leave the translator as it is.
 with_fitted_z:
+  model: {z_enters: readout}
   stages:
     rnnsearch: {share: 0.98}
     vnmt:

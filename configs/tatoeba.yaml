@@ -31,6 +31,7 @@ stages:
   vrnmt: *stochastic
 # IntroVNMT's later stages add no BLEU, so they are short and leave the translator as it is.
 with_fitted_z:
+  model: {z_enters: readout}
   stages:
     rnnsearch: {share: 0.98}
     vnmt:

@@ -5,6 +5,7 @@ import tensorflow as tf
 
 from tests.helpers import VOCAB_SIZES, batch, scores_of, sentences, tiny_config, tiny_model
 from tf_introvnmt.config.schema import Config, stages_of
+from tf_introvnmt.layers.embedding import previous_ids
 from tf_introvnmt.layers.gumbel import GumbelSample
 from tf_introvnmt.models.model import TranslationModel
 from tf_introvnmt.models.weights import variables_of, warm_start, weights_of
@@ -67,3 +68,26 @@ def test_a_warm_started_model_begins_about_as_good_as_the_one_before(system):
     assert set(weights_of(earlier)) < set(weights_of(later))
     scores = [scores_of(model, *batch())["log_prob"] for model in (earlier, later)]
     np.testing.assert_allclose(*scores, rtol=0.05)
+
+
+@pytest.mark.parametrize("backbone", ["gru", "lstm", "conv"])
+def test_a_z_at_the_readout_moves_no_state_and_search_gives_the_logits_of_training(backbone):
+    model = tiny_model("vnmt", {"model.z_enters": "readout", "model.backbone": backbone})
+    decoder, (source, y) = model.decoder, batch()
+    x, z = model.encode(source), tf.random.stateless_normal([len(y), 3], [1, 2])
+    outputs, with_other_z = decoder(x, z, y), decoder(x, -z, y)
+    for name in decoder.output_sizes():
+        np.testing.assert_array_equal(outputs[name], with_other_z[name])
+    logits = decoder.logits(outputs)
+    assert not np.allclose(logits, decoder.logits(with_other_z), atol=1e-3)
+
+    condition, state = decoder.start(x, z)
+    for position, previous in enumerate(tf.unstack(previous_ids(y), axis=1)):
+        stepped, state = decoder.step(previous, state, condition, None)
+        np.testing.assert_allclose(stepped, logits[:, position], atol=1e-4)
+
+
+@pytest.mark.parametrize("system", ["vrnmt", "sdec", "aevnmt"])
+def test_another_papers_z_enters_where_that_paper_has_it(system):
+    models = (tiny_model(system, {"model.z_enters": place}) for place in ("gates", "readout"))
+    np.testing.assert_array_equal(*(scores_of(model, *batch())["log_prob"] for model in models))

@@ -45,6 +45,13 @@ def test_any_job_gets_a_valid_config_whose_stages_outlast_their_warm_ups(job, sy
     assert config.text.vocab_size > 260 + job.characters
 
 
+def test_z_enters_at_the_readout_only_where_it_is_fitted_to_a_frozen_translator():
+    for config in chosen(job(1000)), load_config("multi30k"), load_config("tatoeba"):
+        assert config.model.z_enters == "readout"
+    for config in chosen(job(1000), "vnmt"), load_config("multi30k_paper"), load_config("wmt14"):
+        assert config.model.z_enters == "gates"
+
+
 def test_the_model_grows_with_the_corpus_and_shrinks_with_the_budget():
     small, medium = chosen(job(1000)), chosen(job(14_000))
     assert small.text.vocab_size < medium.text.vocab_size

@@ -48,3 +48,9 @@ def test_a_model_without_z_can_be_given_one_and_a_plugins_class(stored_run):
     asked = {"init_from": str(stored_run / "rnnsearch"), "system": "vrnmt", "model.inferer": "Own"}
     config = resolve_config(load_config("demo", asked), stored_run / "rnnsearch")
     assert (config.system, config.model.inferer) == ("vrnmt", "Own")
+
+
+@pytest.mark.parametrize(("stage", "z_enters"), [("rnnsearch", "readout"), ("vnmt", "gates")])
+def test_only_a_new_z_enters_where_the_config_says(stage, z_enters, stored_run):
+    asked = {"init_from": str(stored_run / stage), "system": "vnmt", "model.z_enters": "readout"}
+    assert resolve_config(load_config("demo", asked), stored_run / stage).model.z_enters == z_enters

@@ -143,6 +143,7 @@ class ModelConfig(Section):
     attention_size: LayerSize = 256
     latent_size: LayerSize = 64
     readout: Literal["tanh", "rms_norm"] = "tanh"  # what comes just before the output layer
+    z_enters: Literal["gates", "readout"] = "gates"  # of a recurrent decoder with VNMT's z
     dropout: Fraction = 0.3
     shared_embedding: bool = False  # one table for the source, the target and the output
     layers: Depth = 6  # of each Transformer stack, and of CNN-a

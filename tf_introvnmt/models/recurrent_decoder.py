@@ -21,6 +21,7 @@ class RecurrentCondition(NamedTuple):
 
     source: AttendedSource
     latent_gates: tf.Tensor  # [B, gates], what a sentence's z adds at every step
+    latent_outputs: Tensors  # what it adds to the readout [B, W], if it enters there instead
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,6 +56,8 @@ class RecurrentDecoder(Decoder):
     """
 
     LOOP_READS_WORD = False  # each input of the loop slows its gradient, so this one is optional
+
+    sentence_readout: Linear | None = None  # z's projection, where z enters at the readout
 
     @abc.abstractmethod
     def build_recurrence(self) -> None:
@@ -101,17 +104,22 @@ class RecurrentDecoder(Decoder):
 
     def build_latent(self) -> None:
         """Makes the weights through which z enters."""
-        self.latent_gates = self.z_projection(self.word_rnn.input_gates.units, "latent")
+        if self.config.z_enters == "readout" and self.parts.latent == "sentence":
+            self.sentence_readout = self.z_projection(self.config.embedding_size, "latent")
+        else:
+            self.latent_gates = self.z_projection(self.word_rnn.input_gates.units, "latent")
 
     def sentence_gates(self, z: tf.Tensor | None) -> tf.Tensor | None:
         """What the sentence's z [B, Z] adds to the gates of `word_rnn` at every step."""
-        return None if z is None else self.latent_gates(z)
+        if z is None or self.sentence_readout is not None:
+            return None
+        return self.latent_gates(z)
 
     def start(self, source: Encoded, z: tf.Tensor | None) -> tuple[RecurrentCondition, Tensors]:
         gates = self.sentence_gates(z)
         if gates is None:
             gates = self.zeros(source, self.word_rnn.input_gates.units)
-        condition = RecurrentCondition(self.attention.prepare(source), gates)
+        condition = RecurrentCondition(self.attention.prepare(source), gates, self._z_outputs(z))
         return condition, self.first_state(source, z)
 
     def step(
@@ -124,7 +132,7 @@ class RecurrentDecoder(Decoder):
         embedded = self.embedding(previous)
         inputs = self._loop_inputs(embedded, condition.latent_gates, words)
         state, outputs = self.recurrence(state, Position(condition.source, inputs, words))
-        return self.step_logits(outputs | {"embedded": embedded}), state
+        return self.step_logits(outputs | condition.latent_outputs | {"embedded": embedded}), state
 
     def call(
         self,
@@ -147,14 +155,25 @@ class RecurrentDecoder(Decoder):
         def advance(state: Tensors, inputs: Tensors) -> tuple[Tensors, Tensors]:
             return self.recurrence(state, Position(condition.source, inputs, words))
 
-        return unroll(self, advance, state, inputs, sizes) | {"embedded": embedded}
+        outputs = unroll(self, advance, state, inputs, sizes) | {"embedded": embedded}
+        for name, of_sentence in condition.latent_outputs.items():
+            outputs[name] = of_sentence[:, None] + tf.zeros_like(embedded)
+        return outputs
 
     def read_out(self, outputs: Tensors, noise: Noise | None = None) -> tf.Tensor:
-        return dropout(self.activation(self.pre_activation(outputs)), self.config.dropout, noise)
+        hidden = self.pre_activation(outputs)
+        if "sentence_readout" in outputs:
+            hidden += outputs["sentence_readout"]
+        return dropout(self.activation(hidden), self.config.dropout, noise)
 
     def zeros(self, source: Encoded, size: int) -> tf.Tensor:
         """Zeros [B, size], with a row for each sentence of `source`."""
         return tf.zeros([tf.shape(source.mask)[0], size], self.compute_dtype)
+
+    def _z_outputs(self, z: tf.Tensor | None) -> Tensors:
+        if self.sentence_readout is None:
+            return {}
+        return {"sentence_readout": self.sentence_readout(z)}
 
     def _loop_inputs(
         self, embedded: tf.Tensor, latent_gates: tf.Tensor, words: WordLatent | None

@@ -4,7 +4,8 @@
     p(z | x) = N(f(h_x))               q(z | x, y) = N(g([h_x; h_y]))
 
 The source and the target share the encoder, but not the embeddings. Any backbone can have this z.
-A recurrent decoder adds a projection of it to its first gates, and a Transformer to its inputs.
+A recurrent decoder adds a projection of it to its first gates or, under `model.z_enters`, to its
+readout. A Transformer adds it to its inputs.
 """
 
 import tensorflow as tf

@@ -29,6 +29,7 @@ EARLIER_TRANSFORMER = TransformerConfig(
 )
 EARLIER_MODEL = {
     "readout": "tanh",
+    "z_enters": "gates",
     "shared_embedding": False,
     "backbone": None,
     "transformer": EARLIER_TRANSFORMER,

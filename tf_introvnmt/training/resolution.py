@@ -6,7 +6,7 @@ from typing import Any
 from tf_introvnmt.config.dotted_keys import flatten, nest
 from tf_introvnmt.config.loading import config_of
 from tf_introvnmt.config.schema import Config, can_fit_z
-from tf_introvnmt.config.systems import SYSTEMS, lineage
+from tf_introvnmt.config.systems import SYSTEMS, lineage, parts_of
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.storage.manifest import Manifest
 from tf_introvnmt.storage.vocabularies import load_vocabularies
@@ -68,7 +68,10 @@ def _fitted_to(initial: Manifest, vocabularies: Vocabularies, config: Config) ->
 
 def _with_sizes_of(initial: Manifest, vocabularies: Vocabularies, values: dict[str, Any]) -> Config:
     settings = nest(values)
-    own = {key: settings["model"][key] for key in TUNABLE_MODEL_KEYS}
+    keys = TUNABLE_MODEL_KEYS
+    if parts_of(values["system"], values["base_system"]).has_z and not initial.parts.has_z:
+        keys = keys | {"z_enters"}  # no weight of the initial model depends on it
+    own = {key: settings["model"][key] for key in keys}
     chosen = {key: value for key, value in own.items() if value is not None}
     settings["model"] = initial.model.model_dump() | chosen
     settings["text"]["target_unit"] = initial.target_unit

@@ -49,6 +49,8 @@ def _training_z_alone(config: Config, affordable_tokens: float) -> Settings:
     tokens = int(round(min(max(Z_FIT_SHARE * affordable_tokens, least), most), -3))
     _, *later = stages_of(config)
     settings: Settings = {}
+    if config.parts().backbone != "transformer":
+        settings["model.z_enters"] = "readout"  # frozen gates hardly pass a choice of words on
     for name in later:
         settings[f"stages.{name}.train_only"] = [ADDED_BY_Z]
         settings[f"stages.{name}.learning_rate"] = Z_LEARNING_RATE

@@ -74,9 +74,11 @@ def timed_config(
             by_the_clock[f"stages.{name}.warmup_steps"] = LATER_WARMUP_STEPS
         if z_fit_tokens(config.stage(name)):  # which `StepTime` would take for a pause
             by_the_clock[f"stages.{name}.z_fit_tokens"] = 0
-            # A random z needs the KL's slower rise, as in the run that ends with this stage.
-            alone = tf_introvnmt.load_config(preset, {**settings, "system": name}).stage(name)
-            by_the_clock[f"stages.{name}.kl_warmup_steps"] = alone.model_dump()["kl_warmup_steps"]
+            # A random z is treated as in the run that ends with this stage.
+            alone = tf_introvnmt.load_config(preset, {**settings, "system": name})
+            kl_warmup_steps = alone.stage(name).model_dump()["kl_warmup_steps"]
+            by_the_clock[f"stages.{name}.kl_warmup_steps"] = kl_warmup_steps
+            by_the_clock["model.z_enters"] = alone.model.z_enters
     return tf_introvnmt.load_config(preset, by_the_clock | dict(settings))
 
 
