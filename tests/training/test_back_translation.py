@@ -17,7 +17,7 @@ from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.data.synthetic_pairs import SyntheticPairs
 from tf_introvnmt.inference.translator import Hypothesis
 from tf_introvnmt.storage.manifest import Manifest
-from tf_introvnmt.training import back_translation, pair_writer
+from tf_introvnmt.training import back_translation, finishing, pair_writer
 from tf_introvnmt.training.back_translation import BackwardRun, backward_run, translate_back
 from tf_introvnmt.training.choices import with_chosen_settings
 from tf_introvnmt.training.clock import Clock
@@ -114,8 +114,10 @@ def test_a_run_that_is_stopped_while_translating_back_resumes_and_learns(tmp_pat
     assert sum(row["quality"] > 0.5 for row in rows) > 0.9 * len(rows)
     assert results["stages"]["rnnsearch"]["greedy_dev_bleu"] > 50
 
+    (tmp_path / "run/results.json").write_text("{}")
+    monkeypatch.setattr(finishing, "finished_results", lambda *_: results)
     (tmp_path / "run/backward/pairs.jsonl").unlink()
-    assert tf_introvnmt.train(config, tmp_path / "run")["scores"] == results["scores"]
+    assert tf_introvnmt.train(config, tmp_path / "run") is results
     write_lines(tmp_path / "mono.de", german[:600])
     with pytest.raises(tf_introvnmt.UserError, match="monolingual text has changed"):
         tf_introvnmt.train(config, tmp_path / "run")
