@@ -159,16 +159,17 @@ def test_a_model_is_kept_only_if_it_is_as_good_as_the_initial_one(
     np.testing.assert_allclose(best(run, "transformer")[KERNEL], wanted, atol=1e-7)
 
 
+def variational_stage_alone(train_only):
+    stage = STAGES[1]
+    return {"system": stage, "first_stage": stage, f"stages.{stage}.train_only": train_only}
+
+
 @pytest.mark.slow
 def test_a_z_that_harms_the_translations_is_taken_out_and_its_judge_is_kept(
     config_for, checkpoints, quickly, tmp_path, capsys
 ):
     quickly(30, 29, 30)
-    settings = {
-        "system": STAGES[1],
-        "first_stage": STAGES[1],
-        f"stages.{STAGES[1]}.train_only": "posterior,latent",
-    }
+    settings = variational_stage_alone(train_only="posterior,latent")
     run = tmp_path / "run"
     tf_introvnmt.train(config_for(checkpoints / "marian-separate", steps(1) | settings), run)
     assert "keeps its judge" in capsys.readouterr().err
@@ -195,11 +196,7 @@ def test_z_is_not_blamed_for_a_stage_that_also_trained_the_translator(
     config_for, checkpoints, quickly, tmp_path, capsys
 ):
     quickly(30, 29, 30)
-    settings = {
-        "system": STAGES[1],
-        "first_stage": STAGES[1],
-        f"stages.{STAGES[1]}.train_only": "posterior,decoder",
-    }
+    settings = variational_stage_alone(train_only="posterior,decoder")
     config = config_for(checkpoints / "marian-separate", steps(1) | settings)
     tf_introvnmt.train(config, tmp_path / "run")
     assert "keeps the weights that it began with" in capsys.readouterr().err
