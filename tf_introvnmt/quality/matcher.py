@@ -14,9 +14,22 @@ import tensorflow as tf
 from tf_introvnmt.layers.attention import MASKED_ENERGY
 from tf_introvnmt.text.vocabulary import PAD
 
-# The parts of a piece's row. Its rarity is not learned: it is -log of its share of the corpus.
-BIAS, FLOOR, RARITY, KEY = 0, 1, 2, slice(3, None)
-ROW_SIZE = 3 + 64
+# A piece's row is its bias, its floor, its rarity and its key.
+PART_SIZES = 1, 1, 1, 64
+ROW_SIZE = sum(PART_SIZES)
+RARITY = 2  # its column. It is not learned: it is -log of the piece's share of the corpus.
+
+
+class RowParts(NamedTuple):
+    bias: tf.Tensor  # [B, T]
+    floor: tf.Tensor  # [B, T]
+    key: tf.Tensor  # [B, T, K]
+
+    @classmethod
+    def of(cls, rows: tf.Tensor) -> Self:
+        # The gradient of one split is much quicker than that of a slice for each part.
+        bias, floor, _, key = tf.split(rows, PART_SIZES, -1)
+        return cls(tf.squeeze(bias, -1), tf.squeeze(floor, -1), key)
 
 
 class Matched(NamedTuple):
@@ -59,13 +72,15 @@ def verdicts(
     x: tf.Tensor, x_mask: tf.Tensor, y: tf.Tensor, y_mask: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Those on x [B, S] and on y [B, T], from their rows [B, S, ROW_SIZE] and [B, T, ROW_SIZE]."""
-    products = tf.matmul(x[..., KEY], y[..., KEY], transpose_b=True)
-    return _verdicts(x, products, y_mask), _verdicts(y, tf.transpose(products, [0, 2, 1]), x_mask)
+    x_parts, y_parts = RowParts.of(x), RowParts.of(y)
+    products = tf.matmul(x_parts.key, y_parts.key, transpose_b=True)
+    on_x = _verdicts(x_parts, products, y_mask)
+    on_y = _verdicts(y_parts, tf.transpose(products, [0, 2, 1]), x_mask)
+    return on_x, on_y
 
 
-def _verdicts(rows: tf.Tensor, products: tf.Tensor, other_mask: tf.Tensor) -> tf.Tensor:
+def _verdicts(parts: RowParts, products: tf.Tensor, other_mask: tf.Tensor) -> tf.Tensor:
     count = tf.math.count_nonzero(other_mask, 1, keepdims=True, dtype=tf.float32)
     products = tf.where(other_mask[:, None], products, MASKED_ENERGY)
     match = tf.reduce_logsumexp(products, -1) - tf.math.log(count)
-    floor = rows[..., FLOOR]
-    return rows[..., BIAS] + floor + tf.nn.softplus(match - floor)
+    return parts.bias + parts.floor + tf.nn.softplus(match - parts.floor)
