@@ -102,12 +102,31 @@ def test_none_is_kept_back_from_a_clock_that_counts_only_steps(time):
     assert schedule.progress(1) == pytest.approx(0.5)
 
 
-def test_a_budget_that_runs_out_ends_each_stage_after_one_step(time):
-    clock = Clock(1, lambda: time.now)
-    time.now = 100
-    schedule = Schedule(CONFIG, "vnmt", clock)
-    time.now += 0.1
-    assert schedule.progress(1) == 1
+@pytest.mark.parametrize("stage_begins_at", [590, 700])
+@pytest.mark.parametrize(("share", "least_seconds"), [(3, 3), (0.007, 0.6)])
+def test_a_late_stage_has_a_little_time_after_a_slow_first_step(
+    stage_begins_at, share, least_seconds, time
+):
+    own = CONFIG.stages.vnmt.model_copy(update={"share": share})
+    config = CONFIG.model_copy(update={"stages": CONFIG.stages.model_copy(update={"vnmt": own})})
+    clock = Clock(10, lambda: time.now)
+    time.now = stage_begins_at
+    schedule = Schedule(config, "vnmt", clock)
+    time.now += 7
+    schedule.allow_for_first_step()
+
+    time.now += 0.99 * least_seconds
+    assert schedule.progress(2) < 1
+    time.now += 0.02 * least_seconds
+    assert schedule.progress(3) == 1
+
+
+def test_a_stage_that_is_on_time_gets_no_more_for_its_first_step(time, no_overhead):
+    schedule = Schedule(CONFIG, "rnnsearch", Clock(10, lambda: time.now))
+    time.now = 7
+    schedule.allow_for_first_step()
+    time.now = 150
+    assert schedule.progress(2) == 0.5
 
 
 def test_a_stage_with_its_own_rate_has_a_decay_to_itself_and_leaves_the_others_theirs():

@@ -34,6 +34,10 @@ class Clock:
         """Keeps time back for what follows training, but no more than a third of the budget."""
         self._budget -= min(seconds, self._budget * MAX_RESERVED_SHARE)
 
+    def budget(self) -> float:
+        """The seconds that the whole run has for training. They may be infinite."""
+        return self._budget
+
     def covers(self, seconds: float) -> bool:
         """Whether a run that has taken so long has any of its budget left for training."""
         return seconds < self._budget

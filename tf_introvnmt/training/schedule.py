@@ -10,6 +10,7 @@ from tf_introvnmt.training.clock import MAX_RESERVED_SHARE, Clock
 from tf_introvnmt.training.cost import overhead_seconds
 
 NEARLY_ZERO = 1e-9  # keeps a division finite when no time or no share is left
+LEAST_SHARE = 0.005  # of the budget, which a stage has for its steps however late the run is
 
 # Factors of the peak rate. They are given the run's progress from 0 to 1 in place of a step, since
 # a run that ends by the clock does not know its number of steps.
@@ -69,8 +70,14 @@ class Schedule:
         left = clock.left()
         for_steps = max(left - overheads, left * (1 - MAX_RESERVED_SHARE))
         self._seconds = max(for_steps, NEARLY_ZERO) * share_left / (share_left + later_shares)
+        self._least_seconds = min(share_left / sum(shares), LEAST_SHARE) * clock.budget()
         self._began_at = clock.elapsed()
         self._first_progress = progress
+
+    def allow_for_first_step(self) -> None:
+        """That step also optimizes the graph. On a slow machine it takes a short stage's time."""
+        first_step_seconds = self._clock.elapsed() - self._began_at
+        self._seconds = max(self._seconds, first_step_seconds + self._least_seconds)
 
     def progress(self, step: int) -> float:
         """1 when the steps or the time are used up, whichever comes first."""

@@ -90,6 +90,7 @@ class Stage:
                 metrics = self._step(source, target, schedule)
                 if steps_taken == 0:  # which has also optimized the graph
                     release_memory()
+                    schedule.allow_for_first_step()
                 is_interrupted, is_stopped = self._agree(schedule, interruption)
                 monitor.record_step(metrics)
 
