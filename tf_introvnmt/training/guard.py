@@ -4,6 +4,7 @@ import numpy as np
 
 from tf_introvnmt.console import warn
 from tf_introvnmt.models.weights import Z_PROJECTION, Weights, warm_start, weights_of
+from tf_introvnmt.storage.arrays import load_arrays
 from tf_introvnmt.storage.folders import BASE, BEST
 from tf_introvnmt.storage.stage_state import StageState
 from tf_introvnmt.storage.stages import inference_model, load_weights
@@ -47,7 +48,7 @@ def with_z_left_out_as_before(run: RunContext, stage: str, weights: Weights) -> 
         return weights
     # The stage before may have been deleted, once this one had a model of its own.
     latest = earlier[-1] if (earlier[-1] / BEST).exists() else run.folder / stage
-    projection = load_weights(latest).get(Z_PROJECTION)
+    projection = load_arrays(latest / BEST, only=[Z_PROJECTION]).get(Z_PROJECTION)
     return weights if projection is None or projection.any() else _without_z(weights)
 
 
