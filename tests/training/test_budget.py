@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 from tests.conftest import unpack_stored_run
 from tests.stored_results import change_state, contents, write_results
 from tf_introvnmt import UserError, load_config
+from tf_introvnmt.data.back_translations import Monolingual, back_translations_in
 from tf_introvnmt.data.datasets.demo import demo_splits
+from tf_introvnmt.data.synthetic_pairs import SyntheticPair
 from tf_introvnmt.storage.folders import find_model
 from tf_introvnmt.training import budget, cost
 from tf_introvnmt.training.checkpoint import read_state
@@ -53,8 +55,8 @@ def plan(run, minutes):
     return budget.plan_continuation(run, config_of(run, minutes), Clock(minutes, lambda: 0))
 
 
-def start(run, minutes):
-    with claim(run, config_of(run, minutes), SPLITS, Clock(minutes, lambda: 0)):
+def start(run, minutes, monolingual=None):
+    with claim(run, config_of(run, minutes), SPLITS, Clock(minutes, lambda: 0), monolingual):
         pass
 
 
@@ -205,3 +207,26 @@ def test_no_stage_is_reopened_with_less_time_than_it_takes_to_start(ten_minute_r
     assert plan(ten_minute_run, 13).stage == "introvnmt"
     with pytest.raises(UserError, match="adds too little"):
         plan(ten_minute_run, 11)
+
+
+@pytest.mark.parametrize(
+    ("checksum", "deleted", "complaint"),
+    [
+        ("another", [], "monolingual text has changed"),
+        ("its own", ["pairs.jsonl"], "pairs.jsonl is missing"),
+        ("its own", ["progress.json"], "progress.json is missing"),
+    ],
+)
+def test_a_run_that_lacks_its_back_translations_stays_whole(checksum, deleted, complaint, run_copy):
+    run = cut_short(run_copy, 10)
+    (run / "backward").mkdir()
+    synthetic = back_translations_in(run / "backward", Monolingual(1, "its own"))
+    synthetic.append([SyntheticPair("Hello.", "Hallo.", 0.9)], run_seconds=1)
+    synthetic.finish()
+    for name in deleted:
+        (run / "backward" / name).unlink()
+
+    before = contents(run)
+    with pytest.raises(UserError, match=complaint):
+        start(run, 25, Monolingual(1, checksum))
+    assert contents(run) == before

@@ -14,7 +14,6 @@ from tf_introvnmt.data.back_translations import (
     back_translations_in,
     check_is_target_text,
     check_monolingual,
-    check_same_text,
     monolingual_lines,
     with_back_translations,
 )
@@ -91,10 +90,8 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
         return {}
 
     # 2. Lock the folder. If it holds a run, that must have this config and this corpus.
-    with run_folder.claim(folder, config, splits, clock):
+    with run_folder.claim(folder, config, splits, clock, monolingual):
         if (folder / RESULTS).exists():
-            if monolingual:
-                check_same_text(folder / BACKWARD, monolingual)
             return finishing.finished_results(config, folder, splits)
         initial = copy_initial_model(initial, folder)
         if teacher and not latest_stage(folder):
@@ -104,9 +101,7 @@ def train_run(config: Config, folder: Path, callbacks: Sequence[Any] = ()) -> di
             corpus = splits.train
             if monolingual:
                 synthetic = back_translations_in(folder / BACKWARD, monolingual)
-                if latest_stage(folder):  # whose checkpoints have the time that this took
-                    synthetic.check_finished()
-                else:
+                if not latest_stage(folder):  # whose checkpoints have the time that this took
                     backward = backward_run(config, given, splits, folder / BACKWARD)
                     _back_translate(config, backward, synthetic, clock, initial)
                 threshold = config.back_translation.threshold

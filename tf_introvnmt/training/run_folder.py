@@ -9,12 +9,21 @@ from pathlib import Path
 from tf_introvnmt.config.loading import differences, to_yaml
 from tf_introvnmt.config.schema import FILE_KEYS, Config, Split, stages_of
 from tf_introvnmt.config.systems import SYSTEMS
+from tf_introvnmt.data.back_translations import Monolingual, back_translations_in, check_same_text
 from tf_introvnmt.data.corpus import Splits
 from tf_introvnmt.errors import UserError
 from tf_introvnmt.files import write_bytes
-from tf_introvnmt.storage.folders import CONFIG, RESULTS, RUN, TEACHER, has_begun, latest_stage
+from tf_introvnmt.storage.folders import (
+    BACKWARD,
+    CONFIG,
+    RESULTS,
+    RUN,
+    TEACHER,
+    has_begun,
+    latest_stage,
+)
 from tf_introvnmt.storage.records import read_record, write_record
-from tf_introvnmt.training.budget import use_added_time
+from tf_introvnmt.training.budget import plan_continuation, use_added_time
 from tf_introvnmt.training.clock import Clock
 from tf_introvnmt.training.leftovers import remove_leftovers
 
@@ -28,7 +37,11 @@ INHERITED_KEYS = {"text.vocab_size", "text.target_vocab_size"}
 
 @contextlib.contextmanager
 def claim(
-    folder: Path, config: Config, splits: Splits, clock: Clock | None = None
+    folder: Path,
+    config: Config,
+    splits: Splits,
+    clock: Clock | None = None,
+    monolingual: Monolingual | None = None,
 ) -> Iterator[None]:
     """Makes `folder` the folder of this run, or checks that it already is, and locks it.
 
@@ -40,6 +53,8 @@ def claim(
         if (folder / RUN).exists():
             remove_leftovers(folder)
         if clock is not None:
+            if monolingual:  # before any model is set aside for the sake of more training
+                _check_same_back_translations(folder, config, monolingual, clock)
             use_added_time(folder, config, clock)
         if not (folder / RESULTS).exists():
             # The record has its own copy of the config, because people edit config.yaml.
@@ -86,6 +101,16 @@ def check_same_run(folder: Path, config: Config, splits: Splits) -> None:
             f"Cannot resume the run in {folder}: {'; '.join(changes)}. "
             f"Undo the change{own_config}, {evaluate}or give a new --run_dir."
         )
+
+
+def _check_same_back_translations(
+    folder: Path, config: Config, text: Monolingual, clock: Clock
+) -> None:
+    """A finished run needs them no more, unless it has been given the time to go on."""
+    if (folder / RESULTS).exists() and not plan_continuation(folder, config, clock):
+        check_same_text(folder / BACKWARD, text)
+    elif latest_stage(folder):
+        back_translations_in(folder / BACKWARD, text).check_finished()
 
 
 @contextlib.contextmanager
