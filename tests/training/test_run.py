@@ -4,11 +4,13 @@ import itertools
 import pytest
 
 from tests.helpers import tiny_config
+from tests.stored_results import change_state
 from tests.training.stand_ins import script_validations, skip_the_export
 from tf_introvnmt import UserError, api, load_config
 from tf_introvnmt.data.datasets.demo import demo_splits
 from tf_introvnmt.training import run as run_module
 from tf_introvnmt.training.clock import Clock
+from tf_introvnmt.training.resumption import pending_stages, read_states
 
 
 @pytest.mark.slow
@@ -37,10 +39,20 @@ def test_a_run_of_no_time_at_all_is_trained_once_it_is_given_some(tmp_path, monk
         steps = [stage["steps"] for stage in results["stages"].values()]
         return steps, results["export"], "already finished" in capsys.readouterr().err
 
-    assert train(0.01) == ([1, 1], "export/1", False)
-    assert train(0.01) == ([1, 1], "export/1", True)
+    few_steps, *outcome = train(0.01)
+    assert max(few_steps) < 10
+    assert outcome == ["export/1", False]
+    assert train(0.01) == (few_steps, "export/1", True)
     assert train(600) == ([30, 20], "export/2", False)
     assert train(None) == ([30, 20], "export/2", True)
+
+
+def test_a_run_that_is_stopped_in_the_time_kept_back_for_its_end_resumes(run_copy):
+    change_state(run_copy / "introvnmt", run_seconds=580)
+    config = load_config(run_copy / "config.yaml", {"max_minutes": 10})
+    clock = Clock(config.max_minutes)
+    clock.reserve(60)
+    assert pending_stages(config, run_copy, read_states(config, run_copy), clock) == ["introvnmt"]
 
 
 def test_a_budget_that_is_already_spent_is_refused(run_copy):

@@ -115,10 +115,10 @@ def test_a_late_stage_has_a_little_time_after_a_slow_first_step(
     time.now += 7
     schedule.allow_for_first_step()
 
-    time.now += 0.99 * least_seconds
-    assert schedule.progress(2) < 1
-    time.now += 0.02 * least_seconds
-    assert schedule.progress(3) == 1
+    time.now += least_seconds / 2
+    assert schedule.progress(2) == pytest.approx(0.5, abs=0.01)
+    time.now += least_seconds / 2
+    assert schedule.progress(3) == pytest.approx(1)
 
 
 def test_a_stage_that_is_on_time_gets_no_more_for_its_first_step(time, no_overhead):

@@ -39,15 +39,16 @@ def vocabularies_for(text_config):
     return learn_vocabularies(SPLITS.train, text_config)
 
 
-def make_stage(folder, system="rnnsearch", more=None, **settings):
+def make_stage(folder, system="rnnsearch", more=None, clock=None, **settings):
     overrides = {"system": system, "training.batch_size": 8, f"stages.{system}": settings}
     config = tiny_config(overrides | (more or {}))
     vocabularies = vocabularies_for(config.text)
     train = encode_corpus(SPLITS.train, vocabularies, config.text)
     folder.mkdir(exist_ok=True)
     team = Team(default_strategy())
+    clock = clock or Clock(None)
     run = RunContext(
-        config, folder, vocabularies, TextRules(), train, SPLITS.dev, None, Clock(None), team
+        config, folder, vocabularies, TextRules(), train, SPLITS.dev, None, clock, team
     )
     return Stage(run, system)
 
@@ -62,6 +63,15 @@ def before_each_step(stage, action):
 
     watched.get_concrete_function = train_step.get_concrete_function
     stage.trainer.train_step = watched
+
+
+def test_a_stage_goes_on_after_a_first_step_that_took_all_its_time(tmp_path, monkeypatch):
+    script_validations(monkeypatch)
+    take_steps_eagerly(monkeypatch)
+    seconds = []
+    stage = make_stage(tmp_path, clock=Clock(10, lambda: sum(seconds)), steps=100)
+    before_each_step(stage, lambda step: seconds.append(2 if step else 600))
+    assert stage.train().state.step == 3  # the first, and two that fill 0.5% of the budget
 
 
 def test_four_steps_and_four_more_are_eight(tmp_path, monkeypatch):

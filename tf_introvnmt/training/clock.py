@@ -38,10 +38,6 @@ class Clock:
         """The seconds that the whole run has for training. They may be infinite."""
         return self._budget
 
-    def covers(self, seconds: float) -> bool:
-        """Whether a run that has taken so long has any of its budget left for training."""
-        return seconds < self._budget
-
     def elapsed(self) -> float:
         """The seconds that the run has taken so far."""
         return self._now() - self._start

@@ -36,7 +36,9 @@ def pending_stages(
     # Stages before the latest are over, even if they have since been deleted to save space.
     first = stages.index(latest) if latest else 0
     pending = [stage for stage in stages[first:] if not states[stage].finished]
-    if pending and latest and not clock.covers(spent):
+    # A late run is in the time that was kept back for its end. It must still be able to resume.
+    is_spent = config.max_minutes is not None and spent >= 60 * config.max_minutes
+    if pending and latest and is_spent:
         raise UserError(
             f"The run in {run} has already taken {spent / 60:.1f} minutes, which "
             f"leaves none of max_minutes={config.max_minutes:g} to train in. The budget is for "

@@ -76,8 +76,10 @@ class Schedule:
 
     def allow_for_first_step(self) -> None:
         """That step also optimizes the graph. On a slow machine it takes a short stage's time."""
-        first_step_seconds = self._clock.elapsed() - self._began_at
-        self._seconds = max(self._seconds, first_step_seconds + self._least_seconds)
+        now = self._clock.elapsed()
+        seconds_left = self._began_at + self._seconds - now
+        if seconds_left < self._least_seconds:
+            self._began_at, self._seconds = now, self._least_seconds
 
     def progress(self, step: int) -> float:
         """1 when the steps or the time are used up, whichever comes first."""
