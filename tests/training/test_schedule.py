@@ -18,6 +18,11 @@ CONFIG = load_config(
 )
 
 
+def config_with(stage, **settings):
+    own = CONFIG.stage(stage).model_copy(update=settings)
+    return CONFIG.model_copy(update={"stages": CONFIG.stages.model_copy(update={stage: own})})
+
+
 @pytest.fixture
 def time():
     return types.SimpleNamespace(now=0.0)
@@ -107,8 +112,7 @@ def test_none_is_kept_back_from_a_clock_that_counts_only_steps(time):
 def test_a_late_stage_has_a_little_time_after_a_slow_first_step(
     stage_begins_at, share, least_seconds, time
 ):
-    own = CONFIG.stages.vnmt.model_copy(update={"share": share})
-    config = CONFIG.model_copy(update={"stages": CONFIG.stages.model_copy(update={"vnmt": own})})
+    config = config_with("vnmt", share=share)
     clock = Clock(10, lambda: time.now)
     time.now = stage_begins_at
     schedule = Schedule(config, "vnmt", clock)
@@ -130,10 +134,7 @@ def test_a_stage_that_is_on_time_gets_no_more_for_its_first_step(time, no_overhe
 
 
 def test_a_stage_with_its_own_rate_has_a_decay_to_itself_and_leaves_the_others_theirs():
-    own = CONFIG.stages.introvnmt.model_copy(update={"learning_rate": 3})
-    config = CONFIG.model_copy(
-        update={"stages": CONFIG.stages.model_copy(update={"introvnmt": own})}
-    )
+    config = config_with("introvnmt", learning_rate=3)
     second, third = (Schedule(config, stage, Clock(None)) for stage in ("vnmt", "introvnmt"))
     assert [second.learning_rate(50, progress) for progress in (0, 1)] == pytest.approx([3 / 8, 0])
     assert [third.learning_rate(50, progress) for progress in (0, 1)] == pytest.approx([3, 0])
